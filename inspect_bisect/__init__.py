@@ -1,0 +1,23 @@
+"""Find the prompt edit that broke an eval.
+
+Names load on first use: Inspect imports this package in every eval, and `--help` must start at once.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .errors import BisectError as BisectError
+    from .search import find_culprits as find_culprits
+
+_HOMES = {
+    "BisectError": "errors",
+    "find_culprits": "search",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_HOMES[name]}", __name__), name)

@@ -1,0 +1,1 @@
+"""Runs trials as Inspect evals."""
