@@ -1,0 +1,69 @@
+"""A hunk as users see it."""
+
+import re
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from typing import Literal
+
+HunkId = int | str
+Kind = Literal["insert", "delete", "reword", "move", "whitespace", "code"]
+Mark = Literal["same", "removed", "added"]
+
+
+@dataclass(frozen=True)
+class Span:
+    """Text that a hunk owns, as character offsets into both versions of a file. One side may be empty."""
+
+    file: str
+    good_start: int
+    good_end: int
+    bad_start: int
+    bad_end: int
+
+
+@dataclass(frozen=True)
+class Hunk:
+    """One edit, or one part of an edit.
+
+    Attributes:
+        id: Its number from 1, or a string such as "11.2" for a part.
+        kind: What sort of edit it is.
+        file: The file that `line` is in.
+        line: Where it is in the bad version.
+        heading: The nearest heading, key path or variable name.
+        before: The good text, with enough of its sentence to be understood. Empty for an insertion.
+        after: The same text with this hunk alone applied. Empty for a deletion.
+        spans: The text that it owns.
+        good_lines: The lines of `file` that it touches in the good version, from 1.
+        bad_lines: Likewise in the bad version.
+    """
+
+    id: HunkId
+    kind: Kind
+    file: str
+    line: int
+    heading: str | None
+    before: str
+    after: str
+    spans: tuple[Span, ...]
+    good_lines: tuple[int, ...]
+    bad_lines: tuple[int, ...]
+
+    def word_diff(self) -> list[tuple[Mark, str]]:
+        """Return the runs that spell `before` (same and removed) and `after` (same and added)."""
+        old, new = (re.findall(r"\w+|\s+|.", text) for text in (self.before, self.after))
+        runs: list[tuple[Mark, str]] = []
+        for tag, i, j, k, m in SequenceMatcher(None, old, new).get_opcodes():
+            if tag == "equal":
+                runs.append(("same", "".join(old[i:j])))
+            else:
+                runs += [("removed", "".join(old[i:j])), ("added", "".join(new[k:m]))]
+        return [run for run in runs if run[1]]
+
+
+_VISIBLE = {" ": "·", "\t": "→", "\r": "␍", "\n": "↵\n", "\ufeff": "<BOM>"}
+
+
+def show_whitespace(text: str) -> str:
+    """Return the text with a visible sign for each space, tab, line ending and invisible character."""
+    return re.sub(r"[\s\ufeff\u200b\u2060]", lambda found: _VISIBLE.get(found[0], f"<U+{ord(found[0]):04X}>"), text)
