@@ -1,0 +1,113 @@
+import pytest
+
+from inspect_bisect.errors import BisectError
+from inspect_bisect.sources import read_prompt, read_versions
+
+
+def test_a_revision_against_the_work_tree_from_a_subfolder(repo, monkeypatch):
+    repo.commit("First", {"p/系统 [1].md": "Old\n"})
+    (repo.path / "p/系统 [1].md").write_text("New\n")
+    monkeypatch.chdir("p")
+    for good in ("HEAD:p/系统 [1].md", "HEAD:./系统 [1].md"):
+        versions = read_versions(good, "系统 [1].md")
+        assert (versions.good, versions.bad) == ({"p/系统 [1].md": "Old\n"}, {"p/系统 [1].md": "New\n"})
+        assert (versions.root, versions.history) == (repo.path, None)
+
+
+def test_line_endings_are_those_of_a_checkout(repo):
+    repo.commit("First", {".gitattributes": "*.md text eol=crlf\n", "p/a.md": "One\r\n"})
+    assert read_prompt("HEAD:p/a.md") == {"p/a.md": "One\r\n"}
+    assert read_versions("HEAD:p", "p").bad == {}
+
+
+def test_folders_at_two_revisions(repo):
+    good = repo.commit("First", {"p/a.md": "A", "p/gone.md": "G", "p/same.md": "S", "other.md": "1"})
+    bad = repo.commit("Second", {"p/a.md": "B", "p/gone.md": None, "p/.hidden": "H", "other.md": "2"})
+    versions = read_versions("HEAD~:p", "HEAD:p/")
+    assert (versions.good, versions.bad) == ({"p/a.md": "A", "p/gone.md": "G"}, {"p/a.md": "B"})
+    assert (versions.history.good, versions.history.bad) == (good, bad)
+    assert list(read_prompt("HEAD:")) == ["other.md", "p/a.md", "p/same.md"]
+
+
+def test_two_revisions_leave_out_what_is_not_a_prompt(repo, monkeypatch):
+    for n in "12":
+        repo.commit(n, {"e/task.py": n, "e/cases.jsonl": n, "e/logo.png": f"\0{n}", "uv.lock": n, "README.md": n})
+    monkeypatch.chdir("e")
+
+    whole = read_versions("HEAD~", "HEAD")
+    assert whole.bad == {"README.md": "2", "e/task.py": "2"}
+    assert [note.rpartition("(")[2] for note in whole.notes] == [
+        "a data file): e/cases.jsonl",
+        "binary): e/logo.png",
+        "a lock file): uv.lock",
+    ]
+
+    part = read_versions("HEAD~", "HEAD", paths=["."])
+    assert list(part.bad) == ["e/task.py"]
+    assert "Changed but left out (outside --path): README.md, uv.lock" in part.notes
+
+    assert list(read_versions("HEAD~", "HEAD", paths=["cases.jsonl"]).bad) == ["e/cases.jsonl"]
+    with pytest.raises(BisectError, match=r"logo\.png is binary"):
+        read_versions("HEAD~", "HEAD", paths=["logo.png"])
+    with pytest.raises(BisectError, match="Nothing under --path typo"):
+        read_versions("HEAD~", "HEAD", paths=["typo"])
+
+
+@pytest.mark.parametrize(
+    ("good", "bad", "message"),
+    [
+        ("v9", "HEAD", "'v9' is not a file, a folder or a known git revision"),
+        ("--all", "HEAD", "'--all' is not a file"),
+        ("v9:a.md", "a.md", "Unknown git revision 'v9'"),
+        ("--all:a.md", "a.md", "Unknown git revision '--all'"),
+        ("HEAD:b.md", "a.md", "b.md does not exist in revision HEAD"),
+        ("HEAD:../a.md", "a.md", "does not exist in revision HEAD"),
+        ("HEAD", "a.md", "HEAD is a git revision but a.md is not"),
+    ],
+)
+def test_refusals(repo, good, bad, message):
+    repo.commit("First", {"a.md": "A"})
+    with pytest.raises(BisectError, match=message):
+        read_versions(good, bad)
+
+
+def test_each_edit_names_its_commit(repo):
+    good = repo.commit("First", {"p.md": "a\nb\nc\nd\n"})
+    reword = repo.commit("Reword a", {"p.md": "A\nb\nc\nd\n"})
+    repo.commit("Unrelated", {"other.md": "x"})
+    repo.commit("Drop c", {"p.md": "A\nb\nd\n"})
+    repo.commit("Add e", {"p.md": "A\nb\nd\ne\n"})
+    history = read_versions(good, "HEAD").history
+    assert history.commit_of("p.md", [1], [1]) == (reword[:7], "Reword a")
+    assert history.commit_of("p.md", [3], []).subject == "Drop c"
+    assert history.commit_of("p.md", [], [4]).subject == "Add e"
+    assert history.commit_of("other.md", [], [1]).subject == "Unrelated"
+    assert history.commit_of("p.md", [2], [2]) is None
+
+
+def test_removals_are_traced_on_a_branch_that_has_diverged(repo):
+    repo.commit("First", {"p.md": "a\nb\nc\n", "gone.md": "g\n"})
+    repo.git("switch", "-c", "feature")
+    repo.commit("Drop b", {"p.md": "a\nc\n"})
+    repo.commit("Drop a file", {"gone.md": None})
+    repo.git("switch", "main")
+    repo.commit("Add a title", {"p.md": "title\na\nb\nc\n"})
+    history = read_versions("main", "feature").history
+    assert history.commit_of("p.md", [3], []).subject == "Drop b"
+    assert history.commit_of("gone.md", [1], []).subject == "Drop a file"
+    assert history.commit_of("p.md", [1], []) is None
+
+
+def test_export_writes_the_whole_tree_and_touches_nothing(repo, tmp_path):
+    repo.commit("First", {"p.md": "1", "data/d.csv": "d", ".gitattributes": "data export-ignore\n"})
+    repo.commit("Second", {"p.md": "2"})
+    (repo.path / "p.md").write_text("staged")
+    repo.git("add", "p.md")
+
+    def snapshot():
+        return {file: file.read_bytes() for file in repo.path.rglob("*") if file.is_file()}
+
+    before = snapshot()
+    read_versions("HEAD~", "HEAD").history.export(tmp_path / "tree")
+    assert [(tmp_path / "tree" / name).read_text() for name in ("p.md", "data/d.csv")] == ["2", "d"]
+    assert snapshot() == before
