@@ -63,7 +63,7 @@ def _admit(name: str, ends: list[tuple[dict[str, str], GitFile]], named: bool) -
 def _changed(history: Revisions, paths: Sequence[str]) -> list[str]:
     # With no pathspec, diff-tree looks only at the folder that it runs in.
     cwd = Path.cwd() if paths else history.repo
-    names = git_text("diff-tree", "-rz", "--name-only", history.good, history.bad, "--", *paths, cwd=cwd)
+    names = git_text("diff-tree", "-r", "-z", "--name-only", history.good, history.bad, "--", *paths, cwd=cwd)
     return names.split("\0")[:-1]
 
 
