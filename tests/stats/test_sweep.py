@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+
+from inspect_bisect.errors import BisectError
+from inspect_bisect.stats import CaseChange, broken_cases
+
+GOOD, BAD = frozenset(), frozenset({1})
+
+
+def listed(sweep):
+    return {change.case for change in sweep.broken}
+
+
+def test_finds_nearly_all_broken_cases_and_no_flaky_one(two_prompts, flaky_suite):
+    good = flaky_suite(500)
+    bad = np.where(np.arange(500) < 12, 0.1, good)
+    found = 0
+    for seed in range(10):
+        evaluate = two_prompts(good, bad, seed=seed)
+        sweep = broken_cases(evaluate, GOOD, BAD, 500)
+        assert sweep.finished
+        assert listed(sweep) <= set(range(12))
+        assert evaluate.calls < 5 * 500
+        found += len(sweep.broken)
+    assert found >= 115
+
+
+def test_one_case_of_eighteen_is_cheap(two_prompts):
+    evaluate = two_prompts(np.ones(18), np.arange(18) != 4)
+    assert broken_cases(evaluate, GOOD, BAD, 18).broken == (CaseChange(4, 1.0, 0.0),)
+    assert evaluate.calls <= 54
+
+
+def test_a_graded_drop_of_exactly_min_change_counts(two_prompts):
+    evaluate = two_prompts([0.7, 0.7, 0.2], [0.2, 0.3, 0.9], steps=0)
+    assert listed(broken_cases(evaluate, GOOD, BAD, 3)) == {0}
+
+
+def test_seen_scores_save_calls(two_prompts):
+    good, bad = np.ones(200), np.arange(200) >= 5
+    seen = [((hunks, case), float(scores[case])) for hunks, scores in ((GOOD, good), (BAD, bad)) for case in range(200)]
+    evaluate = two_prompts(good, bad)
+    assert listed(broken_cases(evaluate, GOOD, BAD, 200, seen=seen)) == set(range(5))
+    assert evaluate.calls < 100
+
+
+def test_seen_scores_are_not_evidence(two_prompts):
+    seen = [((GOOD, 0), 1.0), ((BAD, 0), 0.0)] * 20
+    assert broken_cases(two_prompts(np.ones(5), np.ones(5)), GOOD, BAD, 5, seen=seen).broken == ()
+
+
+def test_failed_calls_are_not_zeros(two_prompts):
+    evaluate = two_prompts([1, 1, np.nan, 1], [np.nan, 0, 0, 1], failures=0.2)
+    sweep = broken_cases(evaluate, GOOD, BAD, 4)
+    assert (listed(sweep), sweep.missing, sweep.finished) == ({1}, (0, 2), True)
+
+
+def test_the_budget_leaves_suspects_unresolved(two_prompts):
+    sweep = broken_cases(two_prompts(np.ones(18), np.arange(18) != 4, budget=20), GOOD, BAD, 18)
+    assert (sweep.broken, sweep.unresolved, sweep.finished) == ((), (4,), False)
+
+
+def test_refuses_a_score_outside_the_range():
+    with pytest.raises(BisectError, match="score of 5"):
+        broken_cases(lambda trials: [5.0] * len(trials), GOOD, BAD, 3)
