@@ -97,7 +97,7 @@ def _model_facts(log: "EvalLog") -> dict[str, Any]:
 
 
 def _flatten(prefix: str, values: dict[str, Any]) -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in values.items():
         flat |= _flatten(f"{prefix}{key}.", value) if isinstance(value, dict) else {f"{prefix}{key}": value}
     return flat

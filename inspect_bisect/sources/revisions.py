@@ -106,11 +106,11 @@ class Revisions:
             return {}
         last_seen = self._blame(file, "--reverse", f"{base}..{self.bad}")
         removers = {sha: self._next_change(file, sha) for sha in {origin.sha for origin in last_seen.values()}}
-        return {
-            line: remover
-            for line, origin in self._blame(file, f"{base}..{self.good}").items()
-            if origin.sha == base and origin.line in last_seen and (remover := removers[last_seen[origin.line].sha])
-        }
+        removed = {line: remover for line, origin in last_seen.items() if (remover := removers[origin.sha])}
+        if base == self.good:
+            return removed
+        at_base = self._blame(file, f"{base}..{self.good}")
+        return {line: removed[there] for line, (sha, there) in at_base.items() if sha == base and there in removed}
 
     def _next_change(self, file: str, sha: str) -> str | None:
         for child in self._children.get(sha, []):

@@ -8,7 +8,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from os.path import commonprefix
 
 Column = tuple[str, ...]
 Template = list[str | Column]
@@ -42,34 +41,35 @@ def infer(texts: Column, own: Column) -> Template:
 def explain(texts: Column, columns: Sequence[Column]) -> Template | None:
     """Read texts in lockstep as shared text and the given columns. None if something else varies in them."""
     columns = sorted(columns, key=lambda column: -sum(map(len, column)))
-    rows = list(dict.fromkeys(zip(texts, *columns, strict=True)))
-    wanted = list(zip(columns, list(zip(*rows, strict=True))[1:], strict=True))
-    rests = [row[0] for row in rows]
     template: Template = []
-    while any(rests):
-        shared = commonprefix(rests)
-        found = (
-            (start, column, values)
-            for start in range(len(shared) + 1)
-            for column, values in wanted
-            if all(rest.startswith(value, start) for rest, value in zip(rests, values, strict=True))
-        )
-        if (first := next(found, None)) is None:
-            return _joined([*template, shared]) if len(set(rests)) == 1 else None
-        start, column, values = first
+    while True:
+        shared = texts[0][: shared_length(texts)]
+        places = [(start, column) for column in columns if (start := _place(column, texts, shared)) is not None]
+        if not places:
+            return _joined([*template, shared]) if len(set(texts)) == 1 else None
+        start, column = min(places, key=lambda place: place[0])
         template += [shared[:start], column]
-        rests = [rest[start + len(value) :] for rest, value in zip(rests, values, strict=True)]
-    return _joined(template)
+        texts = tuple(text[start + len(value) :] for text, value in zip(texts, column, strict=True))
 
 
-def simplify(templates: list[Template]) -> list[Template]:
+def _place(column: Column, texts: Column, shared: str) -> int | None:
+    """Where every text has its value of a column, at or before the end of their shared start."""
+    # Values that differ must reach past the shared start, or they would be prompt words that match by chance.
+    first = max(0, len(shared) - max(map(len, column)) + 1) if len(set(column)) > 1 else 0
+    for start in range(first, len(shared) + 1):
+        if all(text.startswith(value, start) for text, value in zip(texts, column, strict=True)):
+            return start
+    return None
+
+
+def simplify(templates: list[Template], own: Column) -> list[Template]:
     """Merge neighbouring columns that always appear together, such as the choices of a question."""
-    for run in (run for template in templates for run in _runs(template)):
+    for run in (run for template in templates for run in _runs(template) if own not in run):
         size = len(run[0])
         merged = tuple("".join(part if isinstance(part, str) else part[i] for part in run) for i in range(size))
         candidates = [_replaced(template, run, merged) for template in templates]
         if not any(run[0] in template or run[-1] in template for template in candidates):
-            return simplify(candidates)
+            return simplify(candidates, own)
     return templates
 
 
@@ -116,9 +116,9 @@ def _around_shared(texts: Column) -> list[Column] | None:
     if len(rows) == 1:
         return None
     tokens = list(rows.values())
-    if length := _shared_length(tokens):
+    if length := shared_length(tokens):
         starts = [0] * len(tokens)
-    elif length := _shared_length([row[::-1] for row in tokens]):
+    elif length := shared_length([row[::-1] for row in tokens]):
         starts = [len(row) - length for row in tokens]
     elif run := _longest_shared_run(tokens):
         length, starts = run
@@ -131,8 +131,10 @@ def _around_shared(texts: Column) -> list[Column] | None:
     return list(zip(*(cuts[text] for text in texts), strict=True))
 
 
-def _shared_length(rows: list[list[str]]) -> int:
-    return len(commonprefix(rows))
+def shared_length(rows: Sequence[str] | Sequence[list[str]]) -> int:
+    """The length of the rows' common start, which is that of the first and the last in sorted order."""
+    low, high = min(rows), max(rows)
+    return next((index for index, item in enumerate(low) if item != high[index]), len(low))
 
 
 def _longest_shared_run(rows: list[list[str]]) -> tuple[int, list[int]] | None:
@@ -141,7 +143,7 @@ def _longest_shared_run(rows: list[list[str]]) -> tuple[int, list[int]] | None:
         covered = 0
         for starts in _anchors(rows, size):
             if starts[0] >= covered:
-                length = _shared_length([row[start:] for row, start in zip(rows, starts, strict=True)])
+                length = shared_length([row[start:] for row, start in zip(rows, starts, strict=True)])
                 runs.append((length, starts))
                 covered = starts[0] + length
         if runs:

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..errors import BisectError
+from .carriers import prompt_carriers
 from .changes import read_changes
 from .files import read_text, same_content
 from .git import resolve_commit, top_level
 from .logs import LogPair, is_log, read_logs
 from .places import Place, locate
+from .recovery import recover_prompts
 from .revisions import Revisions
 
 _KINDS = "Give two files, two folders, two git revisions or two Inspect logs; a file or folder may be REV:path."
@@ -126,4 +128,8 @@ def _from_places(good: Place, bad: Place) -> Versions:
 
 
 def _from_logs(logs: LogPair) -> Versions:
-    raise BisectError("Prompts cannot be recovered from logs yet. Give the two prompt files.")
+    good, bad, notes = recover_prompts(logs)
+    carriers = prompt_carriers(logs) if good != bad else []
+    notes += [f"The prompt change came through {what} ({old} -> {new})." for what, old, new in carriers]
+    others = tuple(difference for difference in logs.differences if difference not in carriers)
+    return Versions(good, bad, Path.cwd(), logs=replace(logs, differences=others), notes=tuple(notes))
