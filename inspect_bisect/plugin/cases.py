@@ -1,0 +1,57 @@
+"""A task for people who have a prompt and some cases."""
+
+from inspect_ai import Task, task
+from inspect_ai.solver import Generate, Solver, TaskState, generate, solver
+
+from .scorers import checks
+
+
+@task
+def cases(
+    prompt: str,
+    cases: str,
+    rules: str | None = None,
+    judge: str | None = None,
+    rubric: str | None = None,
+    exact: bool = False,
+    slice_by: str | None = None,
+) -> Task:
+    """Run a prompt on a file of cases. A case scores the lowest of the checks given or, with none, by its target.
+
+    Args:
+        prompt: A file, or a folder with a file for each value of a column. It is the system message, or the user
+            message when it holds `{input}`.
+        cases: A JSON, JSONL, CSV or TSV file with `input` and, optionally, `id`, `target` and columns to slice by.
+        rules: A YAML or JSON file of rules.
+        judge: `FILE.py` or `FILE.py@name`, with a function `judge(input, output)`.
+        rubric: A text file by which the `grader` model grades from 1 to 5.
+        exact: Whether the output must be the target, and not just hold it.
+        slice_by: The column that names each case's prompt file, when more than one could.
+    """
+    from ..cases import read_suite
+
+    suite = read_suite(str(prompt), cases, rules, judge, rubric, exact, slice_by)
+    return Task(
+        dataset=suite.dataset,
+        solver=[case_prompt(str(prompt), suite.slice_by), generate()],
+        scorer=checks(suite.rules, judge, suite.rubric, exact),
+    )
+
+
+@solver
+def case_prompt(prompt: str, slice_by: str | None = None) -> Solver:
+    """Send a prompt with its braces untouched: as the system message, or around the input if it holds `{input}`.
+
+    Args:
+        prompt: A file, or a folder with a file for each value of `slice_by`.
+        slice_by: The metadata key that names each sample's file.
+    """
+    from ..cases import Prompts
+
+    prompts = Prompts(prompt, slice_by)
+
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        prompts.apply(state)
+        return state
+
+    return solve
