@@ -7,22 +7,31 @@ either literal text or the column of what the samples have in that place.
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 Column = tuple[str, ...]
 Template = list[str | Column]
 
 # Chinese and Japanese have no spaces, so each of their characters is a word.
-_TOKEN = re.compile(r"[^\W\u3040-\u30ff\u3400-\u9fff]+|.", re.DOTALL)
+_LETTER = re.compile(r"[^\W\u3040-\u30ff\u3400-\u9fff]")
+_TOKEN = re.compile(rf"{_LETTER.pattern}+|.", re.DOTALL)
 _ANCHOR_TOKENS = (8, 3, 1)
+_PROBES = 4  # Splitting into words is slow, so a few texts propose the phrases that all are searched for.
 _COINCIDENCE = 8  # Shared text of this many characters at most, between two varying places, is likely theirs.
 
 
 def edit_signature(good: str, bad: str) -> frozenset[tuple[str, int]]:
     """The words gained and lost. It is the same for one edit to a template, whatever the template was filled with."""
-    change = Counter(_TOKEN.findall(bad))
-    change.subtract(_TOKEN.findall(good))
-    return frozenset((token, count) for token, count in change.items() if count)
+    before, after = (Counter(text.splitlines(keepends=True)) for text in (good, bad))
+    change = Counter(_TOKEN.findall("\0".join((after - before).elements())))
+    change.subtract(_TOKEN.findall("\0".join((before - after).elements())))
+    return frozenset((token, count) for token, count in change.items() if count and token != "\0")
+
+
+def shared_length(texts: Sequence[str]) -> int:
+    """The length of the texts' common start, which is that of the first and the last in sorted order."""
+    low, high = min(texts), max(texts)
+    return next((index for index, char in enumerate(low) if char != high[index]), len(low))
 
 
 def infer(texts: Column, own: Column) -> Template:
@@ -112,57 +121,51 @@ def _around_own(texts: Column, own: Column) -> list[Column] | None:
 
 def _around_shared(texts: Column) -> list[Column] | None:
     """Cut the texts around words that they share: at their start, else at their end, else the longest run within."""
-    rows = {text: _TOKEN.findall(text) for text in dict.fromkeys(texts)}
-    if len(rows) == 1:
+    if len(set(texts)) == 1:
         return None
-    tokens = list(rows.values())
-    if length := shared_length(tokens):
-        starts = [0] * len(tokens)
-    elif length := shared_length([row[::-1] for row in tokens]):
-        starts = [len(row) - length for row in tokens]
-    elif run := _longest_shared_run(tokens):
+    if length := _shared_words(texts):
+        starts = [0] * len(texts)
+    elif length := _shared_words([text[::-1] for text in texts]):
+        starts = [len(text) - length for text in texts]
+    elif run := _longest_shared_run(texts):
         length, starts = run
     else:
         return None
-    cuts = {
-        text: ("".join(row[:start]), "".join(row[start : start + length]), "".join(row[start + length :]))
-        for (text, row), start in zip(rows.items(), starts, strict=True)
-    }
-    return list(zip(*(cuts[text] for text in texts), strict=True))
+    cuts = ((text[:at], text[at : at + length], text[at + length :]) for text, at in zip(texts, starts, strict=True))
+    return list(zip(*cuts, strict=True))
 
 
-def shared_length(rows: Sequence[str] | Sequence[list[str]]) -> int:
-    """The length of the rows' common start, which is that of the first and the last in sorted order."""
-    low, high = min(rows), max(rows)
-    return next((index for index, item in enumerate(low) if item != high[index]), len(low))
+def _shared_words(texts: Sequence[str]) -> int:
+    """The length of the texts' common start, without a word that some of them continue."""
+    length = shared_length(texts)
+    if any(_LETTER.match(text, length) for text in texts):
+        while length and _LETTER.match(texts[0], length - 1):
+            length -= 1
+    return length
 
 
-def _longest_shared_run(rows: list[list[str]]) -> tuple[int, list[int]] | None:
+def _longest_shared_run(texts: Column) -> tuple[int, list[int]] | None:
+    """The longest shared stretch that begins with a phrase found exactly once in every text."""
+    probes = [_TOKEN.findall(text) for text in list(dict.fromkeys(texts))[:_PROBES]]
     for size in _ANCHOR_TOKENS:
+        first, *others = (_unique_phrases(tokens, size) for tokens in probes)
         runs = []
         covered = 0
-        for starts in _anchors(rows, size):
-            if starts[0] >= covered:
-                length = shared_length([row[start:] for row, start in zip(rows, starts, strict=True)])
+        for phrase, start in first.items():
+            likely = start >= covered and all(phrase in phrases for phrases in others)
+            if likely and all(text.count(phrase) == 1 for text in texts):
+                starts = [text.index(phrase) for text in texts]
+                length = _shared_words([text[at:] for text, at in zip(texts, starts, strict=True)])
                 runs.append((length, starts))
-                covered = starts[0] + length
-        if runs:
-            return max(runs, key=lambda run: run[0])
+                covered = start + length
+        if (longest := max(runs, default=None)) and longest[0]:
+            return longest
     return None
 
 
-def _anchors(rows: list[list[str]], size: int) -> list[list[int]]:
-    """Where each row has a phrase of `size` tokens that all rows have exactly once."""
-    anchors: dict[tuple[str, ...], list[int]] | None = None
-    for row in rows:
-        phrases = list(zip(*(row[offset:] for offset in range(size)), strict=False))
-        counts = Counter(phrases)
-        once = {phrase: start for start, phrase in enumerate(phrases) if counts[phrase] == 1}
-        if anchors is None:
-            anchors = {phrase: [] for phrase in once}
-        anchors = {phrase: starts for phrase, starts in anchors.items() if phrase in once}
-        for phrase, starts in anchors.items():
-            starts.append(once[phrase])
-        if not anchors:
-            break
-    return list((anchors or {}).values())
+def _unique_phrases(tokens: list[str], size: int) -> dict[str, int]:
+    """Each phrase of `size` tokens that occurs once, with its offset in characters."""
+    phrases = ["".join(tokens[index : index + size]) for index in range(len(tokens) - size + 1)]
+    counts = Counter(phrases)
+    offsets = accumulate(map(len, tokens), initial=0)
+    return {phrase: offset for phrase, offset in zip(phrases, offsets, strict=False) if counts[phrase] == 1}
