@@ -5,15 +5,17 @@ inequality it then ever reaches log(1 / alpha) with probability at most alpha.
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from inspect_bisect.stats.tables import Floats, Ints, Mask
+from inspect_bisect.stats.tables import Floats, Ints, Mask, counts
 
 # Each gambler stakes this share of the most that is safe, and starts with this share of the wealth.
 # The boldest settles a case with no noise quickly; the others survive a flaky one.
-_GAMBLERS = ((1.0, 0.6), (0.7, 0.15), (0.45, 0.15), (0.2, 0.1))
+_BOLDNESS = np.array([1.0, 0.7, 0.45, 0.2])[:, None, None]
+_STARTS = np.array([0.6, 0.15, 0.15, 0.1])[:, None, None]
 
 # Keeps a change of exactly `min_change`, such as 0.7 - 0.2, on the right side of the line.
 _ROUNDING = 1e-9
@@ -42,27 +44,45 @@ def evidence_of_drop(before: Floats, after: Floats) -> Floats:
     A pair of draws pays (1 + s (before - c)) (1 - s (after - c)). With no drop its expectation is at most
     (1 + x) (1 - x) <= 1 for some x, whatever the centre c. So c may follow the case's earlier draws.
     """
-    middle = np.nan_to_num((before + after) / 2)
-    centre = (np.cumsum(middle, axis=1) - middle + 0.25) / (np.arange(middle.shape[1]) + 0.5)
-    safe = 1 / np.maximum(centre, 1 - centre)
-    wealth = np.zeros(len(before))
-    for share, start in _GAMBLERS:
-        payoff = (1 + share * safe * (before - centre)) * (1 - share * safe * (after - centre))
-        wealth = wealth + start * _wealth(payoff)[:, -1]
-    return np.log(wealth)
+    evidence = np.zeros(len(before))
+    for rows, high, low in _by_depth(before, after):
+        middle = (high + low) / 2
+        centre = (np.cumsum(middle, axis=1) - middle + 0.25) / (np.arange(middle.shape[1]) + 0.5)
+        stake = _BOLDNESS / np.maximum(centre, 1 - centre)
+        evidence[rows] = _log_wealth((1 + stake * (high - centre)) * (1 - stake * (low - centre)))[:, -1]
+    return evidence
 
 
 def evidence_of_holding(before: Floats, after: Floats, min_change: float) -> Floats:
     """For each case, the most evidence there has been that its expected score fell by less than `min_change`."""
-    gain = (after - before + min_change) / max(1 - min_change, 0.01)
-    wealth = sum(start * _wealth(1 + share * gain) for share, start in _GAMBLERS)
-    return np.asarray(np.log(np.max(wealth, axis=1)))
+    evidence = np.zeros(len(before))
+    for rows, earlier, later in _by_depth(before, after):
+        evidence[rows] = _holding_path(later - earlier, min_change).max(axis=1)
+    return evidence
 
 
-def _wealth(payoff: Floats) -> Floats:
-    """The running product along each row, with no bet where a draw is absent. Clipping avoids overflow."""
-    log_wealth = np.cumsum(np.log(np.maximum(np.nan_to_num(payoff, nan=1.0), 1e-300)), axis=1)
-    return np.asarray(np.exp(np.clip(log_wealth, -300, 300)))
+def pairs_to_hold(evidence: Floats, min_change: float) -> Ints:
+    """The pairs of draws that a case needs for this much evidence of holding, if its two scores always agree."""
+    steady = _holding_path(np.zeros((1, max_retests(min_change) - 1)), min_change)[0]
+    return np.searchsorted(steady, evidence) + 1
+
+
+def _holding_path(differences: Floats, min_change: float) -> Floats:
+    return _log_wealth(1 + _BOLDNESS * (differences + min_change) / max(1 - min_change, 0.01))
+
+
+def _by_depth(before: Floats, after: Floats) -> Iterator[tuple[Mask, Floats, Floats]]:
+    """The cases in groups with the same number of pairs, so that a few long rows do not slow the rest."""
+    pairs = np.minimum(counts(before), counts(after))
+    for depth in np.unique(pairs[pairs > 0]):
+        rows = pairs == depth
+        yield rows, before[rows, :depth], after[rows, :depth]
+
+
+def _log_wealth(payoffs: Floats) -> Floats:
+    """By case and draw, the gamblers' joint wealth, from their `payoffs` by gambler, case and draw."""
+    each = np.log(_STARTS) + np.cumsum(np.log(np.maximum(payoffs, 1e-300)), axis=2)
+    return np.asarray(np.logaddexp.reduce(each, axis=0))
 
 
 def fell(drop: Floats, min_change: float) -> Mask:
@@ -92,12 +112,12 @@ def nearly_all_confirmed(evidence: Floats, candidates: Mask, alpha: float) -> Ma
 
 def max_retests(min_change: float) -> int:
     """The pairs of draws after which a case is left open: its change is too near `min_change` to call."""
-    return max(32, math.ceil(16 / min_change**2))
+    return max(32, math.ceil(24 / min_change**2))
 
 
 def next_retest(pairs: Ints, min_change: float) -> Ints:
     """How many pairs of draws a case that is still open should have after the next round."""
-    return np.asarray(np.minimum(pairs + 2 + pairs // 2, max_retests(min_change)))
+    return np.asarray(np.minimum(pairs + 3 + pairs // 2, max_retests(min_change)))
 
 
 def changes(listed: Mask, confirmed: Mask, before: Floats, after: Floats) -> tuple[CaseChange, ...]:

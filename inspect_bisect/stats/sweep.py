@@ -8,7 +8,7 @@ import numpy as np
 from inspect_bisect.stats import cases
 from inspect_bisect.stats.cases import CaseChange
 from inspect_bisect.stats.draws import Draws
-from inspect_bisect.stats.tables import Floats, check_alpha, check_change, counts, means, tables_by_variant
+from inspect_bisect.stats.tables import Floats, check_alpha, check_change, counts, indices, means, tables_by_variant
 from inspect_bisect.trials import Evaluate, OutOfBudget, Trial
 
 # The suite gets a second look unless the broken cases found so far pass less often than this.
@@ -93,8 +93,8 @@ def broken_cases(
     return Sweep(
         broken=cases.changes(broken, broken, fresh_before, fresh_after),
         finished=finished,
-        unresolved=tuple(np.flatnonzero(unresolved).tolist()),
-        missing=tuple(np.flatnonzero(missing & ~broken).tolist()),
+        unresolved=indices(unresolved),
+        missing=indices(missing & ~broken),
     )
 
 

@@ -16,7 +16,7 @@ PerCase = Sequence[Sequence[float]] | Floats
 """For each case, its values over epochs. Rows may differ in length; NaN is a failed call."""
 
 
-def table(rows: PerCase) -> Floats:
+def table(rows: Sequence[Sequence[float] | Floats] | Floats) -> Floats:
     """Pad `rows` to one width, with the failed calls moved to the end of each."""
     padded = np.full((len(rows), max([1, *map(len, rows)])), np.nan)
     for case, row in enumerate(rows):
@@ -51,6 +51,11 @@ def variances(values: Floats) -> Floats:
     drawn = counts(values)
     squares = np.nansum((values - means(values)[..., None]) ** 2, axis=-1)
     return np.asarray(squares / np.where(drawn > 1, drawn - 1, np.nan))
+
+
+def indices(chosen: Mask) -> tuple[int, ...]:
+    """The cases that `chosen` marks."""
+    return tuple(np.flatnonzero(chosen).tolist())
 
 
 def check_scores(scores: Floats) -> Floats:
