@@ -7,12 +7,24 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .commands.changes import list_hunks as list_hunks
+    from .commands.changes import render as render
+    from .commands.demo import demo as demo
+    from .commands.run import run as run
     from .errors import BisectError as BisectError
     from .search import find_culprits as find_culprits
+    from .settings import Progress as Progress
+    from .settings import Settings as Settings
 
 _HOMES = {
     "BisectError": "errors",
+    "Progress": "settings",
+    "Settings": "settings",
+    "demo": "commands.demo",
     "find_culprits": "search",
+    "list_hunks": "commands.changes",
+    "render": "commands.changes",
+    "run": "commands.run",
 }
 __all__ = list(_HOMES)
 

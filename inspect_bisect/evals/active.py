@@ -1,6 +1,15 @@
 """The variant that the running sample is under."""
 
+from collections.abc import Callable
+from contextvars import ContextVar
+
+source_swap: ContextVar[Callable[[str], str] | None] = ContextVar("inspect_bisect_source_swap", default=None)
+
 
 def swap_source(source: str) -> str:
-    """The text to use in place of a prompt's unrendered source. Outside a variant, the source itself."""
-    return source
+    """The text to use in place of a prompt's unrendered source. Outside a variant, the source itself.
+
+    A solver that calls this before it renders needs no search of its requests, so any template language works.
+    """
+    swap = source_swap.get()
+    return swap(source) if swap else source

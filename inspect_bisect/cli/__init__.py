@@ -1,0 +1,27 @@
+"""The command line. It parses and prints; what a command does is a public function of the package."""
+
+import click
+
+from . import bisecting, reading
+from .outcome import Commands
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="inspect-bisect")
+def main() -> None:
+    """Find the prompt edit that broke an Inspect AI or promptfoo eval.
+
+    GOOD and BAD are two files, two folders, REV:path, two git revisions, or two Inspect logs.
+
+    \b
+      inspect-bisect demo
+      inspect-bisect run v34.md v35.md --task support.py --model openai/gpt-4o-mini
+      inspect-bisect run logs/green.eval logs/red.eval
+
+    Exit codes: 0 no regression, or the gate passed; 1 a regression, or the gate failed; 2 bad input or a failed eval;
+    3 inconclusive; 130 interrupted.
+    """
+
+
+for command in (bisecting.demo, reading.hunks, reading.render, bisecting.run):
+    main.add_command(command)

@@ -1,0 +1,133 @@
+"""The options that commands share."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from ..errors import BisectError
+from .progress import TerminalProgress
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
+COUNT = click.IntRange(min=1)
+_GENERATE = ("temperature", "max_tokens", "max_connections", "max_retries", "timeout", "attempt_timeout")
+
+
+def stack(*decorators: Decorator) -> Decorator:
+    """Several options as one, listed by `--help` in this order."""
+    return lambda command: functools.reduce(lambda inner, decorate: decorate(inner), reversed(decorators), command)
+
+
+def _limit(ctx: click.Context, param: click.Parameter, text: str | None) -> int | tuple[int, int] | None:
+    if text is None:
+        return None
+    first, dash, last = text.partition("-")
+    return (COUNT(first, param, ctx) - 1, COUNT(last, param, ctx)) if dash else COUNT(first, param, ctx)
+
+
+def _score_range(ctx: click.Context, param: click.Parameter, text: str) -> tuple[float, float]:
+    low, comma, high = text.partition(",")
+    if not comma:
+        raise click.BadParameter("give the lowest and the highest score, as in 1,5")
+    return click.FLOAT(low, param, ctx), click.FLOAT(high, param, ctx)
+
+
+def _assignments(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> dict[str, Any]:
+    """Read `NAME=VALUE` exactly as `inspect eval` does."""
+    if not texts:
+        return {}
+    import yaml
+
+    from ..evals.private import parse_cli_args
+
+    if lone := [text for text in texts if "=" not in text]:
+        raise click.BadParameter(f"{lone[0]!r} is not NAME=VALUE")
+    try:
+        return parse_cli_args(texts)
+    except yaml.YAMLError as error:
+        raise BisectError(f"A value of {param.opts[0]} is not valid YAML. Put it in double quotes. {error}") from error
+
+
+def _ids(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> list[str]:
+    return [name.strip() for text in texts for name in text.split(",")]
+
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
+alpha = click.option(
+    "--alpha", type=SHARE, default=0.05, show_default=True, help="The error rate of the whole command."
+)
+min_drop = click.option(
+    "--min-drop",
+    type=SHARE,
+    default=0.02,
+    show_default=True,
+    help="The smallest drop that matters, as a share of the score range.",
+)
+seed = click.option(
+    "--seed", type=click.IntRange(min=0), default=0, show_default=True, help="Sets the choice and order of trials."
+)
+
+change = stack(
+    click.argument("good"),
+    click.argument("bad"),
+    click.option("--path", "paths", multiple=True, metavar="PATH", help="With two revisions, where the prompt is."),
+    click.option("--split-moves", is_flag=True, help="Give a move's deletion and insertion as two hunks."),
+)
+checkout = click.option("--checkout", is_flag=True, help="With two revisions, always run in a scratch tree.")
+
+_evaluation = stack(
+    click.option("--task", metavar="TASK", help="Anything `inspect eval` accepts, or a promptfoo config."),
+    click.option(
+        "-T", "task_args", multiple=True, metavar="NAME=VALUE", callback=_assignments, help="A task argument."
+    ),
+    click.option("--model", metavar="PROVIDER/MODEL", help="The model under test."),
+    click.option("--model-base-url", metavar="URL", help="Where the model's API is."),
+    click.option(
+        "-M", "model_args", multiple=True, metavar="NAME=VALUE", callback=_assignments, help="A provider argument."
+    ),
+    click.option(
+        "--model-role",
+        "model_roles",
+        multiple=True,
+        metavar="ROLE=MODEL",
+        callback=_assignments,
+        help="A model for a role, such as grader.",
+    ),
+    click.option("--temperature", type=float, help="The sampling temperature."),
+    click.option("--max-tokens", type=COUNT, help="The most tokens in one answer."),
+    click.option("--max-connections", type=COUNT, help="The most requests at once."),
+    click.option("--max-retries", type=click.IntRange(min=0), help="Retries of a failed request.  [default: 5]"),
+    click.option("--timeout", type=COUNT, metavar="SECONDS", help="The time for a request, with its retries."),
+    click.option("--attempt-timeout", type=COUNT, metavar="SECONDS", help="The time for one attempt at a request."),
+    click.option("--limit", metavar="N|FIRST-LAST", callback=_limit, help="Use only the first N cases, or a range."),
+    click.option("--slice", "slices", multiple=True, metavar="KEY=VALUE", help="Use only cases with this metadata."),
+    click.option("--cases", multiple=True, metavar="ID,ID", callback=_ids, help="Use only these cases."),
+    click.option("--scorer", metavar="NAME", help="The scorer to aim at, if the task has several."),
+    click.option("--key", metavar="NAME", help="The entry to aim at, if scores are dictionaries."),
+    click.option(
+        "--score-range",
+        default="0,1",
+        show_default=True,
+        metavar="LOW,HIGH",
+        callback=_score_range,
+        help="The scorer's range.",
+    ),
+    click.option("--lower-is-better", is_flag=True, help="A rise in the score is the regression."),
+    click.option("--max-calls", type=COUNT, help="The budget, over all resumes.  [default: 10,000 plus 10 a case]"),
+    click.option("--token-budget", type=COUNT, help="A budget in tokens of the model under test."),
+    click.option("--dir", metavar="DIR", help="The run's folder. Name an earlier one to resume it."),
+)
+
+
+def evaluation(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the options of `Settings`. The command gets them as the keyword arguments that its function takes."""
+
+    @functools.wraps(command)
+    def with_settings(**options: Any) -> Any:
+        generate = {name: value for name in _GENERATE if (value := options.pop(name)) is not None}
+        return command(**options, generate=generate, progress=TerminalProgress())
+
+    return _evaluation(with_settings)

@@ -1,0 +1,50 @@
+"""How a command ends: its output and its exit code."""
+
+import signal
+import sys
+import traceback
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import click
+
+from ..errors import BisectError
+
+if TYPE_CHECKING:
+    from ..results import Result
+
+
+class Commands(click.Group):
+    """Gives every failure its exit code. Python's own, 1, would say that a regression was found."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        # Inspect closes its log on Ctrl-C, and would leave it half written on SIGTERM.
+        earlier = signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+        try:
+            return super().invoke(ctx)
+        except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
+            raise
+        except (BisectError, OSError) as error:
+            _stop(f"Error: {error}", 2)
+        except KeyboardInterrupt as interrupt:
+            _stop(f"Interrupted. {interrupt}", 130)
+        except Exception:
+            _stop(f"{traceback.format_exc()}\nThis is a bug in inspect-bisect. Please report it.", 2)
+        finally:
+            signal.signal(signal.SIGTERM, earlier)
+
+
+def show(result: "Result", as_json: bool, markdown: bool = False) -> None:
+    """Print a result on stdout."""
+    click.echo(result.model_dump_json(indent=2))
+
+
+def _stop(message: str, code: int) -> NoReturn:
+    click.echo(printable(message.strip()), err=True)
+    sys.exit(code)
+
+
+def printable(text: str) -> str:
+    return "".join(character if character.isprintable() or character in "\n\t" else "?" for character in text)

@@ -1,0 +1,1 @@
+"""One module a command. Each is a public function that returns a result and prints nothing."""

@@ -1,0 +1,91 @@
+"""What a run hands the user beside its verdict: the plan, advice, the repaired prompt and the commands to use."""
+
+import math
+import shlex
+from pathlib import Path
+
+from ..evals.evaluator import Variant
+from ..folder import write_whole
+from ..hunks import Hunk, Subset, show_whitespace
+from ..results import Command
+from ..search import Verdict
+from ..stats import compare_once
+from .logged import logged_scores
+from .session import Session
+
+_READABLE_HUNKS, _READABLE_CHARACTERS = 2, 400
+_LISTED_HUNKS = 40
+_HOPELESS_PASSES = 100
+
+
+def announce(session: Session, estimate: str) -> None:
+    say, hunks = session.settings.progress.say, session.change.hunks
+    say(f"{len(hunks)} hunk{'s' * (len(hunks) != 1)}:")
+    for hunk in hunks[:_LISTED_HUNKS]:
+        say(_one_line(hunk))
+    if len(hunks) > _LISTED_HUNKS:
+        say(f"     and {len(hunks) - _LISTED_HUNKS} more; `inspect-bisect hunks` lists them all.")
+    session.announce(estimate)
+    if (
+        0 < len(hunks) <= _READABLE_HUNKS
+        and sum(len(hunk.before + hunk.after) for hunk in hunks) <= _READABLE_CHARACTERS
+    ):
+        say("This diff is small enough to read. That may be quicker than a search.")
+    if hunks and not session.versions.logs:
+        words = _write_patch(session, "rollback.patch", frozenset())
+        say(f"If users are getting the bad prompt, roll back first: {shlex.join(words)}")
+
+
+def repair(session: Session, verdict: Verdict) -> list[Command]:
+    """Write the repaired prompt and its patch, and give the commands that apply and replay it."""
+    if not verdict.revert:
+        return [session.replay_command("Replay", session.change.all)]
+    repaired = session.change.all - set(verdict.revert)
+    for name, text in session.change.render(repaired).items():
+        write_whole(session.folder / "repaired" / name, text)
+    apply = Command(label="Apply", words=_write_patch(session, "revert.patch", repaired))
+    if session.versions.logs:
+        # The prompt was recovered from requests, so the patch fits no file of the user's.
+        apply = Command(label="Read", words=["cat", str(session.folder / "revert.patch")])
+    return [apply, session.replay_command("Replay", repaired)]
+
+
+def notes(session: Session, verdict: Verdict) -> list[str]:
+    found = []
+    too_costly = verdict.calls_to_settle is None or verdict.calls_to_settle > _HOPELESS_PASSES * len(session.cases)
+    if verdict.status == "inconclusive" and too_costly and not verdict.spread and not session.evaluator.out_of_budget:
+        found.append("The suite may be too noisy for a drop this small. `inspect-bisect noise` says what would help.")
+    if _good_prompt_fell(session):
+        found.append("The good prompt no longer reaches its logged score. The provider has probably changed the model.")
+    return found
+
+
+def _good_prompt_fell(session: Session) -> bool:
+    evaluator, logs = session.evaluator, session.versions.logs
+    if not logs:
+        return False
+    logged = logged_scores(logs.good, session.cases, evaluator.runner.suite.scorer, evaluator.scale)
+    variant = Variant(frozenset(), old_model=session.choice.old_model is not None)
+    # Later draws were chosen for what earlier ones showed, so only each case's first is a fair one.
+    fresh = [
+        [evaluator.score(draw) for draw in evaluator.history.get((variant, case), [])[:1]]
+        for case in range(len(logged))
+    ]
+    pairs = [(old, new) for old, new in zip(logged, fresh, strict=True) if old and new and not math.isnan(new[0])]
+    delta = compare_once([old for old, _ in pairs], [new for _, new in pairs]).delta if pairs else None
+    return delta is not None and delta.high < 0
+
+
+def _write_patch(session: Session, name: str, subset: Subset) -> list[str]:
+    """Write the patch from the bad prompt to a subset, and return the command that applies it."""
+    file, root = session.folder / name, session.versions.root
+    write_whole(file, session.change.patch(subset))
+    if root.samefile(Path.cwd()):
+        return ["git", "apply", str(file)]
+    return ["git", "-C", str(root), "apply", str(file.resolve())]
+
+
+def _one_line(hunk: Hunk) -> str:
+    text = show_whitespace(hunk.after or hunk.before) if hunk.kind == "whitespace" else hunk.after or hunk.before
+    text = " ".join(text.split())
+    return f"{hunk.id:>4} {hunk.kind:<10} {hunk.file}:{hunk.line:<4} {text[:60]}{'…' * (len(text) > 60)}"

@@ -1,0 +1,122 @@
+"""The steps of a run: choose the cases, search the hunks, sweep the suite, narrow the culprits."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ..evals.evaluator import Variant
+from ..hunks import Hunk, Subset
+from ..search import Verdict, bisect_midpoint, find_culprits
+from ..stats import broken_cases
+from ..trials import Trial
+from .logged import logged_scores
+from .session import Session
+
+
+@dataclass
+class Bisection:
+    """The steps of a run, all on one model and one set of cases."""
+
+    session: Session
+    min_drop: float
+    seed: int
+    cases: list[int]
+    old_model: bool = False
+
+    def variant(self, hunks: Subset) -> Variant:
+        return Variant(hunks, self.old_model)
+
+    def find(self, alpha: float) -> Verdict:
+        change = self.session.change
+        earlier = [*self._logged(), *self._seen({hunks: hunks for hunks in (frozenset(), change.all)}, self.cases)]
+        evaluate = self.session.evaluator.view(self.variant, self.cases)
+        sizes = len(change.hunks), len(self.cases)
+        return find_culprits(evaluate, *sizes, alpha=alpha, min_drop=self.min_drop, seed=self.seed, earlier=earlier)
+
+    def bisect(self, alpha: float, epochs: int) -> Verdict:
+        evaluate = self.session.evaluator.view(self.variant, self.cases)
+        sizes = len(self.session.change.hunks), len(self.cases)
+        return bisect_midpoint(evaluate, *sizes, epochs=epochs, alpha=alpha, min_drop=self.min_drop)
+
+    def keep_regressed_cases(self, alpha: float) -> Verdict | None:
+        """Narrow the cases to those that the change broke. Returns the verdict if there are none."""
+        session = self.session
+        evaluate = session.evaluator.view(self.variant)
+        sweep = broken_cases(
+            evaluate, frozenset(), session.change.all, len(self.cases), alpha=alpha, seen=self._logged(), seed=self.seed
+        )
+        if not sweep.broken:
+            session.notes.append("No case was confirmed to have fallen by half the score range.")
+            settled = sweep.finished and not sweep.unresolved and not sweep.missing
+            return (
+                Verdict("no_regression")
+                if settled
+                else Verdict("inconclusive", suspects=tuple(sorted(session.change.all)))
+            )
+        self.cases = sorted(change.case for change in sweep.broken)
+        session.notes.append(
+            f"The search and its scores cover only the {len(self.cases)} cases that regressed, not the whole suite. "
+            "A hunk named here may help other cases."
+        )
+        return None
+
+    def sweep(self, verdict: Verdict, alpha: float) -> list[int]:
+        """The cases that the revert mends, from the whole suite."""
+        if not verdict.revert:
+            return []
+        session = self.session
+        ends = session.change.all - set(verdict.revert), session.change.all
+        seen = self._seen({hunks: hunks for hunks in ends}, list(range(len(session.cases))))
+        evaluate = session.evaluator.view(self.variant)
+        sweep = broken_cases(evaluate, *ends, len(session.cases), alpha=alpha, seen=seen, seed=self.seed)
+        if not sweep.finished:
+            session.notes.append("The sweep for broken cases was cut short, so their list may be too.")
+        return [change.case for change in sweep.broken]
+
+    def narrow(self, verdict: Verdict, alpha: float) -> list[Hunk]:
+        """The parts at fault, from a search that adds the parts of one reverted hunk to the repaired prompt."""
+        change = self.session.change
+        repaired = change.all - set(verdict.revert)
+        divisible = [number for number in verdict.revert if change.parts(number)]
+        found = []
+        for number in divisible:
+            parts = change.parts(number)
+            every_part = frozenset(range(1, len(parts) + 1))
+
+            def variant(applied: frozenset[int], number: int = number, parts: tuple[Hunk, ...] = parts) -> Variant:
+                chosen = {number} if len(applied) == len(parts) else {parts[index - 1].id for index in applied}
+                return self.variant(repaired | chosen)
+
+            earlier = self._seen({repaired: frozenset(), repaired | {number}: every_part}, self.cases)
+            narrowed = find_culprits(
+                self.session.evaluator.view(variant, self.cases),
+                len(parts),
+                len(self.cases),
+                alpha=alpha / len(divisible),
+                min_drop=self.min_drop,
+                seed=self.seed,
+                earlier=earlier,
+            )
+            if len(narrowed.culprits) < len(parts):
+                found += [parts[index - 1] for index in narrowed.culprits]
+        return found
+
+    def _seen(self, names: dict[frozenset[int], frozenset[int]], cases: list[int]) -> list[tuple[Trial, float]]:
+        """This run's scores so far under some subsets, by the names that the next step has for those and the cases."""
+        evaluator = self.session.evaluator
+        seen = [
+            ((name, index), evaluator.score(draw))
+            for hunks, name in names.items()
+            for index, case in enumerate(cases)
+            for draw in evaluator.history.get((self.variant(hunks), case), [])
+        ]
+        return [(trial, score) for trial, score in seen if not math.isnan(score)]
+
+    def _logged(self) -> Iterator[tuple[Trial, float]]:
+        session, logs = self.session, self.session.versions.logs
+        if logs and not session.choice.old_model:
+            for hunks, logged in ((frozenset[int](), logs.good), (session.change.all, logs.bad)):
+                scores = logged_scores(
+                    logged, session.cases, session.evaluator.runner.suite.scorer, session.evaluator.scale
+                )
+                yield from (((hunks, index), score) for index, case in enumerate(self.cases) for score in scores[case])

@@ -1,0 +1,182 @@
+"""From the user's settings to the eval that is run, its cases, and the way that a subset reaches it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from ..errors import BisectError
+from ..evals.records import Case, EvalChoice, ModelChoice, Suite
+from ..evals.suite import content_digest
+from ..evals.swap import pieces_of
+from ..scale import Scale
+from ..settings import Settings
+from ..sources import LoggedRun, Versions
+
+PROMPTFOO_TASK = "inspect_bisect/promptfoo"
+_CONFIG_SUFFIXES = (".yaml", ".yml", ".json")
+_LISTED = 20
+
+
+def choose_eval(versions: Versions, settings: Settings) -> EvalChoice:
+    """The eval that the settings name. With two logs, the red one fills in whatever they leave open."""
+    choice = EvalChoice(
+        task=str(settings.task or ""),
+        task_args=dict(settings.task_args),
+        model=given_model(settings),
+        roles=dict(settings.model_roles),
+        scorer=settings.scorer,
+    )
+    if versions.logs:
+        choice = _from_log(choice, versions.logs.bad)
+    if not choice.task:
+        raise BisectError("No eval was named. Pass --task with a task file, a registered task or a promptfoo config.")
+    if choice.task.lower().endswith(_CONFIG_SUFFIXES):
+        choice.task, choice.task_args = PROMPTFOO_TASK, {"config": choice.task} | choice.task_args
+    if choice.task == PROMPTFOO_TASK:
+        choice.task_args = _promptfoo_column(choice.task_args, versions, named_model=bool(choice.model.name))
+    return choice
+
+
+def given_model(settings: Settings) -> ModelChoice:
+    args, generate = dict(settings.model_args), dict(settings.generate)
+    return ModelChoice(name=settings.model, base_url=settings.model_base_url, args=args, generate=generate)
+
+
+def logged_model(run: LoggedRun, given: ModelChoice) -> ModelChoice:
+    """A log's model, with what the user gave on top. The address and arguments of another model do not carry over."""
+    same = given.name in (None, run.model)
+    # The task itself sets the system message, which may be the very prompt under test.
+    generate = {name: value for name, value in run.generate_config.items() if name != "system_message"}
+    return ModelChoice(
+        name=given.name or run.model,
+        base_url=given.base_url or (run.model_base_url if same else None),
+        args=(run.model_args if same else {}) | given.args,
+        generate=generate | given.generate,
+    )
+
+
+def choose_scale(choice: EvalChoice, settings: Settings) -> Scale:
+    low, high = settings.score_range
+    if not low < high:
+        raise BisectError(f"The score range {low:g},{high:g} is empty. Give the lowest score first.")
+    key = settings.key or ("pass" if choice.task == PROMPTFOO_TASK else None)
+    return Scale(low=low, high=high, lower_is_better=settings.lower_is_better, key=key)
+
+
+def choose_cases(suite: Suite, versions: Versions, settings: Settings) -> list[Case]:
+    cases = suite.cases
+    if settings.limit is not None:
+        cases = cases[slice(*settings.limit) if isinstance(settings.limit, tuple) else slice(settings.limit)]
+    elif versions.logs and not settings.cases:
+        cases = _logged_cases(cases, versions.logs.bad)
+    if settings.cases:
+        wanted = {str(name) for name in settings.cases}
+        if unknown := wanted - {str(case.id) for case in cases}:
+            ids = _some([str(case.id) for case in cases])
+            raise BisectError(f"No case has the id {_some(sorted(unknown))}. The ids are {ids}.")
+        cases = [case for case in cases if str(case.id) in wanted]
+    for key in {name.partition("=")[0] for name in settings.slices}:
+        alternatives = [name for name in settings.slices if name.partition("=")[0] == key]
+        cases = [cases[index] for index in in_slices(cases, alternatives)]
+    if not cases:
+        raise BisectError("No case is left to run. Check the dataset and --limit.")
+    # A resumed run must count its cases in the same order, however they were shuffled.
+    return sorted(cases, key=lambda case: str(case.id)) if suite.shuffled else cases
+
+
+def in_slices(cases: Sequence[Case], names: Sequence[str]) -> list[int]:
+    """The indices of the cases that are in any of the slices, each named `key=value`."""
+    known = sorted({name for case in cases for name in case.slices})
+    for name in names:
+        if name not in known:
+            like = [other for other in known if other.startswith(name.partition("=")[0] + "=")] or known
+            hint = f"The slices are {_some(like)}." if like else "The samples have no metadata to slice by."
+            raise BisectError(f"No case is in the slice {name}. {hint}")
+    return [index for index, case in enumerate(cases) if any(name in case.slices for name in names)]
+
+
+def needs_checkout(versions: Versions, choice: EvalChoice, settings: Settings) -> bool:
+    """Two revisions run in a scratch tree, unless they differ in one text that the task at hand already sends."""
+    if not versions.history:
+        if settings.checkout:
+            raise BisectError("--checkout needs both versions to come from git. Give two revisions.")
+        return False
+    name, *others = {*versions.good, *versions.bad} or {""}
+    if settings.checkout or others or name.endswith(".py"):
+        return True
+    path, good, bad = versions.root / name, versions.good.get(name, ""), versions.bad.get(name, "")
+    if not (good and bad and path.is_file() and path.read_bytes() in (good.encode(), bad.encode())):
+        return True
+    if choice.task == PROMPTFOO_TASK and path.samefile(choice.task_args["config"]):
+        edited = [piece for piece in pieces_of(name, good, bad) if piece.good != piece.bad]
+        return not all(piece.path[:1] == ("prompts",) and isinstance(piece.bad, str) for piece in edited)
+    return False
+
+
+def _from_log(choice: EvalChoice, run: LoggedRun) -> EvalChoice:
+    if run.solver and not choice.task:
+        raise BisectError(
+            f"{run.path} was run with --solver {run.solver}, which cannot be replayed. "
+            "Pass --task with a task that uses that solver."
+        )
+    roles = {role: _role_spec(config) for role, config in run.model_roles.items()}
+    return choice.model_copy(
+        update={
+            "task": choice.task or run.task,
+            "task_args": run.task_args | choice.task_args,
+            "model": logged_model(run, choice.model),
+            "roles": roles | choice.roles,
+            "limits": run.limits,
+        }
+    )
+
+
+def _role_spec(logged: Any) -> Any:
+    """A logged role in the form that `--model-role` takes."""
+    if isinstance(logged, list):
+        return [_role_spec(one) for one in logged]
+    config: BaseModel = logged.config
+    arguments = logged.args | ({"base_url": logged.base_url} if logged.base_url else {})
+    return {"model": logged.model, "model_args": arguments, **config.model_dump(mode="json", exclude_none=True)}
+
+
+def _logged_cases(cases: list[Case], run: LoggedRun) -> list[Case]:
+    """The cases that a log holds, known by their content where possible, since a shuffle moves the ids."""
+    logged = {content_digest(sample) for sample in run.log.samples or []}
+    if logged <= {case.content for case in cases}:
+        return [case for case in cases if case.content in logged]
+    return [case for case in cases if case.id in run.sample_ids] or cases
+
+
+def _promptfoo_column(args: dict[str, Any], versions: Versions, named_model: bool) -> dict[str, Any]:
+    """A config runs every prompt on every provider. A bisect needs one of each."""
+    from ..promptfoo import prompt_sources, provider_labels
+
+    config = Path(args.get("config", "promptfooconfig.yaml"))
+    args = args | {"config": str(config)}
+    prompts, providers = prompt_sources(config), provider_labels(config)
+    if len(prompts) > 1 and "prompt" not in args:
+        fitting = _labels_of(prompts, versions, "bad") or _labels_of(prompts, versions, "good")
+        if len(fitting) != 1:
+            raise BisectError(f"{config} has several prompts. Choose one with -T prompt=LABEL: {_some(list(prompts))}.")
+        args["prompt"] = fitting[0]
+    if len(providers) > 1 and "provider" not in args:
+        if not named_model:
+            raise BisectError(f"{config} has several providers. Choose one with -T provider=LABEL: {_some(providers)}.")
+        args["provider"] = providers[0]
+    return args
+
+
+def _labels_of(prompts: dict[str, str], versions: Versions, end: str) -> list[str]:
+    """The prompts whose source is a file, or an edited string in a file, at one end of the change."""
+    texts = list(getattr(versions, end).values())
+    for name in versions.good.keys() & versions.bad.keys():
+        pieces = pieces_of(name, versions.good[name], versions.bad[name])
+        texts += [getattr(piece, end) for piece in pieces if piece.good != piece.bad]
+    return [label for label, source in prompts.items() if source in texts]
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:_LISTED]) + (f" and {len(names) - _LISTED} more" if len(names) > _LISTED else "")

@@ -1,0 +1,196 @@
+"""Fits a user's task with the swap: a first step that names the variant, a hook, and a guard on the scorers."""
+
+import contextlib
+import functools
+import uuid
+import zlib
+from collections import ChainMap
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any
+
+import anyio
+from inspect_ai import Task
+from inspect_ai.hooks import BeforeModelGenerate, Hooks, hooks
+from inspect_ai.model import ChatMessage
+from inspect_ai.scorer import Score, Scorer, Target
+from inspect_ai.solver import Generate, Solver, TaskState, solver
+from inspect_ai.util import LimitExceededError, registry_info, resource
+
+from ..errors import BisectError
+from ..hunks import Subset, format_subset
+from . import private
+from .active import source_swap
+from .records import CaseId
+from .suite import steps_of
+from .swap import Context, Prompt, Request, Swap, Unswappable
+
+MISSES_ALLOWED = 10
+_FORMATTING_SOLVERS = {f"inspect_ai/{name}" for name in ("system_message", "prompt_template", "user_message")}
+
+
+@dataclass
+class Lookout:
+    """Stops a task that sends neither version. Until the prompt is first seen, samples run one at a time."""
+
+    prompt: Prompt
+    found: bool = False
+    busy: bool = False
+    misses: int = 0
+    sent: list[str] = field(default_factory=list)
+
+    @property
+    def gave_up(self) -> bool:
+        return not self.found and self.misses >= MISSES_ALLOWED
+
+    def complaint(self) -> str:
+        return (
+            f"The task sends neither version of the prompt. {self.prompt.closest(self.sent)}\n"
+            "Point the task at one of the two versions. If code builds the prompt, give two git revisions."
+        )
+
+
+@dataclass
+class Probe:
+    """One sample under one subset."""
+
+    subset: Subset
+    draw: str | None = None
+    """Names the draw, when it must be independent of every other: no cached answer and no shared seed."""
+    swap: Swap | None = None
+    """None in a scratch tree, where the task's files already hold the subset."""
+    invalid: str | None = None
+    regrades: list[Any] = field(default_factory=list)
+    context: Context = field(default_factory=Context)
+    lookout: Lookout | None = None
+    # Inspect fires the hook again on each retry, with the list that it has already changed.
+    _originals: dict[int, tuple[list[ChatMessage], list[ChatMessage], int | None]] = field(default_factory=dict)
+
+    def edit(self, data: BeforeModelGenerate) -> None:
+        _, messages, seed = self._originals.setdefault(id(data.input), (data.input, list(data.input), data.config.seed))
+        if self.swap and self.lookout:
+            request = Request(messages, data.tools, self.context)
+            self.swap.request(request)
+            self.lookout.found |= self.swap.confirmed
+            if self.lookout.gave_up:
+                raise Unswappable(self.lookout.complaint())
+            if not self.lookout.found:
+                self.lookout.misses += 1
+                self.lookout.sent += request.texts
+            data.input[:], data.tools[:] = request.finish(), request.tools
+        if self.draw and seed is not None:
+            data.config.seed = zlib.crc32(f"{seed} {self.draw}".encode()) >> 1
+        if self.draw and data.cache:
+            _defeat_cache(data)
+
+
+_solving: ContextVar[Probe | None] = ContextVar("inspect_bisect_solving", default=None)
+_regrading: ContextVar[bool] = ContextVar("inspect_bisect_regrading", default=False)
+
+
+def fit(task: Task, probe_for: Callable[[CaseId, int], Probe], lookout: Lookout | None, gradings: int = 1) -> None:
+    """Make `task` run each sample as the probe that `probe_for(id, epoch)` gives at the start of each attempt."""
+    probes: dict[tuple[CaseId, int], Probe] = {}
+    templates, parameters = _formatted_templates(task)
+    inner_cleanup = task.cleanup
+
+    async def start(state: TaskState, generate: Generate) -> TaskState:
+        _register_hook()
+        probe = probe_for(state.sample_id, state.epoch)
+        if lookout:
+            while lookout.busy and not lookout.found:
+                await anyio.sleep(0.01)
+            lookout.busy = True
+            probe.swap, probe.lookout = Swap(lookout.prompt, probe.subset), lookout
+            values = ChainMap(parameters, state.metadata)
+            probe.context = Context(_question(state), values, templates)
+            source_swap.set(probe.swap.source)
+        probes[state.sample_id, state.epoch] = probe
+        _solving.set(probe)
+        return state
+
+    async def cleanup(state: TaskState) -> None:
+        probe = probes.get((state.sample_id, state.epoch))
+        if lookout and probe and probe.swap:
+            lookout.busy = False
+            lookout.found |= probe.swap.confirmed
+        if inner_cleanup:
+            await inner_cleanup(state)
+
+    def guard(scorer: Scorer) -> Scorer:
+        @functools.wraps(scorer)
+        async def score(state: TaskState, target: Target) -> Score | None:
+            probe = probes[state.sample_id, state.epoch]
+            if probe.swap and not probe.swap.confirmed and lookout:
+                probe.invalid = probe.invalid or ("the prompt was not sent" if lookout.found else lookout.complaint())
+            if probe.invalid:
+                raise BisectError(probe.invalid)
+            solving, regrading = _solving.set(None), _regrading.set(gradings > 1)
+            try:
+                first, *again = [await scorer(state, target) for _ in range(gradings)]
+            finally:
+                _solving.reset(solving)
+                _regrading.reset(regrading)
+            probe.regrades = [other.value if other else None for other in again]
+            state.metadata["inspect_bisect_hunks"] = format_subset(probe.subset)
+            return first
+
+        return score
+
+    setup = task.setup if isinstance(task.setup, list) else [task.setup] if task.setup else []
+    task.setup = [_first_step(start), *setup]
+    task.cleanup = cleanup
+    task.scorer = [guard(scorer) for scorer in task.scorer or []] or None
+
+
+def _first_step(start: Solver) -> Solver:
+    @solver(name="choose_variant")
+    def choose_variant() -> Solver:
+        return start
+
+    return choose_variant()
+
+
+@functools.cache
+def _register_hook() -> None:
+    """Registered this late so that Inspect's banner about hooks shows in no eval."""
+
+    @hooks(name="swap", description="Sends the variant of the prompt that inspect-bisect is testing.")
+    class SwapHook(Hooks):
+        def enabled(self) -> bool:
+            return _solving.get() is not None or _regrading.get()
+
+        async def on_before_model_generate(self, data: BeforeModelGenerate) -> None:
+            probe = _solving.get()
+            if probe is None:
+                return _defeat_cache(data) if data.cache else None
+            try:
+                probe.edit(data)
+            except Exception as error:
+                probe.invalid = str(error) if isinstance(error, Unswappable) else f"the swap failed: {error!r}"
+                # Inspect would swallow any other exception and send the request as it was.
+                raise LimitExceededError("custom", value=0, limit=0, message=probe.invalid) from error
+
+
+def _defeat_cache(data: BeforeModelGenerate) -> None:
+    """A message's metadata is part of the cache key, and is not sent."""
+    last = data.input[-1]
+    data.input[-1] = last.model_copy(update={"metadata": (last.metadata or {}) | {"inspect_bisect": uuid.uuid4().hex}})
+
+
+def _question(state: TaskState) -> str:
+    return next((message.text for message in reversed(state.messages) if message.role == "user"), "")
+
+
+def _formatted_templates(task: Task) -> tuple[list[str], dict[str, Any]]:
+    """The templates of Inspect's own prompt solvers in this task, and the parameters that those fill in."""
+    templates: list[str] = []
+    parameters: dict[str, Any] = {}
+    for step in steps_of(task):
+        if private.is_registry_object(step) and registry_info(step).name in _FORMATTING_SOLVERS:
+            arguments = dict(private.registry_params(step))
+            with contextlib.chdir(private.task_run_dir(task)):
+                templates.append(resource(arguments.pop("template", "")))
+            parameters |= arguments.pop("params", {}) | arguments
+    return templates, parameters

@@ -1,0 +1,190 @@
+"""Loads the user's task, and tells its cases and its scorer from any others."""
+
+import hashlib
+import inspect
+import json
+import os
+import random
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from inspect_ai import Task
+from inspect_ai.dataset import Sample
+from inspect_ai.log import EvalSample
+from inspect_ai.model import GenerateConfig, Model, get_model
+from inspect_ai.scorer import Scorer
+from inspect_ai.util import registry_info
+from rich.text import Text
+
+from ..errors import BisectError
+from . import private
+from .records import Case, EvalChoice, ModelChoice, Suite
+
+_SHOWN_CHARACTERS = 2000
+_LONGEST_SLICE_VALUE = 80
+
+
+def load_task(spec: str, args: dict[str, Any]) -> Task:
+    """Load one task, and give its samples ids that do not depend on a shuffle."""
+    state = random.getstate()
+    random.seed(0)  # An unseeded shuffle must pick the same cases in a resumed run.
+    try:
+        with explained(f"The task {spec} did not load"):
+            private.ensure_entry_points()
+            tasks = private.load_tasks([spec], args)
+    finally:
+        random.setstate(state)
+    if not tasks:
+        raise BisectError(f"There is no task {spec}. Give a task file, file.py@name or a registered name.")
+    if len(tasks) > 1:
+        names = ", ".join(f"{spec}@{task.name}" for task in tasks)
+        raise BisectError(f"{spec} holds several tasks. Choose one: {names}.")
+    (task,) = tasks
+    samples = sorted(task.dataset, key=content_digest) if task.dataset.shuffled else list(task.dataset)
+    for number, sample in enumerate(samples, 1):
+        sample.id = number if sample.id is None else sample.id
+    if task.sample_source or len({sample.id for sample in samples}) != len(samples):
+        raise BisectError(f"The task {spec} needs a fixed dataset in which no two samples have the same id.")
+    return task
+
+
+def load_eval(choice: EvalChoice) -> Task:
+    """Load the task as `inspect eval` would, with only the chosen scorer."""
+    private.init_dotenv()
+    # A task may ask for its model or its grader while it is being built.
+    private.init_active_model(open_model(choice.model), GenerateConfig())
+    private.init_model_roles(private.resolve_model_roles(open_roles(choice.roles)) or {})
+    task = load_task(choice.task, choice.task_args)
+    task.scorer = [_choose_scorer(task, choice.scorer)]
+    task.headline_metric = None
+    return task
+
+
+def open_model(choice: ModelChoice) -> Model:
+    name = choice.name or os.environ.get("INSPECT_EVAL_MODEL") or "none"
+    with explained(f"The model {name} cannot be used"):
+        return get_model(name, base_url=choice.base_url, **choice.args)
+
+
+def open_roles(roles: dict[str, Any]) -> Any:
+    with explained("A model role cannot be used"):
+        return private.parse_model_role_cli_args(tuple(f"{role}={json.dumps(spec)}" for role, spec in roles.items()))
+
+
+def model_of(task: Task, choice: EvalChoice, old_model: bool = False) -> Model:
+    """The model under test. As in `inspect eval` a task's own model wins, unless two models are being compared."""
+    if choice.old_model and old_model:
+        return open_model(choice.old_model)
+    model = task.model if task.model and not (choice.old_model and choice.model.name) else open_model(choice.model)
+    if str(model).startswith("none/"):
+        raise BisectError("No model was named. Pass --model PROVIDER/MODEL, or set INSPECT_EVAL_MODEL.")
+    return model
+
+
+def describe(task: Task, choice: EvalChoice) -> Suite:
+    assert task.scorer
+    return Suite(
+        cases=[_case(sample) for sample in task.dataset],
+        shuffled=task.dataset.shuffled,
+        scorer=private.unique_scorer_name(task.scorer[0], []),
+        scorer_digest=digest(_definition(task.scorer[0])),
+        solver_digest=digest([[_definition(step) for step in steps_of(task)], task.config.model_dump(mode="json")]),
+        model=str(model_of(task, choice)),
+    )
+
+
+def steps_of(task: Task) -> list[Any]:
+    return list(private.resolve_plan(task, None).steps)
+
+
+def input_text(sample: Sample | EvalSample) -> str:
+    return sample.input if isinstance(sample.input, str) else "\n\n".join(message.text for message in sample.input)
+
+
+def content_digest(sample: Sample | EvalSample) -> str:
+    """Names what a sample asks, however its choices were shuffled."""
+    targets = [sample.target] if isinstance(sample.target, str) else sample.target
+    lettered = {chr(ord("A") + index): choice for index, choice in enumerate(sample.choices or [])}
+    return digest([input_text(sample), sorted(lettered.get(t, t) for t in targets), sorted(lettered.values())])
+
+
+def digest(value: Any) -> str:
+    # An object's repr may hold its address, which differs in every process.
+    text = json.dumps(value, default=lambda other: type(other).__name__)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+@contextmanager
+def explained(what: str) -> Iterator[None]:
+    """Turn whatever the user's code or Inspect raises into a message."""
+    try:
+        yield
+    except BisectError:
+        raise
+    except Exception as error:
+        raise BisectError(f"{what}. {_plain(error)}") from error
+
+
+def _plain(error: Exception) -> str:
+    if isinstance(error, private.PrerequisiteError):
+        return Text.from_markup(str(error.message)).plain.removeprefix("ERROR: ")
+    return f"{type(error).__name__}: {error}"
+
+
+def _choose_scorer(task: Task, wanted: str | None) -> Scorer:
+    scorers: dict[str, Scorer] = {}
+    for scorer in task.scorer or []:
+        scorers[private.unique_scorer_name(scorer, list(scorers))] = scorer
+    if not scorers:
+        raise BisectError(f"The task {task.name} has no scorer. Add one, so that there is a score to compare.")
+    if wanted is None and len(scorers) == 1:
+        return next(iter(scorers.values()))
+    if wanted not in scorers:
+        problem = f"no scorer {wanted!r}" if wanted else "several scorers"
+        raise BisectError(f"The task has {problem}. Choose one with --scorer: {', '.join(scorers)}.")
+    return scorers[wanted]
+
+
+def _case(sample: Sample) -> Case:
+    assert sample.id is not None
+    metadata = sample.metadata or {}
+    slices = [
+        f"{key}={str(value).lower() if isinstance(value, bool) else value}"
+        for key, values in metadata.items()
+        for value in (values if isinstance(values, list) else [values])
+        if isinstance(value, str | int | float) and len(str(value)) <= _LONGEST_SLICE_VALUE
+    ]
+    return Case(
+        id=sample.id,
+        content=content_digest(sample),
+        details=digest(metadata),
+        input=input_text(sample)[:_SHOWN_CHARACTERS],
+        target=sample.target if isinstance(sample.target, str) else ", ".join(sample.target),
+        slices=slices,
+    )
+
+
+def _definition(step: Any) -> Any:
+    """A solver's or scorer's name, arguments and code."""
+    if not private.is_registry_object(step):
+        return _code(step, set())
+    return [registry_info(step).name, private.registry_params(step), _code(step, set())]
+
+
+def _code(function: Any, seen: set[Any]) -> list[Any]:
+    """A user's function with the helpers and constants of its module that it uses. A library's is left out."""
+    function = inspect.unwrap(function)
+    if not inspect.isfunction(function) or function in seen or _is_library(function):
+        return []
+    seen.add(function)
+    used = inspect.getclosurevars(function)
+    constants = [value for value in used.globals.values() if isinstance(value, str | int | float | tuple)]
+    helpers = [_code(value, seen) for value in (*used.globals.values(), *used.nonlocals.values()) if callable(value)]
+    return [inspect.getsource(function), constants, helpers]
+
+
+def _is_library(function: Any) -> bool:
+    file = Path(function.__code__.co_filename)
+    return "site-packages" in file.parts or not file.is_file() or function.__module__.startswith("inspect_bisect.")

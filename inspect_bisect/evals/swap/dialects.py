@@ -1,0 +1,117 @@
+"""The ways in which tasks turn a prompt's text into what they send.
+
+A dialect reads a text as literals with holes between them. It returns None for a text that it cannot read.
+"""
+
+import re
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from string import Formatter
+from typing import Any, NamedTuple
+
+import jinja2
+from jinja2.sandbox import SandboxedEnvironment
+
+from ..private import format_template
+
+Values = Mapping[str, Any]
+
+
+class Template(NamedTuple):
+    """`literals[0] holes[0] literals[1] ...`, each hole as it is written in the prompt."""
+
+    literals: tuple[str, ...]
+    holes: tuple[str, ...] = ()
+
+
+Dialect = Callable[[str, Values], Template | None]
+
+_PLACEHOLDER = re.compile(
+    r"\{\{[^{}]+\}\}|\$\{\w+\}|\$[A-Za-z_]\w*|%\(\w+\)s|\{[A-Za-z_][\w.]*\}|\s*\{%.*?%\}\s*", re.S
+)
+_BLOCK = re.compile(r"\{%[-+]?\s*(end)?(?:if|for|macro|filter|with|block|raw)\b")
+
+
+def verbatim(text: str, values: Values) -> Template:
+    return Template((text,))
+
+
+def python_format(text: str, values: Values) -> Template | None:
+    """`str.format` as Inspect's solvers apply it, which collapses `{{` and garbles JSON."""
+    return _read_format(text)
+
+
+def placeholders(text: str, values: Values) -> Template:
+    """Any common placeholder, replaced with no escaping. A whole Jinja block is one hole."""
+    return _read_placeholders(text)
+
+
+def jinja(text: str, values: Values, trim: bool = False) -> Template | None:
+    """Jinja with control flow, when the sample's metadata holds every variable."""
+    try:
+        return Template((_compile(text, trim).render(values),))
+    except (jinja2.TemplateError, TypeError):
+        return None
+
+
+def trimmed_jinja(text: str, values: Values) -> Template | None:
+    return jinja(text, values, trim=True)
+
+
+def hole_name(hole: str) -> str:
+    """What a hole stands for, whatever its spacing."""
+    return hole.strip().removeprefix("%(").removesuffix(")s").strip("${} ")
+
+
+def known_value(hole: str, values: Values) -> str | None:
+    """What the sample's own variables put in a hole."""
+    name = hole_name(hole)
+    if not _is_field(name) or values.get(re.split(r"\W", name)[0]) is None:
+        return None
+    filled = format_template(f"{{{name}}}", dict(values))
+    return None if filled == f"{{{name}}}" else filled
+
+
+def _is_field(name: str) -> bool:
+    return re.fullmatch(r"[^\W\d][\w.\[\]]*(![rsa])?(:[^{}]*)?", name) is not None
+
+
+@lru_cache(maxsize=512)
+def _read_format(text: str) -> Template | None:
+    literals, holes = [""], []
+    try:
+        for literal, field, spec, conversion in Formatter().parse(text):
+            literals[-1] += literal
+            if field is None:
+                continue
+            source = field + (f"!{conversion}" if conversion else "") + (f":{spec}" if spec else "")
+            if _is_field(source):
+                holes.append(f"{{{source}}}")
+                literals.append("")
+            else:
+                literals[-1] += format_template(f"{{{source}}}", {})
+    except ValueError:
+        return None
+    return Template(tuple(literals), tuple(holes))
+
+
+@lru_cache(maxsize=512)
+def _read_placeholders(text: str) -> Template:
+    literals, holes = [], []
+    position = start = depth = 0
+    for found in _PLACEHOLDER.finditer(text):
+        if depth == 0:
+            start = found.start()
+        if block := _BLOCK.search(found[0]):
+            depth += -1 if block[1] else 1
+        if depth == 0:
+            literals.append(text[position:start])
+            holes.append(text[start : found.end()])
+            position = found.end()
+    return Template((*literals, text[position:]), tuple(holes))
+
+
+@lru_cache(maxsize=512)
+def _compile(text: str, trim: bool) -> jinja2.Template:
+    environment = SandboxedEnvironment(undefined=jinja2.StrictUndefined, trim_blocks=trim, lstrip_blocks=trim)
+    return environment.from_string(text)

@@ -1,0 +1,128 @@
+"""The pieces of a prompt file that a task may send separately: its strings, chat messages and tool schemas."""
+
+import ast
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache, reduce
+from operator import getitem
+from pathlib import PurePosixPath
+from typing import Any
+
+import yaml
+
+_TURN = re.compile(r"^(user|assistant): ?", re.M)
+_UNPARSED = (ValueError, SyntaxError, yaml.YAMLError)
+
+KeyPath = tuple[str | int, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """The value at `path` in both versions of a file. None stands for a value that one version lacks."""
+
+    file: str
+    path: KeyPath
+    good: Any
+    bad: Any
+
+    @property
+    def name(self) -> str:
+        return f"{self.file}: {'.'.join(map(str, self.path))}" if self.path else self.file
+
+    def within(self, text: str) -> Any:
+        """The same piece of another version of the file."""
+        try:
+            return reduce(getitem, self.path, _document(self.file, text))
+        except (LookupError, TypeError, *_UNPARSED):
+            return None
+
+
+def pieces_of(file: str, good: str, bad: str) -> list[Piece]:
+    """Every piece of a file, changed or not. A file that does not parse is sent whole or not at all."""
+    try:
+        return list(_walk(file, (), _document(file, good), _document(file, bad)))
+    except _UNPARSED:
+        return [Piece(file, (), good, bad)]
+
+
+def is_chat(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, dict) and "role" in item for item in value)
+
+
+def is_tool(value: Any) -> bool:
+    return isinstance(value, dict) and "name" in value and ("parameters" in value or "input_schema" in value)
+
+
+def is_lines(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, str) for item in value)
+
+
+def _walk(file: str, path: KeyPath, good: Any, bad: Any) -> Iterator[Piece]:
+    if any(kind(good) and kind(bad) for kind in (is_chat, is_tool)):
+        yield Piece(file, path, good, bad)
+    elif isinstance(good, dict) and isinstance(bad, dict):
+        for key in good | bad:
+            yield from _walk(file, (*path, key), good.get(key), bad.get(key))
+    elif isinstance(good, list) and isinstance(bad, list) and _line_up(good, bad):
+        for index, pair in enumerate(zip(good, bad, strict=True)):
+            yield from _walk(file, (*path, index), *pair)
+    else:
+        yield Piece(file, path, good, bad)
+
+
+def _line_up(good: list[Any], bad: list[Any]) -> bool:
+    """Whether items were only edited in place, so that an index means the same item in every subset."""
+    return len(good) == len(bad) and all(old == new or old not in bad for old, new in zip(good, bad, strict=True))
+
+
+@lru_cache(maxsize=256)
+def _document(file: str, text: str) -> Any:
+    text = text.removeprefix("\ufeff")
+    match PurePosixPath(file).suffix.lower():
+        case ".json" | ".yaml" | ".yml" if not text.strip():
+            return None
+        case ".json":
+            return json.loads(text)
+        case ".yaml" | ".yml":
+            return next(yaml.safe_load_all(text), None)
+        case ".py":
+            return _python_strings(text)
+        case _:
+            return _turns(text)
+
+
+def _turns(text: str) -> list[dict[str, str]]:
+    """A text as chat messages: a system message, then one for each line that starts `user:` or `assistant:`."""
+    head, *rest = _TURN.split(text.replace("\r\n", "\n"))
+    turns = [("system", head)] * bool(head.strip()) + list(zip(rest[::2], rest[1::2], strict=True))
+    return [{"role": role, "content": content.strip()} for role, content in turns]
+
+
+def _python_strings(source: str) -> dict[str, list[str]]:
+    """The string literals of each top-level name. An f-string becomes a template."""
+    strings: dict[str, list[str]] = {}
+    seen: Counter[str] = Counter()
+    for statement in ast.parse(source).body:
+        targets = getattr(statement, "targets", [getattr(statement, "target", None)])
+        name = getattr(statement, "name", None) or getattr(targets[0], "id", "module")
+        seen[name] += 1
+        strings[name if seen[name] == 1 else f"{name}#{seen[name]}"] = list(_literals(statement))
+    return strings
+
+
+def _literals(node: ast.AST) -> Iterator[str]:
+    if isinstance(node, ast.Constant) and isinstance(node.value, str):
+        yield node.value
+    elif isinstance(node, ast.JoinedStr):
+        yield "".join(
+            "{{ " + ast.unparse(part.value) + " }}"
+            if isinstance(part, ast.FormattedValue)
+            else "".join(_literals(part))
+            for part in node.values
+        )
+    else:
+        for child in ast.iter_child_nodes(node):
+            yield from _literals(child)

@@ -1,0 +1,177 @@
+"""One outgoing request, and the replacements that can be made in it."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from inspect_ai.model import (
+    ChatMessage,
+    ChatMessageAssistant,
+    ChatMessageSystem,
+    ChatMessageTool,
+    ChatMessageUser,
+    ContentText,
+)
+from inspect_ai.tool import ToolCall, ToolInfo, ToolParams
+
+from .matching import PADDING, Context, Match, find, pooled
+
+Turn = dict[str, Any]
+
+
+class _Slot(NamedTuple):
+    """An attribute that holds text."""
+
+    owner: Any
+    attribute: str
+
+    @property
+    def text(self) -> str:
+        return getattr(self.owner, self.attribute) or ""
+
+
+class Request:
+    """Copies of a request's messages and tools. Each `swap_` method says whether it found either version."""
+
+    def __init__(self, messages: Sequence[ChatMessage], tools: Sequence[ToolInfo], context: Context) -> None:
+        self._messages = [_copy(message) for message in messages]
+        self._context = context
+        self.tools = [tool.model_copy(deep=True) for tool in tools]
+        self._slots = list(self._find_slots())
+        # Text edits wait until the end, so that no piece is looked for in what another piece wrote.
+        self._edits: list[list[tuple[int, int, str]]] = [[] for _ in self._slots]
+
+    @property
+    def texts(self) -> list[str]:
+        return [slot.text for slot in self._slots]
+
+    def holds(self, text: str) -> bool:
+        return any(find(text, text, sent, self._context) for sent in self.texts)
+
+    def holds_turns(self, chat: list[Turn]) -> bool:
+        return any(turn["role"] != "system" for turn in chat) and self._locate(chat, chat) is not None
+
+    def swap_text(self, good: str, bad: str, variant: str, *, whole: bool = False) -> bool:
+        """Replace a text wherever it stands, or with `whole` only where nothing else does."""
+        found = False
+        for slot, edits in zip(self._slots, self._edits, strict=True):
+            options = [find(one, other, slot.text, self._context) for one, other in ((bad, good), (good, bad))]
+            for match in max(options, key=lambda matches: matches[0].weight if matches else -1):
+                free = all(match.end <= start or end <= match.start for start, end, _ in edits)
+                if free and (not whole or _covers(match, slot.text)):
+                    edits.append((match.start, match.end, match.write(variant)))
+                    found = True
+        return found
+
+    def swap_chat(self, good: list[Turn], bad: list[Turn], variant: list[Turn], *, may_be_absent: bool) -> bool:
+        """Replace a system message and the run of turns after it. With `may_be_absent`, no turns is a version too."""
+        located = [found for version in (bad, good) if version and (found := self._locate(version, good + bad))]
+        if not located:
+            if may_be_absent and not (good and bad):
+                at = self._after_system()
+                self._messages[at:at] = [_message(turn, _content(turn)) for turn in variant]
+                return True
+            return False
+        head, start, stop, matches = max(located, key=lambda found: sum(match.weight + 1 for match in found[3]))
+        writer = pooled(matches)
+        if head is not None:
+            system = _content(variant[0]) if variant and variant[0]["role"] == "system" else ""
+            variant = variant[bool(system) :]
+            self._edits[head].append((matches[0].start, matches[0].end, writer.write(system)))
+        self._messages[start:stop] = [_message(turn, writer.write(_content(turn))) for turn in variant]
+        return True
+
+    def swap_tool(self, good: dict[str, Any], bad: dict[str, Any], variant: dict[str, Any]) -> bool:
+        """Replace a tool's description and parameters. Its name stays, since the task runs it by that."""
+        sent = {(version["name"], version.get("description", "").strip()) for version in (good, bad)}
+        tools = [tool for tool in self.tools if (tool.name, tool.description.strip()) in sent]
+        for tool in tools:
+            tool.description = variant.get("description", "")
+            tool.parameters = ToolParams.model_validate(variant.get("parameters") or variant.get("input_schema") or {})
+        return bool(tools) and good["name"] == bad["name"]
+
+    def finish(self) -> list[ChatMessage]:
+        """Make the text edits, and return the messages without those that the edits emptied."""
+        emptied = set()
+        for slot, edits in zip(self._slots, self._edits, strict=True):
+            for start, end, text in sorted(edits, reverse=True):
+                setattr(slot.owner, slot.attribute, slot.text[:start] + text + slot.text[end:])
+            if edits and not slot.text:
+                emptied.add(id(slot.owner))
+        return [message for message in self._messages if id(message) not in emptied]
+
+    def _find_slots(self) -> Iterator[_Slot]:
+        for message in self._messages:
+            if message.role == "tool" or message.source == "generate":
+                continue
+            if isinstance(message.content, str):
+                yield _Slot(message, "content")
+            else:
+                yield from (_Slot(part, "text") for part in message.content if isinstance(part, ContentText))
+        for tool in self.tools:
+            yield _Slot(tool, "description")
+            yield from (_Slot(parameter, "description") for parameter in tool.parameters.properties.values())
+
+    def _locate(self, version: list[Turn], both: list[Turn]) -> tuple[int | None, int, int, list[Match]] | None:
+        """The slot of a version's system message, the range of its other turns, and their matches."""
+        other = "\n".join(map(_content, both))
+        head, matches = None, []
+        if version[0]["role"] == "system":
+            heads = [find(_content(version[0]), other, slot.text, self._context) for slot in self._slots]
+            head = next((index for index, found in enumerate(heads) if found), None)
+            if head is None:
+                return None
+            matches, version = heads[head][:1], version[1:]
+        if not version:
+            return head, self._after_system(), self._after_system(), matches
+        for start in range(len(self._messages) - len(version) + 1):
+            turns = self._match_turns(version, self._messages[start:], other)
+            if turns is not None and matches + turns:
+                return head, start, start + len(version), matches + turns
+        return None
+
+    def _match_turns(self, turns: list[Turn], messages: list[ChatMessage], other: str) -> list[Match] | None:
+        matches = []
+        for turn, message in zip(turns, messages, strict=False):
+            if turn["role"] != message.role:
+                return None
+            if _content(turn).strip() or message.text.strip():
+                found = find(_content(turn), other, message.text, self._context)
+                if not found or not _covers(found[0], message.text):
+                    return None
+                matches.append(found[0])
+        return matches
+
+    def _after_system(self) -> int:
+        return next((index for index, message in enumerate(self._messages) if message.role != "system"), 0)
+
+
+def _copy(message: ChatMessage) -> ChatMessage:
+    """A copy that can be edited: the original is still part of the sample's conversation."""
+    content = message.content if isinstance(message.content, str) else [part.model_copy() for part in message.content]
+    return message.model_copy(update={"content": content})
+
+
+def _covers(match: Match, text: str) -> bool:
+    return not (text[: match.start] + text[match.end :]).strip(PADDING)
+
+
+def _content(turn: Turn) -> str:
+    content = turn.get("content") or ""
+    return content if isinstance(content, str) else "\n".join(part.get("text", "") for part in content)
+
+
+def _message(turn: Turn, content: str) -> ChatMessage:
+    match turn["role"]:
+        case "user":
+            return ChatMessageUser(content=content)
+        case "tool":
+            return ChatMessageTool(content=content, tool_call_id=turn.get("tool_call_id"))
+        case "assistant":
+            calls = [
+                ToolCall(call["id"], call["function"]["name"], json.loads(call["function"]["arguments"]))
+                for call in turn.get("tool_calls", [])
+            ]
+            return ChatMessageAssistant(content=content, tool_calls=calls or None)
+        case _:
+            return ChatMessageSystem(content=content)

@@ -1,0 +1,108 @@
+"""The parts that several commands' results share."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, PlainSerializer
+
+from ..scale import Scale
+from ..trials import Interval
+
+Estimate = Annotated[Interval, PlainSerializer(Interval._asdict)]
+"""An `Interval` that JSON holds as `{estimate, low, high}`."""
+
+
+class HunkRow(BaseModel):
+    """A hunk, or a part of one."""
+
+    id: int | str
+    kind: str
+    file: str
+    line: int
+    heading: str | None
+    before: str
+    after: str
+    words: list[tuple[Literal["same", "removed", "added"], str]]
+    commit: str | None = None
+    """The short sha and subject of the commit that brought it."""
+
+
+class Side(BaseModel):
+    """One case under one prompt: its mean score, and a typical draw."""
+
+    score: float | None
+    output: str
+    reason: str
+
+
+class CaseRow(BaseModel):
+    """A case whose score changed from one prompt to another."""
+
+    id: str | int
+    input: str
+    target: str
+    slices: list[str]
+    before: Side
+    after: Side
+    flipped_assertions: list[str] = []
+    """The assertions that pass before and fail after, for a scorer that names them."""
+
+
+class Cost(BaseModel):
+    """What was spent beside `calls`, over all resumes. Tokens are those of the model under test."""
+
+    requests: int = 0
+    grader_calls: int = 0
+    retries: int = 0
+    failed: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+class Difference(BaseModel):
+    """Something other than the prompt that differs between the two runs."""
+
+    what: str
+    good: str
+    bad: str
+
+
+class Command(BaseModel):
+    """A command to offer the user. It is kept as words, so that each format can quote it for the shell."""
+
+    label: str
+    words: list[str]
+
+
+class Result(BaseModel):
+    """What every result holds."""
+
+    format: int = 1
+    dir: str | None = None
+    good: str = ""
+    bad: str = ""
+    task: str = ""
+    model: str = ""
+    scorer: str = ""
+    scale: Scale = Scale()
+    n_cases: int = 0
+    alpha: float = 0.05
+    calls: int = 0
+    """The samples that the model under test answered, over all resumes."""
+    cost: Cost = Cost()
+    differences: list[Difference] = []
+    notes: list[str] = []
+    """Warnings and findings, a sentence or two each."""
+    commands: list[Command] = []
+
+    @property
+    def exit_code(self) -> int:
+        return 0
+
+
+class HunksResult(BaseModel):
+    """What changed."""
+
+    hunks: list[HunkRow]
+    parts: list[HunkRow]
+    """The parts of the hunks that can be divided, with ids such as `11.2`."""
+    notes: list[str]

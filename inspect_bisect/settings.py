@@ -1,0 +1,67 @@
+"""The settings that every command which runs an eval shares."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+
+class Progress:
+    """Hears what a command is doing. This one is silent; subclass it to show something."""
+
+    def say(self, text: str) -> None:
+        """A line worth keeping, such as the plan before any call is made."""
+
+    def update(self, round: int, done: int, total: int, calls: int) -> None:
+        """`done` of this round's `total` trials have ended, and `calls` model calls are spent in all."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """How to run the eval. Each command's Python function takes these as keyword arguments.
+
+    Attributes:
+        task: Anything `inspect eval` accepts, or a promptfoo config. Two logs name their own.
+        task_args: The task's arguments (`-T`).
+        model: The model under test. Defaults to the task's own, then to `INSPECT_EVAL_MODEL`.
+        model_base_url: Where the model's API is.
+        model_args: The provider's arguments (`-M`).
+        model_roles: Models by role, each a name or a mapping as `--model-role` takes.
+        generate: Inspect's generation settings, such as `temperature`, `max_connections` and `max_retries`.
+        limit: Use the first so many cases, or a `(start, stop)` range of them.
+        slices: Use only cases whose metadata matches. Each is `key=value`; values of one key are alternatives.
+        cases: Use only the cases with these ids.
+        scorer: The scorer to aim at, when the task has several.
+        key: The entry to aim at, when scores are dictionaries.
+        score_range: The lowest and highest score that the scorer can give.
+        lower_is_better: Whether a rise in the score is the regression.
+        paths: With two git revisions, the files or folders that hold the prompt.
+        split_moves: Give a moved text's deletion and insertion as two hunks.
+        checkout: With two git revisions, run in a scratch tree even where a swap would do.
+        max_calls: The most samples that the model may answer, over all resumes. Defaults to 10,000 plus 10 a case.
+        token_budget: Start no sample once the model under test is expected to have used this many tokens.
+        dir: The run's folder. Naming an earlier run's folder resumes it. Defaults to a new one under `.bisect/`.
+        progress: Hears the plan and the progress.
+    """
+
+    task: str | None = None
+    task_args: Mapping[str, Any] = field(default_factory=dict)
+    model: str | None = None
+    model_base_url: str | None = None
+    model_args: Mapping[str, Any] = field(default_factory=dict)
+    model_roles: Mapping[str, Any] = field(default_factory=dict)
+    generate: Mapping[str, Any] = field(default_factory=dict)
+    limit: int | tuple[int, int] | None = None
+    slices: Sequence[str] = ()
+    cases: Sequence[str | int] = ()
+    scorer: str | None = None
+    key: str | None = None
+    score_range: tuple[float, float] = (0.0, 1.0)
+    lower_is_better: bool = False
+    paths: Sequence[str] = ()
+    split_moves: bool = False
+    checkout: bool = False
+    max_calls: int | None = None
+    token_budget: int | None = None
+    dir: str | Path | None = None
+    progress: Progress = field(default_factory=Progress)

@@ -1,0 +1,1 @@
+"""The demo's eval: a customer-support prompt, its tickets, and a simulated model."""

@@ -1,0 +1,53 @@
+import json
+import os
+import subprocess
+
+import pytest
+from click.testing import CliRunner
+from loopback import Provider
+
+from inspect_bisect.cli import main
+
+
+@pytest.fixture
+def workdir(tmp_path, monkeypatch):
+    """An empty current folder, with none of the developer's Inspect settings."""
+    for name in [name for name in os.environ if name.startswith("INSPECT_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def cli(workdir):
+    """Runs the command line in this process. With --json, `.json` is what it printed."""
+
+    def invoke(*words):
+        result = CliRunner().invoke(main, [str(word) for word in words], catch_exceptions=False)
+        result.json = json.loads(result.stdout) if "--json" in words and result.stdout else None
+        return result
+
+    return invoke
+
+
+@pytest.fixture
+def provider(monkeypatch):
+    """An OpenAI-compatible server on loopback. Its models are `openai-api/loop/NAME`."""
+    with Provider() as server:
+        monkeypatch.setenv("LOOP_BASE_URL", server.url)
+        monkeypatch.setenv("LOOP_API_KEY", server.key)
+        yield server
+
+
+@pytest.fixture
+def git(workdir, monkeypatch):
+    """Makes the current folder a repository, and runs git in it."""
+    for role in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{role}_NAME", "Test")
+        monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.com")
+
+    def run(*words):
+        return subprocess.run(["git", *words], check=True, capture_output=True, text=True).stdout.strip()
+
+    run("init", "-q", "-b", "main")
+    return run
