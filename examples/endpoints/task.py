@@ -20,12 +20,12 @@ def endpoints(prompt="good", simulated=False):
         judge=str(HERE / "judge.py"),
     )
     # Inspect looks up --model before it loads this file, so the task has to choose the simulated model itself.
-    return task_with(suite, model="simulated/editor") if simulated else suite
+    return task_with(suite, model="rule_follower/simulated") if simulated else suite
 
 
-@modelapi(name="simulated")
-class SimulatedEditor(ModelAPI):
-    """Not a language model: it follows the few instructions that `follow` looks for, and sees only the request."""
+@modelapi(name="rule_follower")
+class RuleFollower(ModelAPI):
+    """A simulated model: it obeys the few instructions that `follow` looks for, and sees only the request."""
 
     async def generate(self, input, tools, tool_choice, config):
         instructions = "\n".join(message.text for message in input if message.role == "system")
