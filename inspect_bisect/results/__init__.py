@@ -3,19 +3,54 @@
 Levels are in the scorer's own units. So are differences, where positive is better even if the scorer counts down.
 """
 
+from typing import Annotated
+
+from pydantic import Field
+
+from .blame import BlamedHunk, BlameResult, Effect
 from .common import CaseRow, Command, Cost, Difference, HunkRow, HunksResult, Result, Side
+from .compare import ComparedSlice, CompareResult, Reason, SliceRow, Tokens
+from .history import FailingCase, FlippedSlice, LogEntry, LogResult, RecordResult, SplitCommit, SplitResult
+from .noise import FlakyRow, JudgeCheck, NoiseResult, Variance, VisibleDrop
 from .run import Cause, RunResult, Step
 
+AnyResult = Annotated[
+    RunResult | CompareResult | NoiseResult | BlameResult | RecordResult | LogResult | SplitResult,
+    Field(discriminator="command"),
+]
+"""Any command's result. Read one with `pydantic.TypeAdapter(AnyResult)`."""
+
 __all__ = [
+    "AnyResult",
+    "BlameResult",
+    "BlamedHunk",
     "CaseRow",
     "Cause",
     "Command",
+    "CompareResult",
+    "ComparedSlice",
     "Cost",
     "Difference",
+    "Effect",
+    "FailingCase",
+    "FlakyRow",
+    "FlippedSlice",
     "HunkRow",
     "HunksResult",
+    "JudgeCheck",
+    "LogEntry",
+    "LogResult",
+    "NoiseResult",
+    "Reason",
+    "RecordResult",
     "Result",
     "RunResult",
     "Side",
+    "SliceRow",
+    "SplitCommit",
+    "SplitResult",
     "Step",
+    "Tokens",
+    "Variance",
+    "VisibleDrop",
 ]
