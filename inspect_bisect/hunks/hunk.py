@@ -2,8 +2,10 @@
 
 import re
 from dataclasses import dataclass
-from difflib import SequenceMatcher
 from typing import Literal
+
+from .matching import between, common
+from .text import pieces
 
 HunkId = int | str
 Kind = Literal["insert", "delete", "reword", "move", "whitespace", "code"]
@@ -51,14 +53,21 @@ class Hunk:
 
     def word_diff(self) -> list[tuple[Mark, str]]:
         """Return the runs that spell `before` (same and removed) and `after` (same and added)."""
-        old, new = (re.findall(r"\w+|\s+|.", text) for text in (self.before, self.after))
-        runs: list[tuple[Mark, str]] = []
-        for tag, i, j, k, m in SequenceMatcher(None, old, new).get_opcodes():
-            if tag == "equal":
-                runs.append(("same", "".join(old[i:j])))
-            else:
-                runs += [("removed", "".join(old[i:j])), ("added", "".join(new[k:m]))]
-        return [run for run in runs if run[1]]
+        old, new = pieces(self.before), pieces(self.after)
+        changes: list[tuple[range, range]] = []
+        for removed, added in between(common(old, new), len(old), len(new)):
+            # A lone space between two changed words reads better as part of one change.
+            if changes and old[changes[-1][0].stop : removed.start] == [" "] and self.kind != "whitespace":
+                earlier = changes.pop()
+                removed, added = range(earlier[0].start, removed.stop), range(earlier[1].start, added.stop)
+            changes.append((removed, added))
+        runs: list[tuple[Mark, list[str]]] = []
+        at = 0
+        for removed, added in changes:
+            runs.append(("same", old[at : removed.start]))
+            runs += ("removed", old[removed.start : removed.stop]), ("added", new[added.start : added.stop])
+            at = removed.stop
+        return [(mark, "".join(run)) for mark, run in [*runs, ("same", old[at:])] if run]
 
 
 _VISIBLE = {" ": "·", "\t": "→", "\r": "␍", "\n": "↵\n", "\ufeff": "<BOM>"}

@@ -1,0 +1,65 @@
+"""JSON and JSON Lines."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from ..ledger import Faults
+from ..text import Passage, decode, escapes, plain
+from ..tree import Node
+from .collections import collection, key_path
+
+_TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[\[\]{}]|[^\s\[\]{},:"]+')
+_LINE_BREAK = re.compile(r"[ \t\r]*(?:\n[ \t\r\n]*|\Z)")
+
+
+def parse(source: str) -> Node:
+    if cause := find_faults(source).get("syntax"):
+        raise ValueError(cause)
+    file = plain(source, holds_strings=True)
+    tokens = iter(file.find(_TOKEN))
+    values = [_value(file, token, tokens, None) for token in tokens]
+    if len(values) == 1:
+        return Node(file, "fixed", None, values)
+    return collection(file, None, values, "\n")
+
+
+def find_faults(source: str) -> Faults:
+    faults = {}
+
+    def note_duplicates(members: list[tuple[str, object]]) -> None:
+        if len(dict(members)) < len(members):
+            repeated = (key for key, count in Counter(key for key, _ in members).items() if count > 1)
+            faults.update({f"duplicate {key}": f"it has the key {key!r} twice" for key in repeated})
+
+    decoder = json.JSONDecoder(object_pairs_hook=note_duplicates)
+    at = len(source) - len(source.lstrip(" \t\r\n"))
+    try:
+        while True:
+            end = decoder.raw_decode(source, at)[1]
+            if not (line_break := _LINE_BREAK.match(source, end)):
+                raise json.JSONDecodeError("Extra data", source, end)
+            if (at := line_break.end()) == len(source):
+                return faults
+    except ValueError as error:
+        return {"syntax": f"invalid JSON: {error}"}
+
+
+def _value(file: Passage, first: re.Match[str], tokens: Iterator[re.Match[str]], path: str | None) -> Node:
+    start, end = first.span()
+    source = file.text.source
+    if first[0].startswith('"'):
+        content = decode(source, start + 1, end - 1, escapes(source, start + 1, end - 1), quoting='"')
+        return Node(file.at(start, end), "string", path, content=content)
+    if first[0] not in ("[", "{"):
+        return Node(file.at(start, end), "fixed", path)
+    items: list[Node] = []
+    while (token := next(tokens))[0] not in ("]", "}"):
+        if first[0] == "[":
+            items.append(_value(file, token, tokens, f"{path or ''}[{len(items)}]"))
+        else:
+            key = json.loads(token[0])
+            value = _value(file, next(tokens), tokens, key_path(path, key))
+            items.append(Node(file.at(token.start(), value.passage.end), "fixed", value.heading, [value], name=key))
+    return collection(file.at(start, token.end()), path, items, ", ")

@@ -1,0 +1,109 @@
+"""YAML."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import yaml
+
+from ..ledger import Faults
+from ..text import Passage, decode, escapes, plain
+from ..tree import Node
+from .collections import collection, key_path
+
+_Loader = yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader
+_PROPERTIES = re.compile(r"(?:[&!]\S*\s+)*")
+_BLOCK_HEADER = re.compile(r"[^\n]*\n(?:[ \r]*\n)*")
+
+
+def parse(source: str) -> Node:
+    if cause := find_faults(source).get("syntax"):
+        raise ValueError(cause)
+    file = plain(source)
+    events = iter(yaml.parse(source, _Loader))
+    documents = [_value(file, event, events, None) for event in events if isinstance(event, yaml.NodeEvent)]
+    return Node(file, "fixed", None, documents)
+
+
+def find_faults(source: str) -> Faults:
+    try:
+        pending = list(yaml.compose_all(source, _Loader))
+    except yaml.YAMLError as error:
+        return {"syntax": "invalid YAML: " + " ".join(str(error).replace('in "<unicode string>",', "at").split())}
+    faults: dict[str, str] = {}
+    seen = set()
+    while pending:
+        node = pending.pop()
+        if isinstance(node, yaml.ScalarNode) or id(node) in seen:
+            continue
+        seen.add(id(node))
+        if isinstance(node, yaml.SequenceNode):
+            pending += node.value
+            continue
+        pending += (value for _, value in node.value)
+        keys = [key.value for key, _ in node.value if isinstance(key, yaml.ScalarNode)]
+        if len(set(keys)) < len(keys):
+            repeated = (key for key, count in Counter(keys).items() if count > 1)
+            faults |= {f"duplicate {key}": f"it has the key {key!r} twice" for key in repeated}
+    return faults
+
+
+def _value(file: Passage, event: Any, events: Iterator[Any], path: str | None) -> Node:
+    source = file.text.source
+    start = event.start_mark.index
+    if not isinstance(event, yaml.CollectionStartEvent):
+        passage = file.at(start, start + len(source[start : event.end_mark.index].rstrip(" \t\r\n")))
+        content = _content(passage, event.style or "") if isinstance(event, yaml.ScalarEvent) and event.value else None
+        return Node(passage, "string" if content else "fixed", path, content=content)
+    items: list[Node] = []
+    while not isinstance(following := next(events), yaml.CollectionEndEvent):
+        if isinstance(event, yaml.MappingStartEvent):
+            items.append(_member(file, following, events, path))
+            continue
+        item = _value(file, following, events, f"{path or ''}[{len(items)}]")
+        if not event.flow_style:
+            dash = re.compile(r"(?:[^-#]|#[^\n]*)*+").match(
+                source, items[-1].passage.end if items else _bare(source, start)
+            )
+            assert dash
+            item = Node(file.at(dash.end(), item.passage.end), "fixed", item.heading, [item])
+        items.append(item)
+    if event.flow_style:
+        end = following.end_mark.index if following.end_mark else items[-1].passage.end
+        return collection(file.at(start, max([end, *(item.passage.end for item in items[-1:])])), path, items, ", ")
+    first = items[0].passage.start
+    column = first - source.rfind("\n", 0, first) - 1
+    return collection(file.at(first, items[-1].passage.end), path, items, "\n" + " " * column)
+
+
+def _member(file: Passage, event: Any, events: Iterator[Any], path: str | None) -> Node:
+    key = _value(file, event, events, path)
+    name = (key.content or key.passage).chars
+    value = _value(file, next(events), events, key_path(path, name))
+    return Node(file.at(key.passage.start, value.passage.end), "fixed", value.heading, [value], name=name)
+
+
+def _bare(source: str, start: int) -> int:
+    """Return where a value starts after its anchor and tag."""
+    properties = _PROPERTIES.match(source, start)
+    return properties.end() if properties else start
+
+
+def _content(scalar: Passage, style: str) -> Passage | None:
+    source, end = scalar.text.source, scalar.end
+    start = _bare(source, scalar.start)
+    if style == '"':
+        return decode(source, start + 1, end - 1, escapes(source, start + 1, end - 1), quoting=style)
+    if style == "'":
+        doubled = ((*found.span(), "'") for found in re.compile("''").finditer(source, start + 1, end - 1))
+        return decode(source, start + 1, end - 1, doubled, quoting=style)
+    if not style:
+        return decode(source, start, end, [], quoting="plain")
+    header = _BLOCK_HEADER.match(source, start, end)
+    if not header:
+        return None
+    indent = min(re.findall(r"^ *(?=[^ \r\n])", source[header.end() : end], re.MULTILINE), default="")
+    start = header.end() + len(indent)
+    line_starts = ((*found.span(), "\n") for found in re.compile("\n" + indent).finditer(source, start, end))
+    return decode(source, start, end, line_starts, quoting="block", indent=indent)

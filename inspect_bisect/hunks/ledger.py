@@ -1,0 +1,109 @@
+"""The smallest edits that a change is made of, and what the differ learns about them."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from .hunk import Kind
+from .template import Either, Shown, Template
+from .text import Passage, squeeze
+
+# What is wrong with a text: a message by the name of the property that it lacks.
+Faults = Mapping[str, str]
+
+
+class Place(NamedTuple):
+    """A passage of the good version and what stands for it in the bad one. Either may be empty."""
+
+    good: Passage
+    bad: Passage
+
+
+class Unit(NamedTuple):
+    """Something that is shown whole when all of its edits are, such as an example or a new list item."""
+
+    place: Place
+    edits: Sequence[int]
+
+
+@dataclass(eq=False)
+class Edit:
+    """Something that is either applied or not.
+
+    Attributes:
+        context: The good text that makes it understood, for an edit inside a sentence or a line.
+    """
+
+    file: str
+    kind: Kind
+    heading: str | None
+    places: list[Place]
+    context: Passage | None = None
+    unit: Unit | None = None
+
+
+class Guard(NamedTuple):
+    """A file or a string that must stay valid, with the edits inside it."""
+
+    label: str
+    template: Template
+    find_faults: Callable[[str], Faults]
+    edits: range
+
+
+class Link(NamedTuple):
+    """Two offsets in one version of a file. If edits change what is at both, those edits go together."""
+
+    file: str
+    in_bad: bool
+    first: int
+    second: int
+
+
+@dataclass
+class Ledger:
+    """All edits of a change. An edit's number is its index.
+
+    Attributes:
+        file: The file that is being compared.
+        groups: Edits that a person would call one. They make one hunk, which can still be divided into parts.
+        bonds: Edits that are never applied apart.
+    """
+
+    split_moves: bool
+    file: str = ""
+    edits: list[Edit] = field(default_factory=list)
+    groups: list[Sequence[int]] = field(default_factory=list)
+    bonds: list[Sequence[int]] = field(default_factory=list)
+    links: list[Link] = field(default_factory=list)
+    guards: list[Guard] = field(default_factory=list)
+
+    @property
+    def next(self) -> int:
+        """The number that the next edit gets."""
+        return len(self.edits)
+
+    def since(self, first: int) -> range:
+        return range(first, len(self.edits))
+
+    def add(self, kind: Kind, heading: str | None, places: Iterable[Place], context: Passage | None = None) -> int:
+        self.edits.append(Edit(self.file, kind, heading, list(places), context))
+        return len(self.edits) - 1
+
+    def replace(self, good: Passage, bad: Passage, heading: str | None, context: Passage | None = None) -> Template:
+        """Return the template for a passage, with a new edit if its two versions differ."""
+        old, new = good.raw, bad.raw
+        if old == new:
+            return old
+        kind: Kind = "whitespace" if squeeze(good.chars) == squeeze(bad.chars) else "reword"
+        return switch(self.add(kind, heading, [Place(good, bad)], context or good.text.whole()), old, new)
+
+    def show_whole(self, place: Place, edits: Sequence[int]) -> None:
+        unit = Unit(place, edits)
+        for number in edits:
+            self.edits[number].unit = unit
+
+
+def switch(edit: int, good: Template, bad: Template) -> Either:
+    """Return the template that is `bad` when the edit is applied and `good` when not."""
+    return Either(Shown((edit,), in_bad=True), bad, good)

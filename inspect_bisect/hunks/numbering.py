@@ -1,0 +1,44 @@
+"""Numbered lists that count themselves, so that an item brings its own renumbering in every subset."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+from .align import Row
+from .partition import partition
+from .template import Number
+from .tree import Node
+
+_NUMBERED = re.compile(r"(.*?)(?<![0-9])([1-9][0-9]*|0)([^0-9]*)")
+
+
+def number_span(node: Node) -> tuple[int, int] | None:
+    """Return where in its text a list item's number is."""
+    found = _NUMBERED.fullmatch(node.marker.chars) if node.marker_length else None
+    return (node.passage.start + found.start(2), node.passage.start + found.end(2)) if found else None
+
+
+def counters(rows: Sequence[Row]) -> dict[int, Number]:
+    """Return the counter for each row of a list that runs 1, 2, 3 from the same start in both versions."""
+    runs = [_runs([row.good for row in rows]), _runs([row.bad for row in rows])]
+    found: dict[int, Number] = {}
+    starts = [{members[0]: first for first, members in side} for side in runs]
+    numbered = [{index for _, members in side for index in members} for side in runs]
+    for members in partition(sorted(set().union(*numbered)), (members for side in runs for _, members in side)):
+        firsts = [[side[index] for index in members if index in side] for side in starts]
+        regular = max(map(len, firsts)) == 1 and len({*firsts[0], *firsts[1]}) == 1
+        if regular and all(index in numbered[side] for index in members for side in (0, 1) if rows[index][side]):
+            found |= dict.fromkeys(members, Number(max(firsts)[0]))
+    return found
+
+
+def _runs(nodes: Sequence[Node | None]) -> list[tuple[int, list[int]]]:
+    """Return the first number and the rows of each run of consecutive numbers."""
+    by_level: defaultdict[str, list[tuple[int, list[int]]]] = defaultdict(list)
+    for index, node in enumerate(nodes):
+        if node and node.marker_length and (found := _NUMBERED.fullmatch(node.marker.chars)):
+            runs, number = by_level[found[1]], int(found[2])
+            if not runs or runs[-1][0] + len(runs[-1][1]) != number:
+                runs.append((number, []))
+            runs[-1][1].append(index)
+    return [run for runs in by_level.values() for run in runs]

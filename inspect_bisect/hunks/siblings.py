@@ -1,0 +1,195 @@
+"""The template of a node whose children can be inserted, deleted, moved and changed one by one."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from itertools import groupby
+
+from .align import Row, align
+from .ledger import Ledger, Place
+from .numbering import counters, number_span
+from .one_sided import OneSided, fallback_for, paragraphs
+from .template import Either, Joined, Number, Shown, Slot, Template
+from .text import Passage, squeeze
+from .tree import Node
+
+_GOOD, _BAD = 0, 1
+_FINISHED = re.compile(r"[.!?。！？]\W*\Z")
+
+
+class Siblings:
+    """Compares the children of one node's two versions."""
+
+    def __init__(self, ledger: Ledger, diff: Callable[[Node, Node], Template], good: Node, bad: Node) -> None:
+        self._ledger = ledger
+        self._diff = diff
+        self._parents = good, bad
+        self._rows, self._moves = align(good.children, bad.children)
+        if ledger.split_moves:
+            self._moves = {}
+        self._counters = counters(self._rows)
+        self._bodies: dict[Node, tuple[Template, Shown | None]] = {}
+        self._edits: dict[Node, Sequence[int]] = {}
+        # By old and new style: the edits of each changed marker, and the first edit of the line that it marks.
+        self._restyled: defaultdict[tuple[str, ...], list[tuple[list[int], list[int]]]] = defaultdict(list)
+
+    def template(self) -> Template:
+        """Return the template of the node's body."""
+        good, bad = self._parents
+        first = self._ledger.next
+        self._add_moves()
+        self._add_one_sided(_GOOD)
+        self._add_one_sided(_BAD)
+        joined = Joined(self._slots())
+        self._group_markers()
+        self._keep_punctuation()
+        if not (good.children and bad.children):
+            full, empty = (good, bad) if good.children else (bad, good)
+            shown = Shown(self._ledger.since(first), in_bad=full is bad)
+            return Either(shown, [full.head.raw, joined, full.tail.raw], empty.body.raw)
+        if bad.shape == "list" and not bad.head.chars and not any(all(row) for row in self._rows):
+            # A list without brackets cannot be written empty.
+            self._ledger.bonds.append(
+                [self._edits[node][0] for row in (self._rows[0], self._rows[-1]) for node in row if node]
+            )
+        head, tail = self._replace(good.head, bad.head, bad), self._replace(good.tail, bad.tail, bad)
+        return [head, joined, tail]
+
+    def _replace(self, good: Passage, bad: Passage, near: Node) -> Template:
+        return self._ledger.replace(good, bad, near.heading)
+
+    def _add_moves(self) -> None:
+        """Give each run of nodes that moved together one edit. Both of its places share one template."""
+        surviving = [
+            [row[side] for row in self._rows if all(row) or row[side] in self._moves] for side in (_GOOD, _BAD)
+        ]
+        order = {node: index for nodes in surviving for index, node in enumerate(nodes)}
+        edit, last = 0, None
+        for _, target in self._rows:
+            if target not in self._moves or target is None:
+                continue
+            source = self._moves[target]
+            if last != (order[source] - 1, order[target] - 1):
+                edit = self._ledger.add("move", target.heading, [])
+            last = order[source], order[target]
+            self._ledger.edits[edit].places.append(Place(source.passage, target.passage))
+            body = self._diff(source, target)
+            for node in (source, target):
+                self._bodies[node] = body, Shown((edit,), in_bad=node is target)
+                self._edits[node] = (edit,)
+
+    def _add_one_sided(self, side: int) -> None:
+        other = self._parents[1 - side]
+        points, at = [], other.tail.start if other.children else other.body.end
+        for row in reversed(self._rows):
+            if neighbour := row[1 - side]:
+                at = neighbour.passage.start
+            points.append(other.passage.at(at, at))
+        lone = [
+            (node, point) if node and not all(row) and node not in self._moves else None
+            for row, point in zip(self._rows, reversed(points), strict=True)
+            for node in [row[side]]
+        ]
+        for _, entries in groupby(lone, bool):
+            run = [entry for entry in entries if entry]
+            if not run:
+                continue
+            builder = OneSided(self._ledger, run[0][1], in_bad=side == _BAD)
+            for paragraph in paragraphs([node for node, _ in run]):
+                first = self._ledger.next
+                for node in paragraph:
+                    body, shown = builder.build(node, alone=len(paragraph) == 1)
+                    self._bodies[node], self._edits[node] = (body, shown), shown.edits
+                self._ledger.groups.append(self._ledger.since(first))
+
+    def _slots(self) -> list[Slot]:
+        slots = []
+        previous: list[tuple[int, Node] | None] = [None, None]
+        renumbers: Sequence[int] = ()
+        for index, row in enumerate(self._rows):
+            node = row.bad or row.good
+            assert node
+            counter = self._counters.get(index)
+            if row.good and row.bad:
+                body, shown = self._paired(row.good, row.bad, counter, renumbers), None
+            else:
+                body, shown = self._bodies[node]
+                body = [_marker(node, counter), body]
+                renumbers = self._edits[node] if number_span(node) else renumbers
+            slots.append(Slot(body, shown, *self._separators(row, previous, node)))
+            previous = [(index, each) if each else before for each, before in zip(row, previous, strict=True)]
+        return slots
+
+    def _separators(
+        self, row: Row, previous: Sequence[tuple[int, Node] | None], near: Node
+    ) -> tuple[dict[int, Template], tuple[int, str]]:
+        found = [
+            (before[0], node.passage.at(before[1].passage.end, node.passage.start))
+            for node, before in zip(row, previous, strict=True)
+            if node and before
+        ]
+        parent = self._parents[_BAD]
+        fallback = max((fallback_for(parent, passage) for _, passage in found), default=fallback_for(parent, None))
+        if len(found) == 2 and found[_GOOD][0] == found[_BAD][0]:
+            return {found[_GOOD][0]: self._replace(found[_GOOD][1], found[_BAD][1], near)}, fallback
+        return {index: passage.raw for index, passage in found}, fallback
+
+    def _paired(self, good: Node, bad: Node, counter: Number | None, renumbers: Sequence[int]) -> Template:
+        """Return the template of a child that both versions have. `renumbers` last added or took away a number."""
+        if not counter and good.passage.raw == bad.passage.raw:
+            return good.passage.raw
+        first = self._ledger.next
+        body = self._diff(good, bad)
+        self._edits[bad] = inside = self._ledger.since(first)
+        if counter:
+            (good_lead, good_rest), (bad_lead, bad_rest) = _around_number(good), _around_number(bad)
+            marker: Template = [
+                self._replace(good_lead, bad_lead, bad),
+                counter,
+                self._replace(good_rest, bad_rest, bad),
+            ]
+        else:
+            marker = self._replace(good.marker, bad.marker, bad)
+        changed = [edit for edit in self._ledger.since(inside.stop) if self._ledger.edits[edit].kind != "whitespace"]
+        for edit in changed:
+            self._ledger.edits[edit].context = good.passage
+        reworded = [edit for edit in inside if self._ledger.edits[edit].kind != "whitespace"]
+        styles = tuple(re.sub(r"[0-9]+", "0", squeeze(node.marker.chars)) for node in (good, bad))
+        if changed and styles[_GOOD] == styles[_BAD] and renumbers:
+            self._ledger.bonds.append([renumbers[0], *changed])
+        elif changed:
+            self._restyled[styles].append((changed, reworded[:1]))
+        return [marker, body]
+
+    def _group_markers(self) -> None:
+        """Make one hunk of a new style of bullet or heading. If one line alone has it, it joins that line's edit."""
+        for lines in self._restyled.values():
+            markers = [edit for changed, _ in lines for edit in changed]
+            self._ledger.groups.append(markers if len(lines) > 1 else markers + lines[0][1])
+
+    def _keep_punctuation(self) -> None:
+        """Bind the full stop that a sentence gained or lost to the sentences that needed it."""
+        for index, (good, bad) in enumerate(self._rows):
+            if good and bad and bad.shape == "sentence" and self._edits.get(bad):
+                finished = [bool(_FINISHED.search(node.passage.chars[-5:])) for node in (good, bad)]
+                if finished[_GOOD] == finished[_BAD]:
+                    continue
+                bond = [self._edits[bad][-1]]
+                for row in self._rows[index + 1 :]:
+                    if all(row):
+                        break
+                    bond += [edit for node in row if node for edit in self._edits[node]]
+                self._ledger.bonds.append(bond)
+
+
+def _around_number(node: Node) -> tuple[Passage, Passage]:
+    span, marker = number_span(node), node.marker
+    assert span
+    return marker.at(marker.start, span[0]), marker.at(span[1], marker.end)
+
+
+def _marker(node: Node, counter: Number | None) -> Template:
+    if not counter:
+        return node.marker.raw
+    lead, rest = _around_number(node)
+    return [lead.raw, counter, rest.raw]

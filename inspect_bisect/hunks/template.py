@@ -1,0 +1,119 @@
+"""Both versions of a file in one structure, which gives the text of any set of edits."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple, TypeAlias
+
+from .text import INDENT
+
+Template: TypeAlias = "str | list[Template] | Either | Joined | Number | Indented"
+
+
+class Shown(NamedTuple):
+    """The condition for text that one version alone has: any of its edits is on that version's side."""
+
+    edits: Sequence[int]
+    in_bad: bool
+
+    def holds(self, applied: set[int]) -> bool:
+        return not applied.isdisjoint(self.edits) if self.in_bad else not applied.issuperset(self.edits)
+
+
+@dataclass(frozen=True)
+class Either:
+    """One text or another."""
+
+    condition: Shown
+    then: Template
+    otherwise: Template
+
+
+class Slot(NamedTuple):
+    """An item of a sequence.
+
+    Attributes:
+        body: Its text.
+        condition: When it is there, or None for always.
+        separators: What comes before it, by the slot that it follows in the good or the bad version.
+        fallback: How wide a break comes before it, and that break's text.
+    """
+
+    body: Template
+    condition: Shown | None
+    separators: dict[int, Template]
+    fallback: tuple[int, str]
+
+
+class Joined:
+    """Items that come and go, with exactly one separator between any two."""
+
+    def __init__(self, slots: Sequence[Slot]) -> None:
+        # Most slots never change. Each run of those becomes one, under the index of its last.
+        self.slots: list[tuple[int, Slot]] = []
+        for fixed, entries in groupby(enumerate(slots), lambda entry: _is_fixed(*entry, slots)):
+            run = list(entries)
+            if fixed:
+                _, first = self.slots.pop()
+                rest = "".join(f"{slot.separators[index - 1]}{slot.body}" for index, slot in run)
+                run = [(run[-1][0], first._replace(body=[first.body, rest]))]
+            self.slots += run
+
+
+def _is_fixed(index: int, slot: Slot, slots: Sequence[Slot]) -> bool:
+    """Say whether a slot always follows the one before it, with the same separator and text."""
+    always = slot.condition is None and slots[index - 1].condition is None
+    return always and isinstance(slot.body, str) and isinstance(slot.separators.get(index - 1), str)
+
+
+@dataclass(frozen=True, eq=False)
+class Number:
+    """The next number of a numbered list. All items of one list share one of these."""
+
+    first: int
+
+
+@dataclass(frozen=True)
+class Indented:
+    """The content of a YAML block."""
+
+    body: Template
+    indent: Template
+
+
+def render(template: Template, applied: set[int]) -> str:
+    """Return the text with these edits applied."""
+    pieces: list[str] = []
+    counts: Counter[Number] = Counter()
+
+    def write(template: Template) -> None:
+        if isinstance(template, str):
+            pieces.append(template)
+        elif isinstance(template, list):
+            for each in template:
+                write(each)
+        elif isinstance(template, Either):
+            write(template.then if template.condition.holds(applied) else template.otherwise)
+        elif isinstance(template, Joined):
+            join(template.slots)
+        elif isinstance(template, Number):
+            pieces.append(str(template.first + counts[template]))
+            counts[template] += 1
+        else:
+            pieces.append(render(template.body, applied).replace(INDENT, render(template.indent, applied)))
+
+    def join(slots: Sequence[tuple[int, Slot]]) -> None:
+        previous, widest = None, (-1, "")
+        for index, (body, condition, separators, fallback) in slots:
+            # Items that are neighbours in neither version get the widest break that stood between them.
+            if fallback[0] >= widest[0]:
+                widest = fallback
+            if condition is None or condition.holds(applied):
+                if previous is not None:
+                    write(separators.get(previous, widest[1]))
+                write(body)
+                previous, widest = index, (-1, "")
+
+    write(template)
+    return "".join(pieces)
