@@ -1,0 +1,40 @@
+"""The task that runs a promptfoo config, and promptfoo's offline `echo` model."""
+
+from pathlib import Path
+
+from inspect_ai import Task, task
+from inspect_ai.model import ChatMessage, GenerateConfig, ModelAPI, ModelOutput, ModelUsage, modelapi
+from inspect_ai.tool import ToolChoice, ToolInfo
+
+
+@task
+def promptfoo(
+    config: str = "promptfooconfig.yaml",
+    prompt: str | None = None,
+    provider: str | None = None,
+    skip_unsupported: bool = False,
+) -> Task:
+    """Run a promptfoo config, with promptfoo's verdicts.
+
+    Args:
+        config: The config file.
+        prompt: The label of the only prompt to run. By default all run.
+        provider: The label of the only provider to run. By default all run.
+        skip_unsupported: Leave out the assertions that are not supported, instead of refusing the config.
+    """
+    from ..promptfoo import promptfoo_task
+
+    return promptfoo_task(Path(config), prompt, provider, skip_unsupported)
+
+
+@modelapi(name="echo")
+class Echo(ModelAPI):
+    """Replies with what it was sent. It counts words as tokens."""
+
+    async def generate(
+        self, input: list[ChatMessage], tools: list[ToolInfo], tool_choice: ToolChoice, config: GenerateConfig
+    ) -> ModelOutput:
+        output = ModelOutput.from_content(self.model_name, "\n".join(message.text for message in input))
+        words = len(output.completion.split())
+        output.usage = ModelUsage(input_tokens=words, output_tokens=words, total_tokens=2 * words)
+        return output

@@ -1,0 +1,1 @@
+"""Read a config's YAML, JSON and CSV files."""

@@ -1,0 +1,1 @@
+"""Call Inspect's models in place of promptfoo's providers."""

@@ -1,0 +1,68 @@
+"""A provider that is ready to be called, and the call."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from inspect_ai.model import ChatMessage, GenerateConfig, Model, ModelOutput, get_model_info
+
+from ..config import Config
+from ..files.documents import map_strings
+from ..files.references import inline_files
+from . import settings as translate
+from .providers import ECHO, Provider
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """A provider with the model that answers for it, which is its own or the one given by `--model`."""
+
+    provider: Provider
+    model: Model = field(repr=False)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The provider's settings over promptfoo's defaults. Those of `echo` or an unknown provider mean nothing."""
+        written_model = self.provider.model_name
+        written = self.provider.settings if written_model not in (None, ECHO) else {}
+        return translate.default_settings(written, written_model, str(self.model)) | written
+
+    def generate_config(self) -> GenerateConfig:
+        """The settings that are the same for every sample."""
+        fixed = {name: value for name, value in self.settings.items() if name not in translate.PER_SAMPLE}
+        return translate.generate_config(fixed, str(self.model))
+
+    def sample_settings(self, overrides: dict[str, Any], variables: dict[str, Any], config: Config) -> dict[str, Any]:
+        """The tools and response format with a test's vars filled in, and what a prompt or a test overrides."""
+        overrides = {name: value for name, value in overrides.items() if name in translate.REQUEST_SETTINGS}
+        own = {name: value for name, value in self.settings.items() if name in translate.PER_SAMPLE}
+        merged = own | inline_files(overrides, config.folder)
+        return dict(map_strings(merged, lambda value: config.templates.render(value, variables), leave=("headers",)))
+
+    async def generate(
+        self, messages: list[ChatMessage], settings: dict[str, Any], base: GenerateConfig
+    ) -> ModelOutput:
+        """Call the model with one sample's settings laid over `base`."""
+        config = base.merge(translate.generate_config(settings, str(self.model)))
+        return await self.model.generate(messages, translate.tools(settings), translate.tool_choice(settings), config)
+
+    @property
+    def has_prices(self) -> bool:
+        if str(self.model) == ECHO or self._prices():
+            return True
+        return bool((info := get_model_info(self.model)) and info.cost)
+
+    def cost(self, reply: ModelOutput) -> float | None:
+        """What a reply cost in dollars, by the config's prices or else Inspect's."""
+        if str(self.model) == ECHO:
+            return 0
+        if reply.usage and (prices := self._prices()):
+            return (
+                prices[0] * (reply.usage.total_tokens - reply.usage.output_tokens)
+                + prices[1] * reply.usage.output_tokens
+            )
+        return reply.usage.total_cost if reply.usage else None
+
+    def _prices(self) -> list[float]:
+        written = self.provider.settings
+        prices = [written.get(name, written.get("cost")) for name in ("inputCost", "outputCost")]
+        return [float(price) for price in prices if price is not None] if None not in prices else []

@@ -1,0 +1,1 @@
+"""Load a config's prompts and render them."""
