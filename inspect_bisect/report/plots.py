@@ -1,0 +1,42 @@
+"""The axes of the page's plots. Places are percentages, so a plot fits any screen while its text keeps its size."""
+
+import math
+from typing import NamedTuple
+
+from .blocks import IntervalPlot, StepPlot
+
+_TICKS = 4
+
+
+class Axis(NamedTuple):
+    """Round values that span the data."""
+
+    ticks: list[float]
+
+    def share(self, value: float) -> float:
+        """How far along a value is, in percent."""
+        low, high = self.ticks[0], self.ticks[-1]
+        return round(100 * (min(max(value, low), high) - low) / (high - low), 2)
+
+    def label(self, tick: float) -> str:
+        return f"{tick:,.10g}"
+
+
+def interval_axis(plot: IntervalPlot) -> Axis:
+    values = [value for point in plot.points for value in point.interval]
+    return _axis(values if plot.reference is None else [*values, plot.reference])
+
+
+def step_axes(plot: StepPlot) -> tuple[Axis, Axis]:
+    calls, counts = zip(*plot.steps, strict=True)
+    return _axis([0, *calls], finest=1), _axis([0, *counts], finest=1)
+
+
+def _axis(values: list[float], finest: float = 0) -> Axis:
+    finite = [value for value in values if math.isfinite(value)] or [0]
+    low, high = min(finite), max(finite)
+    rough = max((high - low) / _TICKS, finest) or 1
+    power = 10 ** math.floor(math.log10(rough))
+    step = next(power * multiple for multiple in (1, 2, 5, 10) if power * multiple >= rough)
+    first, last = math.floor(round(low / step, 6)), math.ceil(round(high / step, 6))
+    return Axis([step * index for index in range(first, max(last, first + 1) + 1)])

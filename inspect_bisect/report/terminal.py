@@ -1,0 +1,122 @@
+"""Draws a report for a terminal. Text reaches rich only as `Text`, which it never reads as markup."""
+
+from collections.abc import Iterator
+from io import StringIO
+
+from rich import table
+from rich.console import Console, Group, RenderableType
+from rich.padding import Padding
+from rich.text import Text
+
+from .blocks import Block, Case, Cases, Diff, Hunks, Notes, Paragraph, Report, Table, Tag
+from .safety import one_line, printable, shell_line
+
+_TONES = {"good": "green", "bad": "red", "unsure": "yellow", "plain": ""}
+_SIGNS = {"-": "red", "+": "green", " ": ""}
+_NARROWEST = 40
+_LISTED_IDS = 12
+_CASE_CHARACTERS = 240
+
+
+def draw_terminal(report: Report, color: bool, width: int) -> str:
+    screen = StringIO()
+    console = Console(
+        file=screen,
+        width=max(width, _NARROWEST),
+        height=25,  # Without it, a dumb terminal overrides the width.
+        color_system="standard" if color else None,
+        no_color=False,
+        force_jupyter=False,
+        legacy_windows=False,
+    )
+    console.print(_text(report.headline, f"bold {_TONES[report.tone]}"))
+    for piece in _body(report):
+        console.print(Padding(piece, (1, 0, 0, 2), expand=False))
+    lines = [(command.label, shell_line(command.words)) for command in report.commands]
+    lines += [("Report", shell_line([report.page]))] if report.page else []
+    if lines:
+        console.print()
+    for label, line in lines:
+        name = f"{one_line(label)}:".ljust(max(len(label) for label, _ in lines) + 3)
+        console.print(Text.assemble("  ", (name, "bold"), line), soft_wrap=True)
+    return "".join(f"{line.rstrip(' ')}\n" for line in screen.getvalue().splitlines())
+
+
+def _body(report: Report) -> Iterator[RenderableType]:
+    for block in report.answer:
+        yield from _draw(block)
+    for section in report.sections:
+        pieces = [] if section.detail else [piece for block in section.blocks for piece in _draw(block)]
+        if pieces:
+            yield Group(_text(section.title, "bold"), pieces[0])
+            yield from pieces[1:]
+    if report.cost:
+        yield _text(report.cost)
+
+
+def _draw(block: Block) -> Iterator[RenderableType]:
+    match block:
+        case Paragraph():
+            yield _text(block.text)
+        case Notes():
+            yield _hanging([(Text("Note:", "yellow"), _text(text)) for text in block.texts])
+        case Hunks():
+            yield from map(_diff, block.diffs)
+        case Table():
+            yield _table(block)
+        case Cases():
+            yield from map(_case, block.cases[: block.in_terminal])
+            if others := [case.id for case in block.cases[block.in_terminal :]]:
+                more = f", and {len(others) - _LISTED_IDS:,} more" if len(others) > _LISTED_IDS else ""
+                yield _text(f"Also: {', '.join(others[:_LISTED_IDS])}{more}.")
+
+
+def _diff(diff: Diff) -> RenderableType:
+    title = Text("  ").join(
+        text
+        for text in (_text(diff.title, "bold"), _cell(diff.tag or ""), _text(diff.place, "dim"), _text(diff.evidence))
+        if text
+    )
+    rows = []
+    for sign, words in diff.sides():
+        side = Text(style=_SIGNS[sign])
+        for mark, text in words:
+            side.append(printable(text), None if mark == "same" else "bold")
+        rows += [(Text(sign, _SIGNS[sign]), line) for line in side.split()]
+    return Padding(Group(title, _hanging(rows)), (0, 0, 0, 4 * diff.is_part), expand=False)
+
+
+def _table(block: Table) -> RenderableType:
+    grid = table.Table(box=None, pad_edge=False, header_style="dim")
+    for name in block.columns:
+        grid.add_column(_text(name), justify="right" if name in block.numeric else "left", overflow="fold")
+    for row in block.rows:
+        grid.add_row(*map(_cell, row))
+    return grid
+
+
+def _case(case: Case) -> RenderableType:
+    facts = list(case.facts)
+    for answer in (case.before, case.after):
+        facts.append((f"{answer.prompt}, {answer.score}", answer.output))
+    facts += [("Scorer's reason", case.after.reason)] if case.after.reason else []
+    rows = [(_text(name, "dim"), Text(one_line(text, _CASE_CHARACTERS))) for name, text in facts]
+    return Group(Text("  ").join([_text(case.id), _text(", ".join(case.slices), "dim")]), _hanging(rows, indent=2))
+
+
+def _hanging(rows: list[tuple[Text, Text]], indent: int = 0) -> RenderableType:
+    """Labelled texts, each wrapped beside its label."""
+    grid = table.Table.grid(padding=(0, 1))
+    grid.add_column(no_wrap=True)
+    grid.add_column(overflow="fold")
+    for row in rows:
+        grid.add_row(*row)
+    return Padding(grid, (0, 0, 0, indent), expand=False)
+
+
+def _cell(cell: str | Tag) -> Text:
+    return _text(cell.text, _TONES[cell.tone]) if isinstance(cell, Tag) else _text(cell)
+
+
+def _text(text: str, style: str = "") -> Text:
+    return Text(one_line(text), style)

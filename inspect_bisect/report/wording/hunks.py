@@ -1,0 +1,39 @@
+"""Hunks, and the result of `hunks`."""
+
+from collections.abc import Sequence
+
+from ...hunks import show_whitespace
+from ...results import HunkRow, HunksResult
+from ..blocks import Block, Diff, Hunks, Notes, Report, Tag
+from ..safety import one_line
+from .phrases import count, listing
+
+_GIST_CHARACTERS = 60
+
+
+def describe_hunks(result: HunksResult) -> Report:
+    files = dict.fromkeys(hunk.file for hunk in result.hunks)
+    headline = f"{count(len(result.hunks), 'hunk')} in {listing(files, 3)}." if files else "Nothing changed."
+    diffs = [diff(row) for hunk in result.hunks for row in (hunk, *parts_of(hunk, result.parts))]
+    notes: list[Block] = [Notes(result.notes)] if result.notes else []
+    return Report(headline, "plain", [Hunks(diffs), *notes])
+
+
+def parts_of(hunk: HunkRow, parts: Sequence[HunkRow]) -> list[HunkRow]:
+    return [part for part in parts if str(part.id).startswith(f"{hunk.id}.")]
+
+
+def diff(hunk: HunkRow, tag: Tag | None = None, evidence: str = "") -> Diff:
+    is_part = "." in str(hunk.id)
+    place = [hunk.kind, f"{hunk.file}:{hunk.line}"]
+    place += [f'under "{hunk.heading}"'] if hunk.heading else []
+    place += [f"from commit {hunk.commit}"] if hunk.commit else []
+    words = [(mark, show_whitespace(text) if hunk.kind == "whitespace" else text) for mark, text in hunk.words]
+    return Diff(f"{'Part' if is_part else 'Hunk'} {hunk.id}", ", ".join(place), words, tag, evidence, is_part)
+
+
+def gist(hunk: HunkRow) -> str:
+    """A hunk in a few words, for a table."""
+    text = hunk.after or hunk.before
+    sign = {"insert": "added", "delete": "removed", "move": "moved"}.get(hunk.kind, "now")
+    return f"{sign}: {one_line(show_whitespace(text) if hunk.kind == 'whitespace' else text, _GIST_CHARACTERS)}"

@@ -1,0 +1,127 @@
+"""Numbers and lists in words."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from ...scale import Scale
+from ...trials import Interval
+from ..blocks import Point, Tone
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def listing(items: Iterable[object], limit: int = 12) -> str:
+    """Such as `3, 7 and 9`."""
+    names = [str(item) for item in items]
+    if len(names) > limit:
+        names[limit:] = [f"{len(names) - limit:,} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def named(noun: str, ids: Iterable[object]) -> str:
+    """Such as `hunk 3` or `hunks 3 and 7`."""
+    names = list(ids)
+    return f"{noun}{'s' * (len(names) != 1)} {listing(names)}"
+
+
+def sentences(*parts: str) -> str:
+    return " ".join(filter(None, parts))
+
+
+def compact(number: int) -> str:
+    """Such as `950`, `183K` or `1.9M`."""
+    if number >= 999_500:
+        return f"{number / 1e6:.1f}M"
+    return f"{number / 1e3:.0f}K" if number >= 10_000 else f"{number:,}"
+
+
+def roughly(number: int) -> str:
+    """A forecast, to two figures."""
+    return f"{round(number, 2 - len(str(number))):,}"
+
+
+def opposite(interval: Interval) -> Interval:
+    return Interval(-interval.estimate, -interval.high, -interval.low)
+
+
+@dataclass(frozen=True)
+class Units:
+    """Writes scores as percent and points on a 0..1 scale, and otherwise in the scorer's units.
+
+    A result's differences are positive when better. Here they get the sign of the raw score's move, so that they
+    agree with the levels beside them when lower is better.
+    """
+
+    scale: Scale
+    alpha: float
+
+    @property
+    def percent(self) -> bool:
+        return (self.scale.low, self.scale.high) == (0, 1)
+
+    @property
+    def symbol(self) -> str:
+        return "%" * self.percent
+
+    @property
+    def confidence(self) -> str:
+        return f"{100 * (1 - self.alpha):.10g}%"
+
+    @property
+    def drop(self) -> str:
+        """The noun for a move of the score for the worse."""
+        return "rise" if self.scale.lower_is_better else "drop"
+
+    def level(self, value: float | None) -> str:
+        return "no score" if value is None else f"{self._digits(value)}{self.symbol}"
+
+    def size(self, difference: float) -> str:
+        """Such as `2.2 points`."""
+        return f"{self._digits(abs(difference))}{' points' * self.percent}"
+
+    def signed(self, gain: float) -> str:
+        move = self._move(gain)
+        return self._digits(move, "+") if move else self._digits(0)
+
+    def bounds(self, gain: Interval) -> str:
+        """Such as `+0.1 to +4.3`."""
+        return " to ".join(self.signed(end) for end in sorted(gain[1:], key=self._move))
+
+    def change(self, gain: Interval) -> str:
+        """Such as `+2.2 points; 95% interval +0.1 to +4.3`."""
+        return f"{self.signed(gain.estimate)}{' points' * self.percent}; {self.confidence} interval {self.bounds(gain)}"
+
+    def shift(self, start: float | None, end: float | None, gain: Interval | None) -> str:
+        """Such as `80.5% -> 82.7% (+2.2 points; ...)`, or as much of that as is known."""
+        change = self.change(gain) if gain else ""
+        if start is None or end is None:
+            return change
+        return sentences(f"{self.level(start)} -> {self.level(end)}", change and f"({change})")
+
+    def span(self, level: Interval) -> str:
+        """Such as `78.1% to 82.9%`."""
+        return f"{self.level(level.low)} to {self.level(level.high)}"
+
+    def level_point(self, label: str, level: Interval, tone: Tone = "plain") -> Point:
+        plotted = Interval(*(self._factor * value for value in level))
+        return Point(label, plotted, f"{self.level(level.estimate)} ({self.span(level)})", tone)
+
+    def gain_point(self, label: str, gain: Interval, tone: Tone = "plain") -> Point:
+        estimate, *ends = (self._factor * self._move(value) for value in gain)
+        text = f"{self.signed(gain.estimate)} ({self.bounds(gain)})"
+        return Point(label, Interval(estimate, *sorted(ends)), text, tone)
+
+    @property
+    def _factor(self) -> int:
+        return 100 if self.percent else 1
+
+    def _move(self, gain: float) -> float:
+        return -gain if self.scale.lower_is_better else gain
+
+    def _digits(self, value: float, sign: str = "") -> str:
+        """To about a thousandth of the score's range."""
+        decimals = max(0, round(3 - math.log10(self._factor * (self.scale.high - self.scale.low)) - 0.3))
+        return f"{self._factor * value:{sign},.{decimals}f}"
