@@ -33,6 +33,8 @@ def cli(workdir):
 @pytest.fixture
 def provider(monkeypatch):
     """An OpenAI-compatible server on loopback. Its models are `openai-api/loop/NAME`."""
+    # Inspect keeps models by name, and one from an earlier test would call that test's server.
+    monkeypatch.setattr("inspect_ai.model._model._models", {})
     with Provider() as server:
         monkeypatch.setenv("LOOP_BASE_URL", server.url)
         monkeypatch.setenv("LOOP_API_KEY", server.key)
@@ -51,3 +53,12 @@ def git(workdir, monkeypatch):
 
     run("init", "-q", "-b", "main")
     return run
+
+
+@pytest.fixture
+def quick_retries(monkeypatch):
+    """Inspect's retries, without the seconds between them."""
+    from inspect_ai.model import ModelAPI
+    from tenacity import wait_none
+
+    monkeypatch.setattr(ModelAPI, "retry_wait", lambda self: wait_none())
