@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from .commands.demo import demo as demo
     from .commands.run import run as run
     from .errors import BisectError as BisectError
+    from .report import load_result as load_result
+    from .report import render_report as render_report
     from .search import find_culprits as find_culprits
     from .settings import Progress as Progress
     from .settings import Settings as Settings
@@ -23,7 +25,9 @@ _HOMES = {
     "demo": "commands.demo",
     "find_culprits": "search",
     "list_hunks": "commands.changes",
+    "load_result": "report",
     "render": "commands.changes",
+    "render_report": "report",
     "run": "commands.run",
 }
 __all__ = list(_HOMES)

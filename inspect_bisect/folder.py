@@ -7,8 +7,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from .errors import BisectError
 
 FORMAT = 1
@@ -25,6 +23,8 @@ def claim(folder: str | Path | None, identity: dict[str, str]) -> Iterator[Path]
         folder: The folder that the user named.
         identity: What the draws depend on, by name. A folder whose draws were made with anything else is refused.
     """
+    from filelock import FileLock, Timeout  # Slow to import, and `--help` loads this module.
+
     path = Path(folder) if folder else _DEFAULT_PARENT / secrets.token_hex(3)
     state = path / "state.json"
     if (

@@ -23,5 +23,5 @@ def main() -> None:
     """
 
 
-for command in (bisecting.demo, reading.hunks, reading.render, bisecting.run):
+for command in (bisecting.demo, reading.hunks, reading.render, bisecting.run, reading.report):
     main.add_command(command)

@@ -1,5 +1,7 @@
 """How a command ends: its output and its exit code."""
 
+import os
+import shutil
 import signal
 import sys
 import traceback
@@ -8,9 +10,12 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import click
 
 from ..errors import BisectError
+from ..report import printable, render_report
 
 if TYPE_CHECKING:
-    from ..results import Result
+    from pydantic import BaseModel
+
+_WIDEST = 120
 
 
 class Commands(click.Group):
@@ -36,15 +41,16 @@ class Commands(click.Group):
             signal.signal(signal.SIGTERM, earlier)
 
 
-def show(result: "Result", as_json: bool, markdown: bool = False) -> None:
+def show(result: "BaseModel", as_json: bool, markdown: bool = False) -> None:
     """Print a result on stdout."""
-    click.echo(result.model_dump_json(indent=2))
+    if as_json:
+        click.echo(result.model_dump_json(indent=2, ensure_ascii=True))
+        return
+    color = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    width = min(shutil.get_terminal_size((_WIDEST, 0)).columns, _WIDEST)
+    click.echo(render_report(result, "markdown" if markdown else "text", color=color, width=width), nl=False)
 
 
 def _stop(message: str, code: int) -> NoReturn:
     click.echo(printable(message.strip()), err=True)
     sys.exit(code)
-
-
-def printable(text: str) -> str:
-    return "".join(character if character.isprintable() or character in "\n\t" else "?" for character in text)

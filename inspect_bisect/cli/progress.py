@@ -5,8 +5,8 @@ import time
 
 import click
 
+from ..report import printable
 from ..settings import Progress
-from .outcome import printable
 
 _SECONDS_BETWEEN_LINES = 15
 _SECONDS_BETWEEN_REDRAWS = 0.1

@@ -1,4 +1,4 @@
-"""`hunks` and `render`, which call no model."""
+"""`hunks`, `render` and `report`, which call no model."""
 
 from pathlib import Path
 from typing import Any
@@ -8,7 +8,9 @@ import click
 import inspect_bisect
 
 from ..errors import BisectError
+from ..report import write_page
 from . import options
+from .outcome import show
 
 
 @click.command()
@@ -23,7 +25,7 @@ def hunks(parts: bool, as_json: bool, **arguments: Any) -> None:
       inspect-bisect hunks main HEAD --path prompts
     """
     result = inspect_bisect.list_hunks(**arguments)
-    click.echo(result.model_dump_json(indent=2))
+    show(result if parts or as_json else result.model_copy(update={"parts": []}), as_json)
 
 
 @click.command()
@@ -48,3 +50,26 @@ def render(file: str | None, out: Path | None, **arguments: Any) -> None:
     if len(chosen) != 1:
         raise BisectError(f"Write all the files with --out DIR, or print one with --file: {', '.join(files)}.")
     click.echo(chosen[0].encode(), nl=False)
+
+
+@click.command()
+@click.argument("dir")
+@click.option("--markdown", is_flag=True, help="Print Markdown, as for a pull request.")
+@click.option("--html", is_flag=True, help="Print the HTML page.")
+@options.as_json
+def report(dir: str, markdown: bool, html: bool, as_json: bool) -> None:
+    """Show a finished run again, and rebuild its report.html.
+
+    \b
+      inspect-bisect report .bisect/3f9c1a
+      inspect-bisect report .bisect/3f9c1a --markdown > comment.md
+    """
+    if markdown + html + as_json > 1:
+        raise click.UsageError("Choose one of --markdown, --html and --json.")
+    result = inspect_bisect.load_result(dir)
+    if html:
+        click.echo(inspect_bisect.render_report(result, "html").encode(), nl=False)
+        return
+    if not (markdown or as_json):
+        write_page(result, dir)
+    show(result, as_json, markdown)

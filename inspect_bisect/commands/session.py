@@ -16,9 +16,10 @@ from ..evals.in_process import SwapRunner
 from ..evals.journal import Journal
 from ..evals.records import Case, Draw, EvalChoice, ModelChoice
 from ..evals.suite import digest
-from ..folder import claim, write_whole
+from ..folder import claim
 from ..hunks import Change, Subset, format_subset
 from ..redaction import Redactor, without_secrets
+from ..report import store
 from ..results import CaseRow, Command, Cost, Difference, Result, Side
 from ..settings import Settings
 from ..sources import Versions
@@ -95,7 +96,7 @@ class Session:
             notes=notes,
             **fields,
         )
-        write_whole(self.folder / "result.json", result.model_dump_json())
+        store(result, self.folder)
         return result
 
     def _side(self, variant: Variant, case: int) -> tuple[Side, dict[str, bool]]:
@@ -151,7 +152,7 @@ def _choose_runner(
         assert history
         checkout = CheckoutRunner(choice, change, history)
         return checkout, revision_notes(choice, history, checkout.suite)
-    swap = SwapRunner(choice, change, getattr(versions, "unchanged", {}))
+    swap = SwapRunner(choice, change, versions.unchanged)
     # The notes name the other files that changed. Only then can the dataset or the scorer have.
     return swap, revision_notes(choice, history, None) if history and versions.notes else []
 

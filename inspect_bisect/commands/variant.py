@@ -26,7 +26,7 @@ def variant_task(good: str, bad: str, hunks: object, settings: Settings) -> Task
     if needs_checkout(versions, choice, settings):
         assert versions.history
         return checked_out_task(choice.task, choice.task_args, change, versions.history, subset)
-    return swapped_task(choice.task, choice.task_args, change, getattr(versions, "unchanged", {}), subset)
+    return swapped_task(choice.task, choice.task_args, change, versions.unchanged, subset)
 
 
 def replay_words(good: str, bad: str, hunks: str, choice: EvalChoice, settings: Settings) -> list[str]:

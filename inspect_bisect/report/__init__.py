@@ -6,6 +6,6 @@ once, and each format escapes text in one place. Importing this package is cheap
 
 from .formats import Format, render_report
 from .safety import printable
-from .storage import load_result, store
+from .storage import load_result, store, write_page
 
-__all__ = ["Format", "load_result", "printable", "render_report", "store"]
+__all__ = ["Format", "load_result", "printable", "render_report", "store", "write_page"]

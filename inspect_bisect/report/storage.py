@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import BisectError
+from ..folder import read_versioned, write_whole
 from .formats import render_report
 
 if TYPE_CHECKING:
@@ -15,9 +16,11 @@ _RESULT = "result.json"
 
 def store(result: "Result", folder: str | Path) -> None:
     """Write `result.json` and `report.html` into a run's folder."""
-    from ..folder import write_whole
-
     write_whole(Path(folder, _RESULT), result.model_dump_json())
+    write_page(result, folder)
+
+
+def write_page(result: "Result", folder: str | Path) -> None:
     write_whole(Path(folder, PAGE), render_report(result, "html"))
 
 
@@ -29,7 +32,6 @@ def load_result(dir: str | Path) -> "Result":
     """
     from pydantic import ValidationError
 
-    from ..folder import read_versioned
     from .wording import STORED
 
     file = Path(dir, _RESULT)

@@ -1,14 +1,14 @@
 """From GOOD and BAD arguments to text."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..errors import BisectError
 from .carriers import prompt_carriers
 from .changes import read_changes
-from .files import read_text, same_content
+from .files import NotAPrompt, read_text, same_content
 from .git import resolve_commit, top_level
 from .logs import LogPair, is_log, read_logs
 from .places import Place, locate
@@ -29,6 +29,7 @@ class Versions:
         history: The two commits, when both ends come from git.
         logs: The two logs, when the prompts were recovered from them.
         notes: What the user should know about the reading, such as changed files that were left out.
+        unchanged: The text files that two folders share. A sample may send only one of these.
     """
 
     good: dict[str, str]
@@ -37,6 +38,7 @@ class Versions:
     history: Revisions | None = None
     logs: LogPair | None = None
     notes: tuple[str, ...] = ()
+    unchanged: dict[str, str] = field(default_factory=dict)
 
 
 def read_versions(good: str, bad: str, *, paths: Sequence[str] = ()) -> Versions:
@@ -117,14 +119,19 @@ def _kind(spec: str, place: Place) -> str:
 
 def _from_places(good: Place, bad: Place) -> Versions:
     names = sorted(good.files.keys() | bad.files.keys())
+    unchanged = {}
     if not bad.is_file:
-        names = [name for name in names if not same_content(good.files.get(name), bad.files.get(name))]
+        same = {name for name in names if same_content(good.files.get(name), bad.files.get(name))}
+        names = [name for name in names if name not in same]
+        for name in sorted(same):
+            with suppress(NotAPrompt):
+                unchanged[bad.name_of(name)] = read_text(bad.files[name])
     good_texts, bad_texts = (
         {bad.name_of(name): read_text(place.files[name]) for name in names if name in place.files}
         for place in (good, bad)
     )
     history = Revisions(bad.root, good.commit, bad.commit) if good.commit and bad.commit else None
-    return Versions(good_texts, bad_texts, bad.root, history)
+    return Versions(good_texts, bad_texts, bad.root, history, unchanged=unchanged)
 
 
 def _from_logs(logs: LogPair) -> Versions:
