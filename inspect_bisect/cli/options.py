@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from ..errors import BisectError
 from .progress import TerminalProgress
@@ -55,6 +56,19 @@ def _ids(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> 
     return [name.strip() for text in texts for name in text.split(",")]
 
 
+def _load_dotenv(ctx: click.Context, param: click.Parameter, value: str | None) -> str | None:
+    from ..evals.private import init_dotenv
+
+    init_dotenv()
+    return value
+
+
+def _as_in_inspect(flag: str, *names: str, **attributes: Any) -> Decorator:
+    """An option that `inspect eval` has too, with the environment variable that sets it there."""
+    variable = {"-T": "task-args", "-M": "model-args"}.get(flag, flag[2:]).upper().replace("-", "_")
+    return click.option(flag, *names, envvar=f"INSPECT_EVAL_{variable}", **attributes)
+
+
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
 alpha = click.option(
     "--alpha", type=SHARE, default=0.05, show_default=True, help="The error rate of the whole command."
@@ -79,16 +93,22 @@ change = stack(
 checkout = click.option("--checkout", is_flag=True, help="With two revisions, always run in a scratch tree.")
 
 _evaluation = stack(
-    click.option("--task", metavar="TASK", help="Anything `inspect eval` accepts, or a promptfoo config."),
     click.option(
+        "--task",
+        metavar="TASK",
+        help="Anything `inspect eval` accepts, or a promptfoo config.",
+        is_eager=True,  # The options below read their defaults from .env.
+        callback=_load_dotenv,
+    ),
+    _as_in_inspect(
         "-T", "task_args", multiple=True, metavar="NAME=VALUE", callback=_assignments, help="A task argument."
     ),
     click.option("--model", metavar="PROVIDER/MODEL", help="The model under test."),
     click.option("--model-base-url", metavar="URL", help="Where the model's API is."),
-    click.option(
+    _as_in_inspect(
         "-M", "model_args", multiple=True, metavar="NAME=VALUE", callback=_assignments, help="A provider argument."
     ),
-    click.option(
+    _as_in_inspect(
         "--model-role",
         "model_roles",
         multiple=True,
@@ -96,12 +116,12 @@ _evaluation = stack(
         callback=_assignments,
         help="A model for a role, such as grader.",
     ),
-    click.option("--temperature", type=float, help="The sampling temperature."),
-    click.option("--max-tokens", type=COUNT, help="The most tokens in one answer."),
-    click.option("--max-connections", type=COUNT, help="The most requests at once."),
-    click.option("--max-retries", type=click.IntRange(min=0), help="Retries of a failed request.  [default: 5]"),
-    click.option("--timeout", type=COUNT, metavar="SECONDS", help="The time for a request, with its retries."),
-    click.option("--attempt-timeout", type=COUNT, metavar="SECONDS", help="The time for one attempt at a request."),
+    _as_in_inspect("--temperature", type=float, help="The sampling temperature."),
+    _as_in_inspect("--max-tokens", type=COUNT, help="The most tokens in one answer."),
+    _as_in_inspect("--max-connections", type=COUNT, help="The most requests at once."),
+    _as_in_inspect("--max-retries", type=click.IntRange(min=0), help="Retries of a failed request.  [default: 5]"),
+    _as_in_inspect("--timeout", type=COUNT, metavar="SECONDS", help="The time for a request, with its retries."),
+    _as_in_inspect("--attempt-timeout", type=COUNT, metavar="SECONDS", help="The time for one attempt at a request."),
     click.option("--limit", metavar="N|FIRST-LAST", callback=_limit, help="Use only the first N cases, or a range."),
     click.option("--slice", "slices", multiple=True, metavar="KEY=VALUE", help="Use only cases with this metadata."),
     click.option("--cases", multiple=True, metavar="ID,ID", callback=_ids, help="Use only these cases."),
@@ -127,7 +147,13 @@ def evaluation(command: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(command)
     def with_settings(**options: Any) -> Any:
-        generate = {name: value for name in _GENERATE if (value := options.pop(name)) is not None}
+        from ..sources.logs import is_log
+
+        if is_log(options.get("good", "")):
+            # Two logs say how their evals were run, which today's environment must not paper over.
+            source = click.get_current_context().get_parameter_source
+            options = {name: value for name, value in options.items() if source(name) != ParameterSource.ENVIRONMENT}
+        generate = {name: value for name in _GENERATE if (value := options.pop(name, None)) is not None}
         return command(**options, generate=generate, progress=TerminalProgress())
 
     return _evaluation(with_settings)

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
-
 from ..errors import BisectError
 from ..evals.records import Case, EvalChoice, ModelChoice, Suite
 from ..evals.suite import content_digest
@@ -121,25 +119,15 @@ def _from_log(choice: EvalChoice, run: LoggedRun) -> EvalChoice:
             f"{run.path} was run with --solver {run.solver}, which cannot be replayed. "
             "Pass --task with a task that uses that solver."
         )
-    roles = {role: _role_spec(config) for role, config in run.model_roles.items()}
     return choice.model_copy(
         update={
             "task": choice.task or run.task,
             "task_args": run.task_args | choice.task_args,
             "model": logged_model(run, choice.model),
-            "roles": roles | choice.roles,
+            "roles": run.model_roles | choice.roles,
             "limits": run.limits,
         }
     )
-
-
-def _role_spec(logged: Any) -> Any:
-    """A logged role in the form that `--model-role` takes."""
-    if isinstance(logged, list):
-        return [_role_spec(one) for one in logged]
-    config: BaseModel = logged.config
-    arguments = logged.args | ({"base_url": logged.base_url} if logged.base_url else {})
-    return {"model": logged.model, "model_args": arguments, **config.model_dump(mode="json", exclude_none=True)}
 
 
 def _logged_cases(cases: list[Case], run: LoggedRun) -> list[Case]:

@@ -14,6 +14,7 @@ from ..evals.checkout import CheckoutRunner, revision_notes
 from ..evals.evaluator import Evaluator, Runner, Variant
 from ..evals.in_process import SwapRunner
 from ..evals.journal import Journal
+from ..evals.private import init_dotenv
 from ..evals.records import Case, Draw, EvalChoice, ModelChoice
 from ..evals.suite import digest
 from ..folder import claim
@@ -115,6 +116,7 @@ def open_session(
     command: str, good: str, bad: str, versions: Versions, change: Change, choice: EvalChoice, settings: Settings
 ) -> Iterator[Session]:
     """Load the task and hold the folder. Whatever stops the command is told with how to resume."""
+    init_dotenv()
     redact = Redactor(choice.model_dump())
     session = None
     try:

@@ -1,20 +1,19 @@
 """The task `inspect_bisect/variant`, and the command line that runs it."""
 
 import json
-import re
 from typing import Any
 
+import yaml
 from inspect_ai import Task
 
 from ..errors import BisectError
+from ..evals.private import parse_cli_args
 from ..evals.records import EvalChoice
 from ..evals.variant import checked_out_task, swapped_task
 from ..redaction import without_secrets
 from ..settings import Settings
 from .changes import read_change
 from .choosing import choose_eval, needs_checkout
-
-_PLAIN_WORD = re.compile(r"(?!(yes|no|on|off|true|false|null)$)[A-Za-z_/][\w./@~^+-]*", re.I)
 
 
 def variant_task(good: str, bad: str, hunks: object, settings: Settings) -> Task:
@@ -53,9 +52,16 @@ def replay_words(good: str, bad: str, hunks: str, choice: EvalChoice, settings: 
 
 
 def _pairs(flag: str, values: dict[str, Any]) -> list[str]:
-    """Inspect reads each value as YAML, which would take a short sha for a number."""
     words = []
     for name, value in values.items():
-        plain = isinstance(value, str) and ((name == "hunks" and "." not in value) or _PLAIN_WORD.fullmatch(value))
+        plain = (name == "hunks" and "." not in value) or _reads_back(value)
         words += [flag, f"{name}={value if plain else json.dumps(value, ensure_ascii=False)}"]
     return words
+
+
+def _reads_back(value: Any) -> bool:
+    """Inspect reads each value as YAML, which would take a short sha for a number."""
+    try:
+        return isinstance(value, str) and parse_cli_args([f"value={value}"]) == {"value": value}
+    except yaml.YAMLError:
+        return False

@@ -17,6 +17,8 @@ from .records import Draw, EvalChoice
 from .suite import describe, explained, load_eval
 from .swap import Prompt
 
+_LOG_BUFFER = 200  # Each flush copies the whole log, and the journal already keeps every draw.
+
 
 class SwapRunner:
     """Runs every variant of a round interleaved in one eval."""
@@ -44,6 +46,7 @@ class SwapRunner:
                 max_tasks=len(feeds),
                 log_dir=str(logs / round.log),
                 log_format="eval",
+                log_buffer=_LOG_BUFFER,
                 display="none",
                 log_level="error",
                 log_realtime=False,

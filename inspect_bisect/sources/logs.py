@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _JSON_HEADER = re.compile(rb'"eval"\s*:\s*\{.*"(?:run_id|created)"\s*:', re.DOTALL)
 _HEADER_BYTES = 4096
+_REDACTED = "<redacted>"
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class LoggedRun:
         model: The model under test.
         model_base_url: Its address, unless that came from the environment.
         model_args: Its arguments, without credentials.
-        model_roles: Each role's model, as Inspect's `ModelConfig` or a list of them.
+        model_roles: Each role's model, in the form that `--model-role` takes.
         generate_config: The generation settings in force, the task's own included.
         limits: The per-sample limits that were set, under `eval()`'s names.
         sample_ids: The samples that were selected.
@@ -100,18 +101,31 @@ def _read_run(spec: str) -> LoggedRun:
     return LoggedRun(
         path=Path(spec),
         task=f"{_find_file(header.task_file, Path(spec))}@{name}" if header.task_file else name,
-        task_args=header.task_args_passed,
+        task_args=_replayable(header.task_args_passed),
         solver=f"{_find_file(file, Path(spec))}@{solver}" if file else header.solver,
         solver_args=header.solver_args_passed or {},
         model=header.model,
-        model_base_url=header.model_base_url,
-        model_args=header.model_args,
-        model_roles=header.model_roles or {},
-        generate_config=generate_config(log),
+        model_base_url=None if _REDACTED in str(header.model_base_url) else header.model_base_url,
+        model_args=_replayable(header.model_args),
+        model_roles={role: _role_spec(config) for role, config in (header.model_roles or {}).items()},
+        generate_config=_replayable(generate_config(log)),
         limits=limits,
         sample_ids=tuple(header.dataset.sample_ids or dict.fromkeys(sample.id for sample in log.samples or [])),
         log=log,
     )
+
+
+def _role_spec(logged: Any) -> Any:
+    if isinstance(logged, list):
+        return [_role_spec(one) for one in logged]
+    arguments = _replayable(logged.args | ({"base_url": logged.base_url} if logged.base_url else {}))
+    settings = _replayable(logged.config.model_dump(mode="json", exclude_none=True))
+    return {"model": logged.model, "model_args": arguments, **settings}
+
+
+def _replayable(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Without the credentials that Inspect blanked, which must come from the environment."""
+    return {name: value for name, value in arguments.items() if _REDACTED not in str(value)}
 
 
 def _read_log(spec: str) -> "EvalLog":

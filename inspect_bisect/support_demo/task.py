@@ -25,7 +25,7 @@ TICKETS = {
     ],
     "reset": ["I have trouble with sign-in.", "The sign-in page rejects my code."],
 }
-OPENINGS = ["", "Hello. ", "Good morning. ", "Sorry to bother you. ", "Please help. "]
+OPENINGS = ["", "Hello. ", "Please help. "]
 
 
 @scorer(metrics=[accuracy()])

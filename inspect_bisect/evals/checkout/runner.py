@@ -19,6 +19,7 @@ from .child import CHOICE_VARIABLE, Description, Order
 from .tree import ScratchTree
 
 _POLL_SECONDS = 0.1
+_MODEL_VARIABLES = ("INSPECT_EVAL_MODEL", "INSPECT_EVAL_MODEL_BASE_URL")
 
 
 class CheckoutRunner:
@@ -87,8 +88,9 @@ class _Child:
         choice = choice.model_copy(update={"task": tree.translate(choice.task), "task_args": arguments})
         paths = [*tree.import_paths(files), *filter(None, [os.environ.get("PYTHONPATH")])]
         self._environment = {
-            # The command line would take these as options, and run other samples than those ordered.
-            **{n: v for n, v in os.environ.items() if not n.startswith("INSPECT_EVAL_") or n == "INSPECT_EVAL_MODEL"},
+            **os.environ,
+            # The command line would take these as options. Empty, they are not set again from a committed .env.
+            **{name: "" for name in os.environ if name.startswith("INSPECT_EVAL_") and name not in _MODEL_VARIABLES},
             CHOICE_VARIABLE: choice.model_dump_json(),
             "PYTHONPATH": os.pathsep.join(paths),
             # Bytecode is trusted by size and time, which two subsets can share.
