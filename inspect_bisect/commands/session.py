@@ -1,12 +1,10 @@
 """What every command that spends calls starts from: a task, its cases, a folder and the evaluator."""
 
-import math
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import fmean
 from typing import Any, TypeVar
 
 from ..errors import BisectError
@@ -21,11 +19,12 @@ from ..folder import claim
 from ..hunks import Change, Subset, format_subset
 from ..redaction import Redactor, without_secrets
 from ..report import store
-from ..results import CaseRow, Command, Cost, Difference, Result, Side
+from ..results import CaseRow, Command, Cost, Difference, Result
 from ..settings import Settings
 from ..sources import Versions
 from .choosing import choose_cases, choose_scale, needs_checkout
 from .findings import findings
+from .rows import case_row
 from .variant import replay_words
 
 ResultType = TypeVar("ResultType", bound=Result)
@@ -65,11 +64,8 @@ class Session:
             say(f"Resuming: {evaluator.journal.calls:,} calls are already paid for.")
 
     def case_row(self, case: int, before: Variant, after: Variant) -> CaseRow:
-        """A case under two variants, each shown by the draw that is nearest to its mean."""
-        (first, old), (second, new) = (self._side(variant, case) for variant in (before, after))
-        flipped = [name for name, held in old.items() if held and new.get(name) is False]
-        about = self.cases[case].model_dump(include={"id", "input", "target", "slices"})
-        return CaseRow(**about, before=first, after=second, flipped_assertions=flipped)
+        history = self.evaluator.history
+        return case_row(self.cases[case], history[before, case], history[after, case], self.evaluator.scale)
 
     def replay_command(self, label: str, subset: Subset) -> Command:
         words = replay_words(self.good, self.bad, format_subset(subset), self.choice, self.settings)
@@ -100,16 +96,6 @@ class Session:
         store(result, self.folder)
         return result
 
-    def _side(self, variant: Variant, case: int) -> tuple[Side, dict[str, bool]]:
-        evaluator = self.evaluator
-        scored = [(evaluator.score(draw), draw) for draw in evaluator.history[variant, case]]
-        scored = [(score, draw) for score, draw in scored if not math.isnan(score)]
-        if not scored:
-            return Side(score=None, output="", reason=""), {}
-        mean = fmean(score for score, _ in scored)
-        _, draw = min(scored, key=lambda pair: abs(pair[0] - mean))
-        return Side(score=evaluator.scale.value(mean), output=draw.output, reason=draw.reason), draw.assertions
-
 
 @contextmanager
 def open_session(
@@ -129,7 +115,7 @@ def open_session(
             "dataset": digest([(case.id, case.content, case.details) for case in cases]),
             "task": digest([runner.suite.solver_digest, choice.limits, choice.gradings]),
             "scorer": digest([runner.suite.scorer_digest, without_secrets(choice.roles)]),
-            "model": digest([runner.suite.model, _model_identity(choice.model), _model_identity(choice.old_model)]),
+            "model": digest([runner.suite.model, model_identity(choice.model), model_identity(choice.old_model)]),
         }
         with claim(settings.dir, identity) as folder:
             journal = Journal(folder / "journal.jsonl", redact)
@@ -159,7 +145,7 @@ def _choose_runner(
     return swap, revision_notes(choice, history, None) if history and versions.notes else []
 
 
-def _model_identity(model: ModelChoice | None) -> Any:
+def model_identity(model: ModelChoice | None) -> Any:
     if model is None:
         return None
     generate = {name: value for name, value in model.generate.items() if name not in _DELIVERY}

@@ -38,7 +38,7 @@ def replay_words(good: str, bad: str, hunks: str, choice: EvalChoice, settings: 
         "checkout": settings.checkout,
     }
     arguments |= {name: value for name, value in optional.items() if value}
-    words = ["inspect", "eval", "inspect_bisect/variant", *_pairs("-T", arguments)]
+    words = ["inspect", "eval", "inspect_bisect/variant", *assignments("-T", arguments)]
     flags = {"model": choice.model.name, "model_base_url": choice.model.base_url}
     flags |= {name: choice.model.generate.get(name) for name in ("temperature", "top_p", "max_tokens")}
     if settings.limit is not None:
@@ -47,11 +47,11 @@ def replay_words(good: str, bad: str, hunks: str, choice: EvalChoice, settings: 
         )
     for name, value in without_secrets(flags).items():
         words += [f"--{name.replace('_', '-')}", str(value)] if value is not None else []
-    words += _pairs("-M", without_secrets(choice.model.args))
-    return words + _pairs("--model-role", without_secrets(choice.roles))
+    words += assignments("-M", without_secrets(choice.model.args))
+    return words + assignments("--model-role", without_secrets(choice.roles))
 
 
-def _pairs(flag: str, values: dict[str, Any]) -> list[str]:
+def assignments(flag: str, values: dict[str, Any]) -> list[str]:
     words = []
     for name, value in values.items():
         plain = (name == "hunks" and "." not in value) or _reads_back(value)

@@ -86,7 +86,7 @@ def model_of(task: Task, choice: EvalChoice, old_model: bool = False) -> Model:
 def describe(task: Task, choice: EvalChoice) -> Suite:
     assert task.scorer
     return Suite(
-        cases=[_case(sample) for sample in task.dataset],
+        cases=[case_of(sample) for sample in task.dataset],
         shuffled=task.dataset.shuffled,
         scorer=private.unique_scorer_name(task.scorer[0], []),
         scorer_digest=digest(_definition(task.scorer[0])),
@@ -147,7 +147,7 @@ def _choose_scorer(task: Task, wanted: str | None) -> Scorer:
     return scorers[wanted]
 
 
-def _case(sample: Sample) -> Case:
+def case_of(sample: Sample | EvalSample) -> Case:
     assert sample.id is not None
     metadata = sample.metadata or {}
     slices = [
