@@ -8,6 +8,7 @@ from ..evals.evaluator import Evaluator, Variant
 from ..evals.records import Draw
 
 _CHANCE = 0.01
+_TRIES = 3
 
 
 def findings(evaluator: Evaluator) -> list[str]:
@@ -19,13 +20,32 @@ def blind_spots(evaluator: Evaluator) -> list[str]:
     """Ways in which the change could do harm that the scores cannot show. With any, nothing may be called safe."""
     draws = evaluator.journal.draws
     seen = {piece for draw in draws for piece in draw.pieces}
-    spots = _uneven(evaluator, lambda draw: draw.failed, "Errors", only_worse=True)
+    spots = _uneven(evaluator, lambda draw: not _scored(evaluator, draw), "Errors", only_worse=True)
+    spots += _silenced_cases(evaluator)
     if draws and (unseen := [piece for piece in evaluator.runner.pieces if piece not in seen]):
         spots.append(
             f"No request held {', '.join(unseen[:5])}, so the edits there were not tested. Leave them out of the "
             "change, or give two git revisions and --checkout to run the files as they are."
         )
     return spots
+
+
+def _scored(evaluator: Evaluator, draw: Draw) -> bool:
+    return not math.isnan(evaluator.score(draw))
+
+
+def _silenced_cases(evaluator: Evaluator) -> list[str]:
+    """Cases that the good prompt has a score on, and that the bad one failed on at every try."""
+    silenced = []
+    for index, case in enumerate(evaluator.cases):
+        good, bad = (
+            [_scored(evaluator, draw) for draw in evaluator.history.get((Variant(hunks), index), [])]
+            for hunks in (frozenset[int](), evaluator.change.all)
+        )
+        if any(good) and len(bad) >= _TRIES and not any(bad):
+            silenced.append(str(case.id))
+    named = ", ".join(silenced[:5]) + (f" and {len(silenced) - 5:,} more" if len(silenced) > 5 else "")
+    return [f"The bad prompt never got a score on {named}, though the good one did."] if silenced else []
 
 
 def _uneven(evaluator: Evaluator, hit: Callable[[Draw], bool], what: str, only_worse: bool = False) -> list[str]:
@@ -61,7 +81,7 @@ def _hunks_behind(evaluator: Evaluator, hit: Callable[[Draw], bool], worse: bool
 
 def _failures(evaluator: Evaluator) -> list[str]:
     causes = Counter((draw.error or draw.invalid or "")[:300] for draw in evaluator.journal.draws if draw.failed)
-    unscored = sum(not draw.failed and math.isnan(evaluator.score(draw)) for draw in evaluator.journal.draws)
+    unscored = sum(not draw.failed and not _scored(evaluator, draw) for draw in evaluator.journal.draws)
     notes = [f"{unscored:,} draws got no score from the scorer, and were left out."] if unscored else []
     if causes:
         notes.append(f"{causes.total():,} draws failed and were left out, most with: {causes.most_common(1)[0][0]}")

@@ -14,6 +14,7 @@ from ..trials import Evaluate, OutOfBudget
 from .feed import ERROR_STREAK, Round
 from .journal import Journal, Lost
 from .records import Case, Draw, Key, Suite
+from .scrubbing import scrub_logs
 
 
 class Runner(Protocol):
@@ -149,5 +150,9 @@ class Evaluator:
             keys=keys, log=f"{self._logged:04}", scale=self.scale, tokens_left=tokens_left, proven=journal.has_scores
         )
         self._progress.update(self._rounds, done, total, journal.calls)
-        self.runner.run(round, self._logs, record)
+        try:
+            self.runner.run(round, self._logs, record)
+        finally:
+            if any(draw.error or draw.retries for draw in journal.draws[start:]):
+                scrub_logs(self._logs / round.log, journal.redact)
         return journal.draws[start:]

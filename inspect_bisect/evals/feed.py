@@ -134,7 +134,7 @@ def _draw(key: Key, sample: EvalSample, probe: Probe | None) -> Draw:
         pieces=sorted(probe.swap.seen) if probe and probe.swap else [],
         served=answered[-1].output.model if answered else None,
         requests=len(answered),
-        retries=sum(event.retries or 0 for event in solving + grading),
+        retries=_retries(solving) + _retries(grading),
         grader_calls=sum(not event.error and event.cache != "read" for event in grading),
         input_tokens=sum(
             usage.input_tokens + (usage.input_tokens_cache_read or 0) + (usage.input_tokens_cache_write or 0)
@@ -169,6 +169,11 @@ def _model_events(sample: EvalSample) -> tuple[list[ModelEvent], list[ModelEvent
         elif isinstance(event, ModelEvent):
             (grading if event.span_id in grading_spans or event.role == "grader" else solving).append(event)
     return solving, grading
+
+
+def _retries(events: list[ModelEvent]) -> int:
+    """An event counts the retries of the provider's client. One of Inspect's own is a new event."""
+    return sum(event.retries or 0 for event in events) + sum(bool(event.error) for event in events[:-1])
 
 
 def _ran_out(event: ModelEvent) -> bool:

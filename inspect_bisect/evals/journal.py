@@ -21,7 +21,7 @@ class Journal:
     """A journal file and what it holds."""
 
     def __init__(self, path: Path, redact: Redactor) -> None:
-        self.path, self._redact = path, redact
+        self.path, self.redact = path, redact
         self.draws: list[Draw] = []
         """Every attempt, in order, for the count of what was spent."""
         self.calls = self.tokens = 0
@@ -40,7 +40,7 @@ class Journal:
     def append(self, entry: Draw | Lost) -> None:
         if isinstance(entry, Draw):
             texts = {name: getattr(entry, name) for name in ("error", "invalid", "output", "reason")}
-            entry = entry.model_copy(update={name: self._redact(text) for name, text in texts.items() if text})
+            entry = entry.model_copy(update={name: self.redact(text) for name, text in texts.items() if text})
         append_entry(self.path, entry)
         self._take(entry)
 

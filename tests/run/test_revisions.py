@@ -1,0 +1,57 @@
+"""`run` on two git revisions."""
+
+import subprocess
+from pathlib import Path
+
+import shop
+from loopback import text_of
+
+BUILDER = 'STYLE = "{}"\n\nSIZE = {}\n\n\ndef prompt():\n    return f"Shop of {{SIZE * 2}}. Use {{STYLE.lower()}}."\n'
+WORDS = ["--task", "shop.py", "--model", shop.MODEL, "--strategy", "midpoint", "--alpha", "0.5", "--json"]
+
+
+def commit(git, subject):
+    git("add", "-A")
+    git("commit", "-qm", subject)
+
+
+def state(git):
+    return git("status", "--porcelain"), git("for-each-ref"), git("worktree", "list"), git("ls-files", "-s")
+
+
+def test_prompt_file_at_two_revisions_names_the_commit(cli, clerk, git):
+    shop.write(bad=shop.GOOD)
+    commit(git, "Open the shop")
+    Path("bad.md").write_text(shop.GOOD.replace("digits", "roman numerals"))
+    commit(git, "Go classical")
+    Path("bad.md").write_text(shop.BAD)
+    commit(git, "Polish")
+    (culprit,) = cli("run", "HEAD~2", "HEAD", *WORDS).json["culprits"]
+    assert (culprit["id"], culprit["commit"]) == (3, git("log", "-1", "--format=%h %s", "HEAD~1"))
+
+
+def test_prompt_that_code_builds_runs_in_a_scratch_tree(cli, clerk, git, monkeypatch):
+    module = Path("src/clerks/wording.py")
+    module.parent.mkdir(parents=True)
+    module.with_name("__init__.py").touch()
+    monkeypatch.setenv("PYTHONPATH", str(Path("src").resolve()))  # As an editable install would have it.
+    task = {"code": "from clerks.wording import prompt", "solver": "[system_message(prompt()), generate()]"}
+    shop.write(cases=3, **task)
+    module.write_text(BUILDER.format("DIGITS", 1))
+    commit(git, "Open the shop")
+    shop.write(cases=2, **task)
+    module.write_text(BUILDER.format("ROMAN", 2))
+    commit(git, "Go classical")
+    module.write_text(BUILDER.format("UNCOMMITTED", 3))
+    before = state(git)
+
+    result = cli("run", "HEAD~1", "HEAD", "--path", "src", *WORDS).json
+    assert [(hunk["file"], hunk["line"]) for hunk in result["culprits"]] == [("src/clerks/wording.py", 1)]
+    assert result["calls"] == len(clerk.requests)
+    assert "The dataset changed" in " ".join(result["notes"])
+    assert not any("uncommitted" in text_of(request) for request in clerk.requests)
+    assert state(git) == before
+
+    clerk.requests.clear()
+    subprocess.run([*result["commands"][-1]["words"], "--display", "none"], check=True)
+    assert {request["messages"][0]["content"] for request in clerk.requests} == {"Shop of 4. Use digits."}
