@@ -44,11 +44,11 @@ def _load(name: str) -> tuple[Any, Any]:
 @lru_cache(maxsize=32)
 @torch.no_grad()
 def _read_prefix(name: str, prefix: Tokens) -> Any:
-    return _load(name)[1](torch.tensor([prefix]), use_cache=True, logits_to_keep=1).past_key_values
+    return _load(name)[1](torch.tensor([prefix]), use_cache=True, logits_to_keep=1).cache
 
 
 @lru_cache(maxsize=4096)
 @torch.no_grad()
 def _next_logits(name: str, prefix: Tokens, rest: Tokens) -> torch.Tensor:
     state = copy.deepcopy(_read_prefix(name, prefix))
-    return _load(name)[1](torch.tensor([rest]), past_key_values=state, logits_to_keep=1).logits[0, -1]
+    return _load(name)[1](torch.tensor([rest]), cache=state, logits_to_keep=1).logits[0, -1]

@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from ..errors import BisectError
-from ..hunks import Hunk
-from ..results import Cause, RunResult, Step
+from ..hunks import Hunk, Subset
+from ..results import CaseRow, Cause, RunResult, Step
 from ..search import Verdict, estimate_calls
 from ..settings import Settings
 from . import aftercare
@@ -132,9 +132,17 @@ def _result(search: Bisection, verdict: Verdict, broken: list[int], parts: list[
         levels={name: scale.level(level) for name, level in verdict.levels.items()},
         **{name: scale.gain(gain) for name, gain in gains.items() if gain},
         broken_cases=[session.cases[case].id for case in sorted(broken)],
-        cases=[session.case_row(case, search.variant(repaired), search.variant(change.all)) for case in broken],
+        cases=_broken_rows(search, broken, repaired),
         calls_to_settle=verdict.calls_to_settle,
         trace=[Step(calls=step.calls, suspects=list(step.suspects)) for step in verdict.trace],
         notes=aftercare.notes(session, verdict),
         commands=aftercare.repair(session, verdict),
     )
+
+
+def _broken_rows(search: Bisection, broken: list[int], repaired: Subset) -> list[CaseRow]:
+    session = search.session
+    rows = [session.case_row(case, search.variant(repaired), search.variant(session.change.all)) for case in broken]
+    # A slice that holds the whole suite says nothing about what broke.
+    everywhere = set.intersection(*(set(case.slices) for case in session.cases))
+    return [row.model_copy(update={"slices": [name for name in row.slices if name not in everywhere]}) for row in rows]

@@ -111,7 +111,7 @@ def open_session(
         scale = choose_scale(choice, settings)
         identity = {
             "command": command,
-            "prompt": digest([change.good, change.bad, [repr(hunk.spans) for hunk in change.hunks]]),
+            "prompt": digest([change.good, change.bad, [(h.line, h.before, h.after) for h in change.hunks]]),
             "dataset": digest([(case.id, case.content, case.details) for case in cases]),
             "task": digest([runner.suite.solver_digest, choice.limits, choice.gradings]),
             "scorer": digest([runner.suite.scorer_digest, without_secrets(choice.roles)]),

@@ -24,6 +24,7 @@ from .records import Case, EvalChoice, ModelChoice, Suite
 
 _SHOWN_CHARACTERS = 2000
 _LONGEST_SLICE_VALUE = 80
+_LONGEST_TAG = 30  # A list of longer texts is content, such as documents, and names no slices.
 
 
 def load_task(spec: str, args: dict[str, Any]) -> Task:
@@ -85,12 +86,13 @@ def model_of(task: Task, choice: EvalChoice, old_model: bool = False) -> Model:
 
 def describe(task: Task, choice: EvalChoice) -> Suite:
     assert task.scorer
+    settings = task.config.model_dump(mode="json", exclude_none=True)
     return Suite(
         cases=[case_of(sample) for sample in task.dataset],
         shuffled=task.dataset.shuffled,
         scorer=private.unique_scorer_name(task.scorer[0], []),
         scorer_digest=digest(_definition(task.scorer[0])),
-        solver_digest=digest([[_definition(step) for step in steps_of(task)], task.config.model_dump(mode="json")]),
+        solver_digest=digest([[_definition(step) for step in steps_of(task)], settings]),
         model=str(model_of(task, choice)),
     )
 
@@ -154,7 +156,8 @@ def case_of(sample: Sample | EvalSample) -> Case:
         f"{key}={str(value).lower() if isinstance(value, bool) else value}"
         for key, values in metadata.items()
         for value in (values if isinstance(values, list) else [values])
-        if isinstance(value, str | int | float) and len(str(value)) <= _LONGEST_SLICE_VALUE
+        if isinstance(value, str | int | float)
+        and len(str(value)) <= (_LONGEST_TAG if isinstance(values, list) else _LONGEST_SLICE_VALUE)
     ]
     return Case(
         id=sample.id,

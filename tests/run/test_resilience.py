@@ -2,6 +2,7 @@
 
 import errno
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -140,3 +141,19 @@ def test_no_file_holds_the_api_key(midpoint, clerk):
     texts += [file.read_text() for file in Path("out").rglob("*") if file.is_file() and not zipfile.is_zipfile(file)]
     texts += [read_eval_log(log).model_dump_json() for log in list_eval_logs("out/logs")]
     assert not any(clerk.key in text for text in texts)
+
+
+def test_folder_of_format_1_opens_and_resumes(cli, midpoint, clerk):
+    """Users have folders like this one. A new format needs a migration and a fixture of its own."""
+    shutil.copytree(Path(__file__).with_name("format_1"), "out")
+    assert "Hunk 3 of 4 caused the regression" in cli("report", "out").stdout
+    result = midpoint("--dir", "out").json
+    assert (result["revert"], result["broken_cases"]) == ([3], ["order-1", "order-2"])
+    assert result["calls"] - len(clerk.requests) == 48
+    assert not any(text_of(request).startswith(shop.GOOD) for request in clerk.requests)
+
+
+def test_folder_of_a_later_format_is_refused(cli):
+    Path("out").mkdir()
+    Path("out/result.json").write_text('{"format": 99}')
+    assert "Upgrade" in cli("report", "out").stderr
