@@ -9,6 +9,7 @@ from inspect_ai import SampleSource, Task, enqueue_sample, task_with
 from inspect_ai.event import ModelEvent, SpanBeginEvent
 from inspect_ai.log import EvalSample
 from inspect_ai.model import GenerateConfig
+from inspect_ai.scorer import Score
 from pydantic import BaseModel
 
 from ..errors import BisectError
@@ -83,7 +84,7 @@ class Feed(SampleSource):
 
     async def sample_complete(self, sample: EvalSample) -> None:
         key = self._running.pop((sample.id, sample.epoch))
-        draw = _draw(key, sample, self._probes.pop((sample.id, sample.epoch), None))
+        draw = read_draw(key, sample, self._probes.pop((sample.id, sample.epoch), None))
         draw.log = self._round.log
         self._ended += 1
         self._tokens += draw.input_tokens + draw.output_tokens
@@ -121,7 +122,7 @@ class Feed(SampleSource):
         return self._probes[case, epoch]
 
 
-def _draw(key: Key, sample: EvalSample, probe: Probe | None) -> Draw:
+def read_draw(key: Key, sample: EvalSample, probe: Probe | None) -> Draw:
     solving, grading = _model_events(sample)
     answered = [event for event in solving if not event.error and not event.pending and event.cache != "read"]
     usages = [event.output.usage for event in answered if event.output.usage]
@@ -149,13 +150,16 @@ def _draw(key: Key, sample: EvalSample, probe: Probe | None) -> Draw:
         retried_out = failed and sample.error.message.startswith("RetryError")
         draw.error = (failed[-1] if retried_out else sample.error.message)[-_KEPT_CHARACTERS:]
     if sample.scores and probe and not draw.failed:
-        score = list(sample.scores.values())[-1]
-        draw.value, draw.regrades = score.value, probe.regrades
-        draw.reason = (score.explanation or "")[:_KEPT_CHARACTERS]
-        assertions = (score.metadata or {}).get("assertions")
-        if isinstance(assertions, list) and all(isinstance(item, dict) for item in assertions):
-            draw.assertions = {str(item.get("name")): bool(item.get("pass")) for item in assertions}
+        take_score(draw, list(sample.scores.values())[-1])
+        draw.regrades = probe.regrades
     return draw
+
+
+def take_score(draw: Draw, score: Score) -> None:
+    draw.value, draw.reason = score.value, (score.explanation or "")[:_KEPT_CHARACTERS]
+    assertions = (score.metadata or {}).get("assertions")
+    if isinstance(assertions, list) and all(isinstance(item, dict) for item in assertions):
+        draw.assertions = {str(item.get("name")): bool(item.get("pass")) for item in assertions}
 
 
 def _model_events(sample: EvalSample) -> tuple[list[ModelEvent], list[ModelEvent]]:
