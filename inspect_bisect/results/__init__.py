@@ -10,7 +10,7 @@ from pydantic import Field
 from .blame import BlamedHunk, BlameResult, Effect
 from .common import CaseRow, Command, Cost, Difference, HunkRow, HunksResult, Result, Side
 from .compare import ComparedSlice, CompareResult, Reason, SliceRow, Tokens
-from .history import FailingCase, FlippedSlice, LogEntry, LogResult, RecordResult, SplitCommit, SplitResult
+from .history import Drop, FailingCase, FlippedSlice, LogEntry, LogResult, RecordResult, SplitCommit, SplitResult
 from .noise import FlakyRow, JudgeCheck, NoiseResult, Variance, VisibleDrop
 from .run import Cause, RunResult, Step
 
@@ -31,6 +31,7 @@ __all__ = [
     "ComparedSlice",
     "Cost",
     "Difference",
+    "Drop",
     "Effect",
     "FailingCase",
     "FlakyRow",

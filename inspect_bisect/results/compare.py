@@ -16,10 +16,12 @@ ReasonCode = Literal[
     "drop_not_ruled_out",
     "gain_not_confirmed",
     "token_growth_not_ruled_out",
+    "fewer_scores",
     "blind_spot",
     "out_of_budget",
 ]
-"""The first four fail the gate. The others leave it inconclusive."""
+FAILURES = ("mean_dropped", "regression_rate", "must_hold", "token_growth")
+"""The reasons that fail the gate. The others leave it inconclusive."""
 
 
 class Reason(BaseModel):

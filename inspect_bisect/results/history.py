@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from ..scale import Scale
 from .blame import BlamedHunk
 from .common import Estimate, Result, Side
 from .compare import SliceRow
@@ -63,11 +64,12 @@ class LogEntry(BaseModel):
     subject: str
     score: Estimate | None = None
     """In its scorer's units."""
-    is_share: bool = True
-    """Whether that scorer's range is 0 to 1, so that the score reads as a percentage."""
+    scale: Scale = Scale()
     task: str = ""
     model: str = ""
     n_cases: int = 0
+    missing: int = 0
+    """The cases with no score, which `score` and `change` leave out."""
     fingerprint: str = ""
     against: str | None = None
     """The commit with the latest earlier score that is comparable: of the same model, cases and scorer."""
@@ -76,7 +78,18 @@ class LogEntry(BaseModel):
     beyond_noise: bool = False
     flipped_slices: list[FlippedSlice] = []
     not_comparable: str | None = None
-    """Why earlier scores exist but none is comparable, such as "the model differs"."""
+    """Why earlier scores exist but none is comparable, such as "the model changed"."""
+
+
+class Drop(BaseModel):
+    """A range of commits over which the score fell beyond noise, and that holds no narrower such range."""
+
+    good: str
+    bad: str
+    change: Estimate
+    scale: Scale
+    versions: int
+    """The commits in the range that changed the prompt."""
 
 
 class LogResult(Result):
@@ -85,6 +98,8 @@ class LogResult(Result):
     command: Literal["log"] = "log"
     entries: list[LogEntry]
     """The oldest first."""
+    drops: list[Drop] = []
+    """The latest first."""
 
 
 class SplitCommit(BaseModel):

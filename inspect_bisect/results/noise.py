@@ -76,10 +76,12 @@ class NoiseResult(Result):
     min_drop: float
     """In the scorer's units. The drop that was asked about."""
     calls_to_see: int | None
-    """The calls at which a drop of `min_drop` shows on this suite. None if not even at the most epochs listed."""
+    """The calls at which a drop of `min_drop` shows on this suite. None if 1,000 epochs are too few."""
     more: Literal["epochs", "cases"]
     """What to add next to see smaller drops on new cases."""
     judge: JudgeCheck | None = None
+    outputs: str | None = None
+    """A file of this run's outputs, to be given trusted labels."""
 
     @property
     def exit_code(self) -> int:

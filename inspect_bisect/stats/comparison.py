@@ -4,12 +4,12 @@ import math
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from inspect_bisect.errors import BisectError
-from inspect_bisect.stats.cases import CaseChange
+from inspect_bisect.stats.cases import CaseChange, pairs_to_hold
 from inspect_bisect.stats.tables import Mask, check_alpha, check_change
 from inspect_bisect.trials import Interval
 
@@ -169,6 +169,36 @@ class Rules:
         noiseless_width = 2.6 * math.log(2 / self.alpha) / pairs  # as `mean_difference` gives it
         noise_share = max(0.0, 1 - noiseless_width / max(delta.high - delta.low, 1e-9))
         return max(0, math.ceil(2 * pairs * (shortfall * (1 + noise_share * max(shortfall - 1, 0)) - 1)))
+
+
+def calls_to_pass(n_cases: int, **options: Any) -> int:
+    """Roughly what `gate` spends, with all these options, to pass a change that moves nothing on a noiseless suite."""
+    rules = Rules(n_cases, **options)
+    evidence = -math.log(rules.alpha) / np.where(rules.protected, 1, rules.allowed_losses + 1)
+    passes = math.ceil(1.35 * math.log(2 / rules.alpha) / rules.min_drop / n_cases)  # as `mean_difference` needs
+    return 2 * int(np.maximum(pairs_to_hold(evidence, rules.min_change), passes).sum())
+
+
+def compare_identical(n_cases: int, **options: Any) -> Comparison:
+    """What `gate`, with all these options, would conclude of two equal prompts. That takes no draw."""
+    rules = Rules(n_cases, **options)
+    status, reasons = verdict([], ["gain_not_confirmed"] if rules.require_improvement else [])
+    unknown = (math.nan,) * n_cases
+    return Comparison(
+        status=status,
+        reasons=reasons,
+        delta=Interval(0.0, 0.0, 0.0),
+        good=None,
+        bad=None,
+        good_means=unknown,
+        bad_means=unknown,
+        wins=(),
+        losses=(),
+        missing=(),
+        unresolved=(),
+        allowed_losses=rules.allowed_losses,
+        calls_to_settle=None,
+    )
 
 
 def verdict(failures: list[Reason], doubts: list[Reason]) -> tuple[Status, tuple[Reason, ...]]:

@@ -1,15 +1,18 @@
 """Buys draws from an `Evaluate` and keeps them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
 from inspect_bisect.errors import BisectError
 from inspect_bisect.stats.tables import Ints, Mask, check_scores
-from inspect_bisect.trials import Evaluate
+from inspect_bisect.trials import Evaluate, OutOfBudget
 
 # A variant that fails a case this many times running is not asked for it again.
 MAX_FAILURES = 7
+# One round is never enough for that, since a round that the budget cuts short ends in NaNs too.
+_FAILURES_A_ROUND = 3
 
 
 class Draws:
@@ -50,15 +53,16 @@ class Draws:
 
     def _round(self, asked: Ints) -> None:
         cells = np.repeat(np.argwhere(asked), asked[asked > 0], axis=0)
-        repeat = np.concatenate([np.arange(n) for n in asked[asked > 0]])
+        turn = np.concatenate([np.arange(n) for n in asked[asked > 0]])
         # A case's variants run side by side in random order, so drift in the provider falls on all alike.
         case_rank = self._rng.permutation(asked.shape[1])[cells[:, 1]]
-        order = cells[np.lexsort((self._rng.random(len(cells)), case_rank, repeat))].tolist()
+        order = cells[np.lexsort((self._rng.random(len(cells)), case_rank, turn))].tolist()
         scores = check_scores(np.array(self._evaluate([(self._variants[v], case) for v, case in order]), dtype=float))
         self.calls += len(order)
 
         room = max(0, (self.counts + asked).max() - self.scores.shape[2])
         self.scores = np.pad(self.scores, ((0, 0), (0, 0), (0, room)), constant_values=np.nan)
+        most_failures = self._failures + _FAILURES_A_ROUND
         for (variant, case), score, failed in zip(order, scores, np.isnan(scores), strict=True):
             if failed:
                 self._failures[variant, case] += 1
@@ -66,3 +70,10 @@ class Draws:
                 self.scores[variant, case, self.counts[variant, case]] = score
                 self.counts[variant, case] += 1
                 self._failures[variant, case] = 0
+        self._failures = np.minimum(self._failures, most_failures)
+
+
+def repeat(evaluate: Evaluate, hunks: frozenset[int], n_cases: int, epochs: int) -> None:
+    """Ask for `epochs` scores of one prompt on each case, and again where calls fail, while the budget lasts."""
+    with suppress(OutOfBudget):
+        Draws(evaluate, [hunks], n_cases, seed=0).fill(np.full(n_cases, epochs))

@@ -20,6 +20,12 @@ def level(scores: PerCase, *, alpha: float = 0.05) -> Interval | None:
     return score_level(float(means(values).mean()), values, alpha) if len(values) else None
 
 
+def gain(before: PerCase, after: PerCase, *, alpha: float = 0.05) -> Interval:
+    """How much higher the expected score is `after`, over the cases that have both. (0, -1, 1) if none has."""
+    check_alpha(alpha)
+    return score_difference(check_scores(table(before)), check_scores(table(after)), alpha)
+
+
 def score_level(estimate: float, values: Floats, alpha: float) -> Interval:
     """`estimate` with the margin that the noise in `values` gives it. No row may be empty."""
     noise, _ = _noise(means(values), [values])

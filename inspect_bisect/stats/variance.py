@@ -1,6 +1,7 @@
 """Where a suite's noise comes from, and what drop it lets one see."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
@@ -27,6 +28,7 @@ POWER = 0.8
 """A drop is visible if a comparison confirms it this often."""
 
 _EPOCHS = (1, 2, 4, 8, 16, 32)
+_TRIED_EPOCHS = range(1, 1001)
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,7 @@ class Noise:
         flaky: The cases whose scores differed, the noisiest first.
         missing: The cases with no score.
         visible_drops: The smallest visible drop at several costs.
+        calls_to_see: The calls at which `min_drop` is visible on this suite. None if 1,000 epochs are too few.
         more: What to add next to see smaller drops on new cases: "epochs" while doubling them does at least half as
             much as doubling the cases, which takes writing new ones.
     """
@@ -80,6 +83,7 @@ class Noise:
     flaky: tuple[FlakyCase, ...]
     missing: tuple[int, ...]
     visible_drops: tuple[VisibleDrop, ...]
+    calls_to_see: int | None
     more: Literal["epochs", "cases"]
 
 
@@ -89,6 +93,7 @@ def noise(
     *,
     alpha: float = 0.05,
     epochs: Sequence[int] = _EPOCHS,
+    min_drop: float = 0.02,
 ) -> Noise:
     """Split the variance of one prompt's scores.
 
@@ -98,6 +103,7 @@ def noise(
             the cases and epochs.
         alpha: The error rate of the intervals, and of the comparison that is to see a drop.
         epochs: The costs at which to give the smallest visible drop.
+        min_drop: The drop to give the cost of seeing.
     """
     check_alpha(alpha)
     values = check_scores(table(scores))
@@ -119,6 +125,7 @@ def noise(
     run = float(repeats.mean())
     now = on_new_cases(n_cases, run)
     epochs_help = now - on_new_cases(n_cases, 2 * run) > (now - on_new_cases(2 * n_cases, run)) / 2
+    enough = bisect_left(_TRIED_EPOCHS, True, key=lambda n: _smallest_drop(2 * within, n * n_cases, alpha) <= min_drop)
     case_variances = variances(values)
     flaky = sorted(indices(case_variances > 1e-12), key=lambda case: -case_variances[case])
     return Noise(
@@ -133,6 +140,7 @@ def noise(
             VisibleDrop(n, 2 * n * n_cases, _smallest_drop(2 * within, n * n_cases, alpha), on_new_cases(n_cases, n))
             for n in epochs
         ),
+        calls_to_see=2 * _TRIED_EPOCHS[enough] * n_cases if enough < len(_TRIED_EPOCHS) else None,
         more="epochs" if epochs_help else "cases",
     )
 

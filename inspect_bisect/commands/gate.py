@@ -1,0 +1,163 @@
+"""What `compare` makes of two prompts' draws, whether it bought them or read them from logs."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any, Literal
+
+from .. import stats
+from ..errors import BisectError
+from ..evals.records import Case, Draw
+from ..report.wording.compare import explain
+from ..results import ComparedSlice, CompareResult, Reason, Tokens
+from ..results.compare import FAILURES, ReasonCode
+from ..scale import Scale
+from ..trials import Interval
+from .choosing import in_slices
+from .rows import case_row
+from .slices import group_slices, passes
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    """What a change must meet. `compare` describes each."""
+
+    alpha: float = 0.05
+    min_drop: float = 0.02
+    min_change: float = 0.5
+    max_regression_rate: float = 0.01
+    must_hold: Sequence[str] = ()
+    max_token_growth: float | None = None
+    require_improvement: bool = False
+
+    def __post_init__(self) -> None:
+        if self.max_token_growth is not None and not 0 <= self.max_token_growth < math.inf:
+            raise BisectError("--max-token-growth is a share of 0 or more, such as 0.25 for 25% more.")
+
+    def words(self) -> list[str]:
+        """The options that set these limits."""
+        words = [word for name in self.must_hold for word in ("--must-hold", name)]
+        for name, value in vars(self).items():
+            if name != "must_hold" and value != getattr(Limits, name):
+                words += [f"--{name.replace('_', '-')}", *([] if value is True else [f"{value:g}"])]
+        return words
+
+    def on_scores(self, cases: Sequence[Case]) -> dict[str, Any]:
+        """The arguments of `stats.gate` and `stats.compare_once`."""
+        limits = vars(self) | {"must_hold": in_slices(cases, self.must_hold)}
+        return {name: value for name, value in limits.items() if name != "max_token_growth"}
+
+    def on_tokens(self, growth: Interval | None) -> list[ReasonCode]:
+        if self.max_token_growth is None or (growth and growth.high <= self.max_token_growth):
+            return []
+        return ["token_growth" if growth and growth.low > self.max_token_growth else "token_growth_not_ruled_out"]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Each case's draws under the good prompt and under the bad one."""
+
+    cases: Sequence[Case]
+    good: Sequence[Sequence[Draw]]
+    bad: Sequence[Sequence[Draw]]
+    scale: Scale
+
+    def measure(self, value: Callable[[Draw], float]) -> tuple[list[list[float]], list[list[float]]]:
+        good, bad = ([[value(draw) for draw in draws] for draws in side] for side in (self.good, self.bad))
+        return good, bad
+
+    def output_growth(self, alpha: float) -> Interval | None:
+        return stats.token_growth(
+            *self.measure(lambda draw: math.nan if draw.failed else draw.output_tokens), alpha=alpha
+        )
+
+    def loses_scores(self, alpha: float) -> bool:
+        """Whether the bad prompt's draws get a score less often. Retries would hide that from the mean."""
+        got_score = self.measure(lambda draw: not math.isnan(self.scale.score(draw.value)))
+        return stats.gain(*got_score, alpha=alpha).high < 0
+
+    def tokens(self) -> dict[Literal["good", "bad"], Tokens]:
+        answered = [[[draw for draw in draws if not draw.failed] for draws in side] for side in (self.good, self.bad)]
+        pairs = [pair for pair in zip(*answered, strict=True) if all(pair)]
+
+        def mean(side: int, kind: str) -> float:
+            return fmean([fmean(getattr(draw, kind) for draw in pair[side]) for pair in pairs] or [0])
+
+        good, bad = (Tokens(input=mean(side, "input_tokens"), output=mean(side, "output_tokens")) for side in (0, 1))
+        return {"good": good, "bad": bad}
+
+
+def conclude(
+    comparison: stats.Comparison,
+    evidence: Evidence,
+    limits: Limits,
+    growth: Interval | None,
+    doubts: Sequence[ReasonCode],
+    rerun: bool = True,
+) -> CompareResult:
+    """The verdict with its figures. `doubts` are further reasons not to pass."""
+    scale, span = evidence.scale, evidence.scale.high - evidence.scale.low
+    codes: list[ReasonCode] = [*comparison.reasons, *limits.on_tokens(growth), *doubts]
+    codes += ["fewer_scores"] if evidence.loses_scores(limits.alpha) else []
+    failures = [code for code in codes if code in FAILURES]
+    levels = {"good": comparison.good, "bad": comparison.bad}
+
+    def ids(cases: Sequence[int]) -> list[str | int]:
+        return [evidence.cases[case].id for case in sorted(cases)]
+
+    in_units: dict[str, Any] = vars(limits) | {
+        "min_drop": limits.min_drop * span,
+        "min_change": limits.min_change * span,
+    }
+    flips = (*comparison.losses, *comparison.wins)
+    result = CompareResult(
+        status="failed" if failures else "inconclusive" if codes else "passed",
+        passed=not codes,
+        rerun=rerun,
+        scale=scale,
+        n_cases=comparison.n_cases,
+        delta=scale.gain(comparison.delta),
+        levels={name: scale.level(level) for name, level in levels.items() if level},
+        wins=len(comparison.wins),
+        losses=len(comparison.losses),
+        ties=comparison.ties,
+        win_rate=comparison.win_rate,
+        regression_rate=comparison.regression_rate,
+        regressed_cases=ids([loss.case for loss in comparison.losses]),
+        improved_cases=ids([win.case for win in comparison.wins]),
+        unconfirmed_cases=ids([flip.case for flip in flips if not flip.confirmed]),
+        unresolved_cases=ids(comparison.unresolved),
+        missing_cases=ids(comparison.missing),
+        cases=[
+            case_row(evidence.cases[loss.case], evidence.good[loss.case], evidence.bad[loss.case], scale)
+            for loss in comparison.losses
+        ],
+        slices=_slices(comparison, evidence.cases, limits.must_hold) if comparison.good else [],
+        tokens=evidence.tokens(),
+        output_growth=growth if growth and math.isfinite(growth.high) else None,
+        allowed_losses=comparison.allowed_losses,
+        calls_to_settle=None if failures else comparison.calls_to_settle,
+        **in_units,
+    )
+    result.reasons = [Reason(code=code, text=explain(code, result)) for code in dict.fromkeys(failures or codes)]
+    return result
+
+
+def _slices(comparison: stats.Comparison, cases: Sequence[Case], must_hold: Sequence[str]) -> list[ComparedSlice]:
+    won, lost = ({flip.case for flip in flips} for flips in (comparison.wins, comparison.losses))
+    confirmed = {loss.case for loss in comparison.losses if loss.confirmed}
+    unknown = {*comparison.missing, *comparison.unresolved}
+    return [
+        ComparedSlice(
+            name=name,
+            cases=len(members),
+            passes_before=sum(passes(comparison.good_means[case]) for case in members),
+            passes=sum(passes(comparison.bad_means[case]) for case in members),
+            wins=len(won.intersection(members)),
+            losses=len(lost.intersection(members)),
+            verdict="FAIL" if confirmed.intersection(members) else "OPEN" if unknown.intersection(members) else "PASS",
+            must_hold=name in must_hold,
+        )
+        for name, members in group_slices((case.slices for case in cases), must_hold).items()
+    ]
