@@ -7,10 +7,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .commands.blame import blame as blame
     from .commands.changes import list_hunks as list_hunks
     from .commands.changes import render as render
+    from .commands.compare import compare as compare
     from .commands.demo import demo as demo
+    from .commands.log import log as log
+    from .commands.noise import noise as noise
+    from .commands.record import record as record
     from .commands.run import run as run
+    from .commands.split import split as split
     from .errors import BisectError as BisectError
     from .report import load_result as load_result
     from .report import render_report as render_report
@@ -22,13 +28,19 @@ _HOMES = {
     "BisectError": "errors",
     "Progress": "settings",
     "Settings": "settings",
+    "blame": "commands.blame",
+    "compare": "commands.compare",
     "demo": "commands.demo",
     "find_culprits": "search",
     "list_hunks": "commands.changes",
     "load_result": "report",
+    "log": "commands.log",
+    "noise": "commands.noise",
+    "record": "commands.record",
     "render": "commands.changes",
     "render_report": "report",
     "run": "commands.run",
+    "split": "commands.split",
 }
 __all__ = list(_HOMES)
 

@@ -2,7 +2,7 @@
 
 import click
 
-from . import bisecting, reading
+from . import bisecting, gating, history, reading
 from .outcome import Commands
 
 
@@ -23,5 +23,9 @@ def main() -> None:
     """
 
 
-for command in (bisecting.demo, reading.hunks, reading.render, bisecting.run, reading.report):
+for command in (
+    *(bisecting.demo, reading.hunks, reading.render, bisecting.run),
+    *(gating.compare, gating.noise, gating.blame),
+    *(history.record, history.log, history.split, reading.report),
+):
     main.add_command(command)

@@ -1,0 +1,65 @@
+"""`record`, `log` and `split`."""
+
+from typing import Any
+
+import click
+
+import inspect_bisect
+
+from . import options
+from .ending import end, formats
+
+
+@click.command()
+@click.argument("prompt")
+@options.evaluation
+@click.option("--epochs", type=options.COUNT, help="Passes over the suite.  [default: 200 calls' worth, at most 4]")
+@options.alpha
+@formats
+def record(as_json: bool, markdown: bool, **arguments: Any) -> None:
+    """Score a prompt by slice, and attach the scores to its commit.
+
+    PROMPT is a file, a folder or REV:path. The scores go into a git note. Outside git they are only printed.
+
+    \b
+      inspect-bisect record prompt.md --task support.py --model openai/gpt-4o-mini
+      inspect-bisect record HEAD~3:prompt.md --task support.py --model openai/gpt-4o-mini
+    """
+    end(inspect_bisect.record, arguments, as_json, markdown)
+
+
+@click.command()
+@click.argument("prompt")
+@click.option("--alpha", type=options.SHARE, default=0.05, show_default=True, help="The error rate of each mark.")
+@click.option("--dir", metavar="DIR", help="The folder for the report.  [default: .bisect/log]")
+@formats
+def log(as_json: bool, markdown: bool, **arguments: Any) -> None:
+    """Show a prompt's recorded scores, commit by commit.
+
+    \b
+      inspect-bisect log prompt.md
+      inspect-bisect log release:prompts
+    """
+    end(inspect_bisect.log, arguments, as_json, markdown)
+
+
+@click.command()
+@options.change
+@click.option("--branch", metavar="NAME", help="The new branch.  [default: split/ and a digest of the change]")
+@click.option(
+    "--blame",
+    "blame_dir",
+    metavar="DIR",
+    help="A blame of this change, for the effects.  [default: the latest, if any]",
+)
+@formats
+def split(as_json: bool, markdown: bool, **arguments: Any) -> None:
+    """Write a change to a new branch, one commit a hunk.
+
+    No existing branch is altered, nor the index or the working tree.
+
+    \b
+      inspect-bisect split HEAD~1 HEAD --path prompts
+      inspect-bisect split HEAD:prompt.md prompt.md --branch tone-edits
+    """
+    end(inspect_bisect.split, arguments, as_json, markdown)

@@ -1,0 +1,160 @@
+"""`log`: how a prompt's score moved, commit by commit. It reads git and calls no model."""
+
+import math
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path, PurePosixPath
+from statistics import fmean
+
+from .. import stats
+from ..errors import BisectError
+from ..folder import claim
+from ..history import NOTES_REF, Home, Snapshot, find_home, read_snapshots
+from ..history.commits import Commit, changing, commits_up_to, descends_from, differs
+from ..report import store
+from ..report.wording.phrases import count, listing
+from ..results import Command, Drop, FlippedSlice, LogEntry, LogResult, SliceRow
+from ..sources.git import resolve_commit
+from ..trials import Interval
+from .slices import slice_rows
+
+_FOLDER = Path(".bisect/log")
+_LOOKS_BACK = 10
+_OFFERED_DROPS = 3
+
+
+@dataclass(eq=False)
+class _Score:
+    """A snapshot, with the latest one among its commit's ancestors that it can be compared to."""
+
+    commit: Commit
+    snapshot: Snapshot
+    previous: "_Score | None"
+
+    @property
+    def table(self) -> list[list[float]]:
+        return [case.scores for case in self.snapshot.cases]
+
+    def earlier(self) -> Iterator["_Score"]:
+        score = self.previous
+        while score:
+            yield score
+            score = score.previous
+
+    def gain_since(self, other: "_Score", alpha: float) -> Interval:
+        return self.snapshot.scale.gain(stats.gain(other.table, self.table, alpha=alpha))
+
+    def slices(self) -> list[SliceRow]:
+        means = [fmean(row or [math.nan]) for row in self.table]
+        return slice_rows((case.slices for case in self.snapshot.cases), means)
+
+
+def log(prompt: str, *, alpha: float = 0.05, dir: str | Path | None = None) -> LogResult:
+    """List a prompt's versions with the scores that `record` attached to them.
+
+    Args:
+        prompt: A file or folder in a git repository. `REV:path` gives the history up to that revision.
+        alpha: For each change, the chance that noise alone is marked as beyond noise.
+        dir: The folder for the report. Defaults to `.bisect/log`.
+
+    Raises:
+        BisectError: If the prompt is in no commit.
+    """
+    prompt = str(prompt)
+    stats.check_alpha(alpha)
+    home = find_home(prompt)
+    if home is None:
+        raise BisectError(f"{prompt} is not in a git repository, which is where scores are kept. Commit it to one.")
+    tip = home.commit or resolve_commit("HEAD", home.repo)
+    versions = changing(home.repo, tip, home.path) if tip else set()
+    if not tip or not versions:
+        raise BisectError(f"No commit holds {prompt}. Commit it, then score it with `inspect-bisect record`.")
+
+    notes = read_snapshots(home.repo)
+    entries: list[LogEntry] = []
+    scores: list[_Score] = []
+    unreadable = 0
+    for commit in commits_up_to(home.repo, tip):
+        unreadable += notes.get(commit.sha, []).count(None)
+        snapshots = [snapshot for snapshot in notes.get(commit.sha, []) if snapshot and snapshot.covers(home.path)]
+        if commit.sha in versions and not snapshots:
+            entries.append(LogEntry(commit=commit.sha, date=commit.date, subject=commit.subject))
+        for snapshot in snapshots:
+            alike = (score for score in reversed(scores) if not score.snapshot.differences(snapshot))
+            scores.append(_Score(commit, snapshot, _first_ancestor(home, commit, alike)))
+            entries.append(_entry(scores[-1], _first_ancestor(home, commit, reversed(scores)), alpha))
+
+    result = LogResult(good=prompt, bad=prompt, alpha=alpha, entries=entries)
+    for good, bad, gain in reversed(_drops(scores, alpha)):
+        _add_drop(result, home, good, bad, gain)
+    if unreadable:
+        problem = f"{count(unreadable, 'score')} in {NOTES_REF} could not be read."
+        result.notes.append(f"{problem} If a newer inspect-bisect wrote there, upgrade.")
+    if not scores:
+        fetch = ["git", "fetch", "origin", f"{NOTES_REF}:{NOTES_REF}"]
+        result.commands.append(Command(label="Fetch your team's scores", words=fetch))
+    with claim(dir or _FOLDER, {"command": "log"}) as folder:
+        result.dir = str(folder)
+        store(result, folder)
+    return result
+
+
+def _first_ancestor(home: Home, commit: Commit, scores: Iterator[_Score]) -> _Score | None:
+    return next((score for score in scores if descends_from(home.repo, commit.sha, score.commit.sha)), None)
+
+
+def _entry(score: _Score, latest: _Score | None, alpha: float) -> LogEntry:
+    """`latest` is the score before this one, comparable or not."""
+    snapshot, previous = score.snapshot, score.previous
+    level = stats.level(score.table, alpha=alpha)
+    entry = LogEntry(
+        commit=score.commit.sha,
+        date=score.commit.date,
+        subject=score.commit.subject,
+        score=level and snapshot.scale.level(level),
+        scale=snapshot.scale,
+        task=snapshot.task,
+        model=snapshot.model,
+        n_cases=len(snapshot.cases),
+        missing=sum(not case.scores for case in snapshot.cases),
+        fingerprint=snapshot.fingerprint,
+    )
+    if previous:
+        entry.against, entry.change = previous.commit.sha, score.gain_since(previous, alpha)
+        entry.beyond_noise = entry.change.low > 0 or entry.change.high < 0
+        before = {row.name: row for row in previous.slices()}
+        entry.flipped_slices = [
+            FlippedSlice(**row.model_dump(), passes_before=before[row.name].passes)
+            for row in score.slices()
+            if row.name in before and {before[row.name].verdict, row.verdict} == {"PASS", "FAIL"}
+        ]
+    elif latest:
+        entry.not_comparable = f"{listing(snapshot.differences(latest.snapshot))} changed"
+    return entry
+
+
+def _drops(scores: list[_Score], alpha: float) -> list[tuple[_Score, _Score, Interval]]:
+    """For each score, the nearest earlier one that it is below. So a slow slide shows, though no step of it does."""
+    drops: list[tuple[_Score, _Score, Interval]] = []
+    for score in scores:
+        for steps, earlier in enumerate(islice(score.earlier(), _LOOKS_BACK)):
+            gain = score.gain_since(earlier, alpha / _LOOKS_BACK if steps else alpha)
+            if gain.high < 0:
+                drops.append((earlier, score, gain))
+            if gain.high < 0 or any(earlier is end for _, end, _ in drops):
+                break
+    return drops
+
+
+def _add_drop(result: LogResult, home: Home, good: _Score, bad: _Score, gain: Interval) -> None:
+    snapshot, shas = bad.snapshot, (good.commit.sha, bad.commit.sha)
+    path = min(good.snapshot.path, snapshot.path, key=lambda name: len(PurePosixPath(name).parts))
+    versions = len(changing(home.repo, "..".join(shas), path)) if differs(home.repo, *shas, path) else 0
+    result.drops.append(Drop(good=shas[0], bad=shas[1], change=gain, scale=snapshot.scale, versions=versions))
+    if versions and len(result.commands) < _OFFERED_DROPS:
+        ends = [sha[:10] if path == "." else f"{sha[:10]}:{path}" for sha in shas]
+        folder = os.path.relpath(home.repo / snapshot.folder)
+        label = f"Bisect {shas[0][:7]}..{shas[1][:7]}" + ("" if folder == "." else f", in {folder}")
+        result.commands.append(Command(label=label, words=["inspect-bisect", "run", *ends, *snapshot.options]))

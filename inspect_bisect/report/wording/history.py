@@ -1,0 +1,152 @@
+"""The results of `record`, `log` and `split`."""
+
+from ...results import Drop, LogEntry, LogResult, RecordResult, SplitResult
+from ..blocks import Block, IntervalPlot, Paragraph, Report, Section, Table, Tag, Tone
+from ..safety import one_line
+from .blame import verdict_tag
+from .compare import slice_section
+from .phrases import Units, count, listing, named, sentences
+from .shared import assemble
+
+_FAILING_CASES = 20
+_PLOTTED = 40
+_TOLD_DROPS = 3
+
+
+def describe_record(result: RecordResult) -> Report:
+    units = Units(result.scale, result.alpha)
+    score = result.score
+    stored = {
+        "recorded": f"Recorded on commit {(result.commit or '')[:7]}.",
+        "outside_git": "The prompt is not in a git repository, so nothing was recorded.",
+        "unfinished": "The budget ended first, so nothing was recorded.",
+    }
+    answer = sentences(
+        f"Score: {units.level(score.estimate)} ({units.confidence} interval {units.span(score)})," if score else "",
+        f"over {count(result.epochs, 'epoch')}." if score else "",
+        f"No score for {named('case', result.missing_cases)}." if result.missing_cases else "",
+        stored.get(result.status, ""),
+    )
+    headline = f"{result.passes:,} of {count(result.n_cases, 'case')} {'passes' if result.passes == 1 else 'pass'}."
+    tone: Tone = "unsure" if result.exit_code else "good" if result.passes == result.n_cases else "plain"
+    slices = slice_section(["Passes"], [(row, [f"{row.passes:,}"]) for row in result.slices], "")
+    return assemble(result, headline, tone, [answer], [slices, _failing(result, units)])
+
+
+def describe_log(result: LogResult) -> Report:
+    scored = [entry for entry in result.entries if entry.score]
+    several = len({(entry.model, entry.fingerprint) for entry in scored}) > 1
+    rows: list[list[str | Tag]] = []
+    for entry, above in zip(result.entries, [None, *result.entries], strict=False):
+        units = Units(entry.scale, result.alpha)
+        level = units.level(entry.score.estimate) if entry.score else "-"
+        change = units.signed(entry.change.estimate) if entry.change else ""
+        model = [entry.model] * (len({entry.model for entry in scored}) > 1)
+        subject = one_line(entry.subject, 40)
+        rows.append(
+            [entry.commit[:7], entry.date, subject, *model, level, change, _mark(entry), _remarks(entry, above)]
+        )
+    columns = ["Commit", "Date", "Subject", *["Model"] * (len(rows[0]) > 7), "Score", "Change", "Verdict", "Remarks"]
+    answer: list[Block | str] = [
+        *(_drop(drop, result) for drop in result.drops[:_TOLD_DROPS]),
+        Table(columns, rows, ["Score", "Change"]),
+        "A change is against the latest earlier score of the same model, cases and scorer." if several else "",
+        "" if scored else "`inspect-bisect record` scores a version and attaches the result to its commit.",
+    ]
+    return assemble(result, *_log_headline(result, scored), answer, [_plots(result, scored)])
+
+
+def describe_split(result: SplitResult) -> Report:
+    units = Units(result.scale, result.alpha)
+    rows: list[list[str | Tag]] = []
+    for commit in result.commits:
+        effect = commit.hunk.effect
+        measured: list[str | Tag] = [units.signed(effect.score.estimate) if effect else "", verdict_tag(effect)]
+        rows.append([commit.commit[:7], commit.subject, *measured * bool(result.blame_dir)])
+    answer: list[Block | str] = [
+        Table(["Commit", "Subject", *["Score", "Verdict"] * bool(result.blame_dir)], rows, ["Score"]),
+        sentences(
+            f"They start from {result.base[:7]}, which holds the good prompt.",
+            f"The effects are from the `blame` in {result.blame_dir}."
+            if result.blame_dir
+            else "Run `inspect-bisect blame` first to have each hunk's effect in its commit message.",
+        ),
+    ]
+    return assemble(result, f"Wrote {count(len(rows), 'commit')} to the new branch {result.branch}.", "plain", answer)
+
+
+def _failing(result: RecordResult, units: Units) -> Section | None:
+    cases = result.failing_cases
+    rows = [
+        (str(case.id), units.level(case.draw.score), one_line(case.draw.output, 60), one_line(case.draw.reason, 120))
+        for case in cases[:_FAILING_CASES]
+    ]
+    blocks: list[Block] = [Table(["Case", "Score", "Output", "Scorer's reason"], rows, ["Score"])]
+    if len(cases) > len(rows):
+        blocks.append(Paragraph(f"{len(cases) - len(rows):,} more are in the JSON result."))
+    return Section("Failing cases", blocks) if rows else None
+
+
+def _log_headline(result: LogResult, scored: list[LogEntry]) -> tuple[str, Tone]:
+    if not scored:
+        return f"No version of {result.good} has a recorded score.", "unsure"
+    latest = scored[-1]
+    assert latest.score
+    level = Units(latest.scale, result.alpha).level(latest.score.estimate)
+    drops = f"{count(len(result.drops), 'drop')} beyond noise" if result.drops else "no drop beyond noise"
+    found = f", with {drops} on the way" if any(entry.change for entry in scored) else ""
+    fell = bool(result.drops) and result.drops[0].bad == latest.commit
+    return f"{result.good} last scored {level}, at {latest.commit[:7]}{found}.", "bad" if fell else "plain"
+
+
+def _drop(drop: Drop, result: LogResult) -> str:
+    units = Units(drop.scale, result.alpha)
+    cause = (
+        f"{count(drop.versions, 'commit')} in that range changed the prompt."
+        if drop.versions
+        else "The prompt is the same at both, so look to the provider or to the task's code."
+    )
+    return f"From {drop.good[:7]} to {drop.bad[:7]} the score got worse by {units.size(drop.change.estimate)}. {cause}"
+
+
+def _mark(entry: LogEntry) -> Tag | str:
+    if entry.not_comparable:
+        return Tag("not comparable", "unsure")
+    if entry.change and entry.beyond_noise:
+        return Tag("WORSE", "bad") if entry.change.high < 0 else Tag("BETTER", "good")
+    return "within noise" if entry.change else ""
+
+
+def _remarks(entry: LogEntry, above: LogEntry | None) -> str:
+    flips = {
+        verdict: [row.name for row in entry.flipped_slices if row.verdict == verdict] for verdict in ("FAIL", "PASS")
+    }
+    remarks = [f"now {verdict}: {listing(names, 4)}" for verdict, names in flips.items() if names]
+    remarks += [f"against {entry.against[:7]}"] if entry.against and above and above.commit != entry.against else []
+    remarks += [f"{count(entry.missing, 'case')} unscored"] if entry.missing else []
+    return entry.not_comparable or "; ".join(remarks)
+
+
+def _plots(result: LogResult, scored: list[LogEntry]) -> Section | None:
+    """One plot for each run of scores that can be compared."""
+    series: list[list[LogEntry]] = []
+    for entry in scored:
+        same = (entry.against, entry.model, entry.fingerprint)
+        own = next((run for run in series if any((e.commit, e.model, e.fingerprint) == same for e in run)), None)
+        if own:
+            own.append(entry)
+        else:
+            series.append([entry])
+    plots = []
+    for entries in series:
+        first = entries[0]
+        units = Units(first.scale, result.alpha)
+        points = [
+            units.level_point(f"{e.commit[:7]} {e.subject}", e.score, mark.tone if isinstance(mark, Tag) else "plain")
+            for e in entries[-_PLOTTED:]
+            for mark in [_mark(e) if e.change else ""]
+            if e.score
+        ]
+        caption = f"{first.model} on {count(first.n_cases, 'case')} of {first.task}, with {units.confidence} intervals"
+        plots.append(IntervalPlot(caption, points, units.symbol))
+    return Section("Score across versions", plots, detail=True) if plots else None
