@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 from . import prose
 from .matching import Match, between, common, in_order
+from .syntax import block_depth
 from .text import length
 from .tree import Node, covering
 
 # The share of their words that two nodes must have in common to be taken for versions of each other.
 _ALIKE_IN_PLACE = 0.6
 _ALIKE_ELSEWHERE = 0.7
-_FAINTLY_ALIKE = 0.25
+_FAINTLY_ALIKE = 0.3
 # Less than this in common is chance.
 _PHRASE = 3
 _SLIDE = 12
@@ -107,7 +108,10 @@ def _one_to_one(matches: Sequence[Match]) -> _Pairs:
 
 
 def _same_keys(gap: _Gap) -> _Pairs:
-    matches = common([node.key for node in gap.good], [node.key for node in gap.bad])
+    matches = common(*([node.key for node in side] for side in gap))
+    if any(node.marker_length for node in gap.bad):
+        # Items that read the same may be told apart by their numbers alone.
+        matches = max(common(*([(node.marker.chars, node.key) for node in side] for side in gap)), matches, key=len)
     matches = _slide(matches, len(gap.good), gap.bad)
     matches = _slide([(j, i) for i, j in matches], len(gap.bad), gap.good)
     return _one_to_one([(i, j) for j, i in matches])
@@ -121,7 +125,9 @@ def _slide(matches: list[Match], other_length: int, nodes: Sequence[Node]) -> li
             return 1
         before, node = nodes[j - 1].passage, nodes[j]
         spaced = before.at(before.end, node.passage.start).chars.count("\n") > 1
-        return spaced + (node.role in ("heading", "opener")) - (node.role == "closer")
+        depth = block_depth(node.passage.chars) if node.shape == "line" else 0
+        titled = node.is_prose and not node.key
+        return spaced + depth + (titled or node.role in ("heading", "opener")) - (node.role == "closer")
 
     partner = {j: i for i, j in matches}
     for left, run in between(matches, other_length, len(nodes)):
@@ -220,9 +226,9 @@ def _replaced(gap: _Gap, moves: Moves) -> _Pairs:
     return _one_to_one([(i, j) for i, j in zip(left, right, strict=False) if _sort(gap.good[i]) == _sort(gap.bad[j])])
 
 
-def _sort(node: Node) -> tuple[str | None, bool, bool]:
+def _sort(node: Node) -> tuple[str | None, str | None]:
     """Nodes that differ in this are versions of each other only on strong evidence."""
-    return node.name, node.role == "example", node.role == "fence"
+    return node.name, node.role if node.role in ("example", "fence", "opener", "closer") else None
 
 
 def _reflowed(gap: _Gap, moves: Moves) -> _Pairs:

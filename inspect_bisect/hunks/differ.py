@@ -9,6 +9,7 @@ from .align import align, likeness
 from .hunk import Kind
 from .ledger import Ledger, Place, switch
 from .matching import between, common
+from .one_sided import LONG
 from .siblings import Siblings
 from .syntax import watch
 from .template import Indented, Template
@@ -114,8 +115,9 @@ class Differ:
 
 
 def _rewritten(good: Node, bad: Node) -> bool:
+    """Say whether a line of a few sentences was written anew. A single sentence is judged by its words."""
     unchanged = {child.key for child in good.children} & {child.key for child in bad.children}
-    return not unchanged and likeness(good, bad) < _REWRITTEN
+    return not unchanged and 1 < max(len(good.children), len(bad.children)) <= LONG and likeness(good, bad) < _REWRITTEN
 
 
 def _shared_children(good: Node, bad: Node) -> list[tuple[Node, Node]]:

@@ -9,16 +9,28 @@ from .hunk import Kind
 from .ledger import Ledger, Place
 from .syntax import block_depth, watch
 from .template import Indented, Joined, Shown, Slot, Template
-from .text import Passage
+from .text import Passage, length
 from .tree import Node
 
 _EXAMPLES = re.compile(r"\bexamples|示例|例子", re.IGNORECASE)
 _EXAMPLE = re.compile(r"\bexample", re.IGNORECASE)
 _UNFINISHED = re.compile(r"[^\n]{60}[\w,]\Z")
+_SENTENCE_END = re.compile(r"[.!?:](?!\S)")
+# A section with more lines than this, or a paragraph with more sentences, is a list of edits.
+LONG = 10
 
 
 def paragraphs(nodes: Sequence[Node]) -> Iterator[list[Node]]:
     """Divide neighbouring new or deleted nodes into what a person would call one edit each."""
+    for run in _runs(nodes):
+        if len(run) > LONG + 1 and run[0].is_prose and not any(block_depth(node.passage.chars) for node in run):
+            yield run[:1]
+            yield from _runs(run[1:])
+        else:
+            yield run
+
+
+def _runs(nodes: Sequence[Node]) -> Iterator[list[Node]]:
     current: list[Node] = []
     depth = 0
     for node in nodes:
@@ -34,31 +46,32 @@ def _continues(current: Sequence[Node], node: Node) -> bool:
     leader, previous = current[0], current[-1]
     if not node.is_prose:
         return previous.passage.chars.startswith("#")
+    if node.shape == "sentence":
+        return length(node.passage.chars) < 2
     if previous.role == "example" or node.role == "heading":
         return False
     breaks = _between(previous, node).chars.count("\n")
     introduces = leader.role in ("heading", "opener") or (leader.role != "item" and _ends_in_colon(leader))
     if introduces and _EXAMPLES.search(leader.passage.chars):
-        return not breaks or (previous is leader and node.role in ("plain", "item", "fence"))
+        return previous is leader and node.role in ("plain", "item", "fence")
     if node.role == "example":
         return introduces and bool(_EXAMPLE.search(leader.passage.chars))
     if node.role == "closer":
         return sum((each.role == "opener") - (each.role == "closer") for each in current) > 0
-    if leader.role == "heading" or not breaks:
+    if leader.role == "heading":
         return True
     if node.role == "opener" or previous.role == "closer":
         return False
     if leader.role == "opener" or _ends_in_colon(previous) or (introduces and node.role == "item"):
         return True
-    wrapped = "\n" in previous.passage.chars + node.passage.chars or bool(
-        _UNFINISHED.search(previous.passage.chars[-61:])
-    )
+    above, below = previous.passage.chars, node.passage.chars
+    wrapped = "\n" in above + below or bool(_UNFINISHED.search(above[-61:]) and _SENTENCE_END.search(below))
     nested = _indentation(node) > _indentation(leader)
     return nested or (breaks == 1 and node.role != "item" and (wrapped or introduces))
 
 
 def _ends_in_colon(node: Node) -> bool:
-    return node.passage.chars.endswith((":", "："))
+    return node.passage.chars.rstrip("*").endswith((":", "："))
 
 
 def _between(left: Node, right: Node) -> Passage:

@@ -6,11 +6,15 @@ from collections.abc import Iterator
 from .text import TAG, UNBREAKABLE, Passage, length
 from .tree import Node, Role
 
-_BULLET = r"(?:[-*+•]|[a-z][.)]|(?:Step )?[0-9]{1,4}(?:\.[0-9]{1,4})*[.)]|Step [0-9]{1,4}:)[ \t]+|[0-9]{1,4}、|・"
+_NUMBER = r"[0-9]{1,4}(?:\.[0-9]{1,4})*"
+_LABEL = rf"(?i:step|rule|example|instruction|guideline|tip|section) #?{_NUMBER}"
+_BULLET = rf"(?:--?|[*+•]|(?:[a-z]|{_NUMBER})[.)]|\((?:[a-z]|{_NUMBER})\)|{_LABEL}[.:)])[ \t]+|{_NUMBER}、|・"
 _ASKS = r"[ \t]*(?:[-*] )?\**(?i:user|human|customer|q|question|input|用户|问|ユーザー)\**[:：]"
 _ANSWERS = r"[ \t]*(?:[-*] )?\**(?i:assistant|ai|agent|a|answer|output|label|助手|答|アシスタント)\**[:：]"
 _MARKER = rf"[ \t]*(?:#{{1,6}}[ \t]+)?(?:{_BULLET})?"
-_MARKED = re.compile(rf"(?:{_ASKS}[ \t]*|{_ANSWERS}[ \t]*|{_MARKER})(?=\S)")
+# A line such as "Example 2:" is all marker, so that it is renumbered as a list item is.
+_TITLE = re.compile(rf"[ \t]*(?:(?:#{{1,6}}[ \t]+|\*\*){_LABEL}[:*]*|{_LABEL}:)(?=[ \t\r]*$)", re.MULTILINE)
+_MARKED = re.compile(rf"{_TITLE.pattern}\Z|(?:{_ASKS}[ \t]*|{_ANSWERS}[ \t]*|{_MARKER})(?=\S)")
 
 # A line break is mere wrapping when the sentence plainly goes on after it.
 _WRAP = (
@@ -25,9 +29,15 @@ _TURNS = (
     rf"(?:[ \t]*(?i:example)[^\n]{{0,20}}:[ \t\r]*\n)?{_ASKS}[^\n]*\n(?:{_IN_TURN}[^\n]*\n){{0,40}}?"
     rf"{_ANSWERS}(?:{_TEXT})?(?:[ \t\r]*\n{_IN_TURN}(?!{_BULLET}){_TEXT}|\s*\n{_ANSWERS}(?:{_TEXT})?)*"
 )
-_TAGGED = r"[ \t]*<(?P<tag>example(?:[_-]?\d+)?)(?: [^<>\n]*)?>[\s\S]{0,20000}?</(?P=tag)>(?=[ \t\r]*$)"
+_TAGGED = (
+    r"[ \t]*<(?P<tag>example(?:[_-]?\d+)?)(?: [^<>\n]*)?>"
+    r"(?:(?!<(?P=tag)[ >])[\s\S]){0,20000}?</(?P=tag)>(?=[ \t\r]*$)"
+)
 _BLOCKS = re.compile(rf"^(?:(?P<fence>{_FENCE})|(?P<example>{_TAGGED}|{_TURNS})|{_LINE})", re.MULTILINE)
 _LINES = re.compile(rf"^{_LINE}", re.MULTILINE)
+_UNWRAPPED = re.compile(rf"^[^\S\n]*\S(?:{_TEXT})?", re.MULTILINE)
+# Lower-case lines with none of these signs of running prose are a list of rules, not one wrapped sentence.
+_RUNNING = re.compile(r"[.!?](?!\S)|[,:]\s*$|\n[ \t]", re.MULTILINE)
 
 _OPENER = re.compile(rf"(?!</){TAG}(?<!/>)")
 _CLOSER = re.compile(rf"(?=</){TAG}")
@@ -58,7 +68,7 @@ def line(passage: Passage, heading: str | None, *, marked: bool = True) -> Node:
     body = node.body
     node.role = _role(marker, body.chars)
     breaks = (found.span(found.lastgroup) for found in body.find(_SENTENCE_BREAK) if found.lastgroup)
-    node.children = [Node(piece, "sentence", heading) for piece in _cut(body, breaks)]
+    node.children = [Node(piece, "sentence", heading) for piece in _cut(body, breaks) if piece.chars]
     return node
 
 
@@ -85,19 +95,24 @@ def _blocks(passage: Passage, pattern: re.Pattern[str], heading: str | None) -> 
             code = list(_blocks(passage.at(*found.span("code")), _BLOCKS, heading))
             yield Node(block, "block", heading, code, "fence")
         elif found.lastgroup == "example":
-            yield Node(block, "block", heading, list(_blocks(block, _LINES, heading)), "example")
+            title = _TITLE.match(found[0])
+            example = Node(block, "block", heading, role="example", marker_length=title.end() if title else 0)
+            example.children = list(_blocks(example.body, _LINES, heading))
+            yield example
+        elif "\n" in found[0] and not _RUNNING.search(found[0]):
+            yield from _blocks(block, _UNWRAPPED, heading)
         else:
             yield line(block, heading)
 
 
 def _role(marker: str, body: str) -> Role:
-    if "#" in marker:
+    if marker.lstrip().startswith("#"):
         return "heading"
     if _OPENER.fullmatch(body):
         return "opener"
     if _CLOSER.fullmatch(body):
         return "closer"
-    return "item" if marker.strip() else "plain"
+    return "item" if marker.strip() and body else "plain"
 
 
 def _set_headings(blocks: list[Node]) -> None:

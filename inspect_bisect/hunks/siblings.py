@@ -7,10 +7,10 @@ from itertools import groupby
 
 from .align import Row, align
 from .ledger import Ledger, Place
-from .numbering import counters, number_span
-from .one_sided import OneSided, fallback_for, paragraphs
+from .numbering import counters, number_span, style
+from .one_sided import LONG, OneSided, fallback_for, paragraphs
 from .template import Either, Joined, Number, Shown, Slot, Template
-from .text import Passage, squeeze
+from .text import Passage
 from .tree import Node
 
 _GOOD, _BAD = 0, 1
@@ -52,8 +52,16 @@ class Siblings:
             self._ledger.bonds.append(
                 [self._edits[node][0] for row in (self._rows[0], self._rows[-1]) for node in row if node]
             )
-        head, tail = self._replace(good.head, bad.head, bad), self._replace(good.tail, bad.tail, bad)
-        return [head, joined, tail]
+        return [self._edge(good.head, bad.head, self._rows[0]), joined, self._edge(good.tail, bad.tail, self._rows[-1])]
+
+    def _edge(self, good: Passage, bad: Passage, beside: Row) -> Template:
+        """Return the head or the tail. A final newline that came with a new last line is part of that hunk."""
+        first = self._ledger.next
+        template = self._replace(good, bad, self._parents[_BAD])
+        spaces = [edit for edit in self._ledger.since(first) if self._ledger.edits[edit].kind == "whitespace"]
+        if not all(beside):
+            self._ledger.groups += ([self._edits[node][-1], *spaces] for node in beside if node)
+        return template
 
     def _replace(self, good: Passage, bad: Passage, near: Node) -> Template:
         return self._ledger.replace(good, bad, near.heading)
@@ -100,7 +108,8 @@ class Siblings:
                 for node in paragraph:
                     body, shown = builder.build(node, alone=len(paragraph) == 1)
                     self._bodies[node], self._edits[node] = (body, shown), shown.edits
-                self._ledger.groups.append(self._ledger.since(first))
+                if not any(node.shape == "line" and len(node.children) > LONG for node in paragraph):
+                    self._ledger.groups.append(self._ledger.since(first))
 
     def _slots(self) -> list[Slot]:
         slots = []
@@ -154,7 +163,7 @@ class Siblings:
         for edit in changed:
             self._ledger.edits[edit].context = good.passage
         reworded = [edit for edit in inside if self._ledger.edits[edit].kind != "whitespace"]
-        styles = tuple(re.sub(r"[0-9]+", "0", squeeze(node.marker.chars)) for node in (good, bad))
+        styles = style(good), style(bad)
         if changed and styles[_GOOD] == styles[_BAD] and renumbers:
             self._ledger.bonds.append([renumbers[0], *changed])
         elif changed:

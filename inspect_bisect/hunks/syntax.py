@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from string import Formatter
 
 from .ledger import Faults, Guard, Ledger, Link
@@ -17,6 +17,7 @@ _RAW = re.compile(r"(?<=raw %\}).{0,20000}?(?=\{%-? endraw)|\{#.{0,5000}?#\}", r
 _TAG = re.compile(TAG)
 _TAG_NAME = re.compile(r"[\w:.-]+")
 _FENCE = re.compile(r"```+")
+_BREAKABLE = re.compile(r"[{}<]|```")
 _BRACKET = re.compile(r"[(\[{（【「“)\]}）】」”]")
 _OPENING = dict(zip(")]}）】」”", "([{（【「“", strict=True))
 _QUOTED = re.compile(r'"[^"\n]{0,500}"|\*\*[^*\n]{1,500}\*\*|(?<!`)`[^`\n]{1,500}`(?!`)')
@@ -29,7 +30,7 @@ _Delimiter = tuple[int, str, int]
 
 
 def watch(
-    ledger: Ledger, template: Template, first: int, key_path: str | None, versions: Iterable[tuple[Passage, bool]]
+    ledger: Ledger, template: Template, first: int, key_path: str | None, versions: Sequence[tuple[Passage, bool]]
 ) -> None:
     """Have the syntax of a text kept valid under the edits from `first` on."""
     if ledger.next == first:
@@ -39,6 +40,8 @@ def watch(
         offsets = passage.text.offsets
         ledger.links += (Link(ledger.file, in_bad, offsets[a], offsets[b]) for a, b in _partners(passage.chars))
         escaped = escaped or '"' in passage.text.quoting
+    if not any(_BREAKABLE.search(passage.chars) for passage, _ in versions):
+        return
     label = f"{ledger.file} at {key_path}" if key_path else ledger.file
     check = (lambda raw: find_faults(unescape(raw))) if escaped else find_faults
     ledger.guards.append(Guard(label, template, check, ledger.since(first)))

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from string import ascii_lowercase
 from typing import NamedTuple, TypeAlias
 
 from .text import INDENT
@@ -52,7 +53,7 @@ class Joined:
     def __init__(self, slots: Sequence[Slot]) -> None:
         # Most slots never change. Each run of those becomes one, under the index of its last.
         self.slots: list[tuple[int, Slot]] = []
-        for fixed, entries in groupby(enumerate(slots), lambda entry: _is_fixed(*entry, slots)):
+        for fixed, entries in groupby(enumerate(slots), lambda entry: _is_fixed(slots, entry[0])):
             run = list(entries)
             if fixed:
                 _, first = self.slots.pop()
@@ -61,17 +62,24 @@ class Joined:
             self.slots += run
 
 
-def _is_fixed(index: int, slot: Slot, slots: Sequence[Slot]) -> bool:
+def _is_fixed(slots: Sequence[Slot], index: int) -> bool:
     """Say whether a slot always follows the one before it, with the same separator and text."""
+    slot = slots[index]
     always = slot.condition is None and slots[index - 1].condition is None
     return always and isinstance(slot.body, str) and isinstance(slot.separators.get(index - 1), str)
 
 
 @dataclass(frozen=True, eq=False)
 class Number:
-    """The next number of a numbered list. All items of one list share one of these."""
+    """The next number or letter of a list. All items of one list share one of these."""
 
-    first: int
+    first: str
+
+    def after(self, count: int) -> str:
+        """Return the label of the item that has this many before it."""
+        if self.first.isdigit():
+            return str(int(self.first) + count)
+        return ascii_lowercase[(ascii_lowercase.index(self.first) + count) % len(ascii_lowercase)]
 
 
 @dataclass(frozen=True)
@@ -98,7 +106,7 @@ def render(template: Template, applied: set[int]) -> str:
         elif isinstance(template, Joined):
             join(template.slots)
         elif isinstance(template, Number):
-            pieces.append(str(template.first + counts[template]))
+            pieces.append(template.after(counts[template]))
             counts[template] += 1
         else:
             pieces.append(render(template.body, applied).replace(INDENT, render(template.indent, applied)))
