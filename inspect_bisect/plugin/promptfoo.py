@@ -13,6 +13,7 @@ def promptfoo(
     prompt: str | None = None,
     provider: str | None = None,
     skip_unsupported: bool = False,
+    base_url: str | None = None,
 ) -> Task:
     """Run a promptfoo config, with promptfoo's verdicts.
 
@@ -21,10 +22,11 @@ def promptfoo(
         prompt: The label of the only prompt to run. By default all run.
         provider: The label of the only provider to run. By default all run.
         skip_unsupported: Leave out the assertions that are not supported, instead of refusing the config.
+        base_url: Another address for the config's providers.
     """
     from ..promptfoo import promptfoo_task
 
-    return promptfoo_task(Path(config), prompt, provider, skip_unsupported)
+    return promptfoo_task(Path(config), prompt, provider, skip_unsupported, base_url)
 
 
 @modelapi(name="echo")

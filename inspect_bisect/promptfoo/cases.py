@@ -52,9 +52,7 @@ def load_cases(config: Config, problems: Problems) -> list[Case]:
     tests = _read_tests(config.data.get("tests"), config, problems) + list(_scenario_tests(config, problems))
     if not tests and not config.data.get("tests"):
         tests = [_normalized({}, config.path.name, config)]
-    usual_repeat = mapping(config.data, "evaluateOptions", config.path.name).get("repeat") or mapping(
-        config.data, "commandLineOptions", config.path.name
-    ).get("repeat")
+    usual_repeat = config.option("evaluateOptions", "repeat") or config.option("commandLineOptions", "repeat")
     seen: Counter[str] = Counter()
     cases = []
     for written in tests:

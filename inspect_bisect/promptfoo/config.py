@@ -12,7 +12,8 @@ from .code import js
 from .code.scripts import Script
 from .files.documents import DATA_SUFFIXES, map_strings, read_data
 from .files.references import resolve_refs
-from .templates import SECRET_NAME, Templates
+from .secrets import SECRET_NAME
+from .templates import Templates
 
 _ENV_TAG = re.compile(r"""\{\{[^{}]*?\benv(?:\.(\w+)|\[['"]([^'"]+)['"]\])[^{}]*\}\}""")
 
@@ -43,13 +44,17 @@ class Config:
         templates = Templates(
             {name: value for name, value in env.items() if name not in hidden},
             hidden,
-            {name: Script.find(reference, path.parent) for name, reference in filters.items()},
+            {name: Script.find(js.text(reference), path.parent) for name, reference in filters.items()},
         )
         return cls(path, data, env, templates)
 
     @property
     def folder(self) -> Path:
         return self.path.parent
+
+    def option(self, section: str, name: str) -> Any:
+        """An entry of `evaluateOptions` or `commandLineOptions`, if it is there."""
+        return mapping(self.data, section, self.path.name).get(name)
 
     def fill_env(self, node: Any) -> Any:
         """A copy with `{{ env.NAME }}` filled in, unless it is a secret."""

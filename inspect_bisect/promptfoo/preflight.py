@@ -1,5 +1,6 @@
 """Look over a config before the first model call."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,7 +10,7 @@ from .assertions import Answer, Graders, vet
 from .cases import Case
 from .code import js
 from .code.scripts import Script, is_script
-from .config import Config
+from .config import Config, mapping
 from .files.documents import FILE, Placed, as_list, is_file, map_strings, matching, place_of
 from .files.references import inline_files
 from .models import settings as translate
@@ -22,6 +23,10 @@ from .prompts.rendering import is_template_var, reading
 from .prompts.variables import read_var
 
 _SKIP_HINT = "-T skip_unsupported=true skips it."
+# Those of `commandLineOptions` that choose what is run or how it is judged.
+_DECIDING_OPTIONS = re.compile(
+    r"filter.*|prompt(s|Prefix|Suffix)|providers|tests|vars?|assertions|modelOutputs|envPath"
+)
 
 
 def check_config(config: Config, problems: Problems) -> None:
@@ -29,6 +34,9 @@ def check_config(config: Config, problems: Problems) -> None:
     for key in ("extensions", "redteam"):
         if config.data.get(key):
             problems.refuse(place_of(config.data[key], config.path.name), f"`{key}` is not supported.")
+    options = mapping(config.data, "commandLineOptions", config.path.name)
+    for name in filter(_DECIDING_OPTIONS.fullmatch, options):
+        problems.warn(place_of(options, config.path.name), f"`commandLineOptions.{name}` is not applied.")
     if config.data.get("derivedMetrics"):
         problems.warn(config.path.name, "`derivedMetrics` are not computed. Verdicts and scores are unaffected.")
 

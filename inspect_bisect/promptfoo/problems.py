@@ -9,6 +9,8 @@ from ..errors import BisectError
 
 logger = getLogger(__name__)
 
+_LISTED_PLACES = 5
+
 
 class Unsupported(BisectError):
     """A feature that is valid in promptfoo and that we lack."""
@@ -16,16 +18,16 @@ class Unsupported(BisectError):
 
 @dataclass
 class Problems:
-    """Messages by place. Dicts serve as ordered sets, since every test repeats the default test's faults."""
+    """The places of each message, since one fault may be on every row of a file."""
 
-    refusals: dict[str, None] = field(default_factory=dict)
-    warnings: dict[str, None] = field(default_factory=dict)
+    refusals: dict[str, list[str]] = field(default_factory=dict)
+    warnings: dict[str, list[str]] = field(default_factory=dict)
 
     def refuse(self, place: str, message: str) -> None:
-        self.refusals[f"{place}: {message}"] = None
+        self.refusals.setdefault(message, []).append(place)
 
     def warn(self, place: str, message: str) -> None:
-        self.warnings[f"{place}: {message}"] = None
+        self.warnings.setdefault(message, []).append(place)
 
     @contextmanager
     def at(self, place: str) -> Iterator[None]:
@@ -39,8 +41,15 @@ class Problems:
 
     def report(self) -> None:
         """Log the warnings, and raise if anything was refused."""
-        for warning in self.warnings:
+        for warning in _lines(self.warnings):
             logger.warning(warning)
         if self.refusals:
-            listed = "".join(f"\n  {refusal}" for refusal in self.refusals)
+            listed = "".join(f"\n  {refusal}" for refusal in _lines(self.refusals))
             raise BisectError(f"This promptfoo config cannot run as it is:{listed}")
+
+
+def _lines(messages: dict[str, list[str]]) -> Iterator[str]:
+    for message, repeated in messages.items():
+        places = list(dict.fromkeys(repeated))
+        more = f" and {len(places) - _LISTED_PLACES} more" * (len(places) > _LISTED_PLACES)
+        yield f"{', '.join(places[:_LISTED_PLACES])}{more}: {message}"

@@ -20,15 +20,13 @@ from .models.endpoints import Endpoint
 from .prompts.rendering import render_prompt
 from .suite import Row, Suite
 
-# The metadata entry that ties a sample to its row, even if the sample is copied under another id.
-ROW_KEY = "promptfoo_id"
 _VARS_KEY, _SETTINGS_KEY = "promptfoo:vars", "promptfoo:settings"
 _FINISH_REASONS = {"max_tokens": "length", "model_length": "length", "unknown": None}
 
 
 async def respond(state: TaskState, suite: Suite) -> None:
     """Render the sample's prompt and put the model's reply in the state."""
-    row = suite.rows[state.metadata[ROW_KEY]]
+    row = suite.rows[str(state.sample_id)]
     test, endpoint = row.case.test, _endpoint(row, suite)
     require_known_types(test)
     # In a thread, since it may wait for a script.
@@ -81,7 +79,7 @@ def _provider(row: Row) -> dict[str, str]:
 
 
 def _answer(state: TaskState, suite: Suite) -> Answer:
-    row = suite.rows[state.metadata[ROW_KEY]]
+    row = suite.rows[str(state.sample_id)]
     if state.output.empty:
         raise BisectError("The sample ended before the model answered.")
     test, provider, reply = row.case.test, row.endpoint.provider, state.output

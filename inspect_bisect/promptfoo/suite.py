@@ -48,13 +48,19 @@ class Suite:
 
 
 def load_suite(
-    path: Path, prompt: str | None, provider: str | None, skip_unsupported: bool, model: Model | None
+    path: Path,
+    prompt: str | None,
+    provider: str | None,
+    skip_unsupported: bool,
+    base_url: str | None,
+    model: Model | None,
 ) -> Suite:
     """Read a config, warn of its mistakes, and refuse at once whatever we cannot run."""
     config, problems = Config.load(path), Problems()
     check_config(config, problems)
     prompts = _chosen(load_prompts(config, problems), prompt, "prompt")
-    endpoints = _endpoints(config, provider, model, problems)
+    providers = [each.at(base_url) for each in _chosen(load_providers(config), provider, "provider")]
+    endpoints = _endpoints(config, providers, model, problems)
     graders = Graders(config, endpoints[0].model)
     check_prompts(prompts, endpoints, config, problems)
     cases, skipped = check_tests(load_cases(config, problems), endpoints, graders, skip_unsupported, problems)
@@ -83,8 +89,7 @@ def _chosen(items: list[Labelled], label: str | None, kind: str) -> list[Labelle
     return chosen
 
 
-def _endpoints(config: Config, label: str | None, model: Model | None, problems: Problems) -> list[Endpoint]:
-    providers = _chosen(load_providers(config), label, "provider")
+def _endpoints(config: Config, providers: list[Provider], model: Model | None, problems: Problems) -> list[Endpoint]:
     if model:
         if len(providers) > 1:
             problems.warn(

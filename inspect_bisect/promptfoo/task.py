@@ -21,12 +21,16 @@ from .models.providers import load_providers
 from .models.settings import PER_SAMPLE
 from .problems import Problems
 from .prompts.loading import load_prompts
-from .running import ROW_KEY, grade, respond
+from .running import grade, respond
 from .suite import Row, Suite, load_suite
 
 
 def promptfoo_task(
-    config: Path, prompt: str | None = None, provider: str | None = None, skip_unsupported: bool = False
+    config: Path,
+    prompt: str | None = None,
+    provider: str | None = None,
+    skip_unsupported: bool = False,
+    base_url: str | None = None,
 ) -> Task:
     """An Inspect task that runs a promptfoo config and gives promptfoo's verdicts.
 
@@ -38,12 +42,13 @@ def promptfoo_task(
         prompt: The label of the only prompt to run. By default all run.
         provider: The label of the only provider to run. By default all run.
         skip_unsupported: Leave out the assertions that are not supported, instead of refusing the config.
+        base_url: Another address for the config's providers.
 
     Raises:
         BisectError: The config cannot be read, or uses features that are not supported.
     """
     override = _eval_model()
-    suite = load_suite(config, prompt, provider, skip_unsupported, override)
+    suite = load_suite(config, prompt, provider, skip_unsupported, base_url, override)
     samples = [_sample(sample_id, row, suite) for sample_id, row in suite.rows.items()]
     return Task(
         dataset=MemoryDataset(samples, name=suite.config.path.stem, location=str(suite.config.path)),
@@ -53,7 +58,11 @@ def promptfoo_task(
         config=suite.endpoints[0].generate_config(),
         # As in promptfoo, an error is one bad row and the others go on.
         fail_on_error=False,
-        metadata={"description": suite.config.data.get("description"), "skipped_assertions": suite.skipped},
+        metadata={
+            "description": suite.config.data.get("description"),
+            "skipped_assertions": suite.skipped,
+            "model_from_config": not override,
+        },
     )
 
 
@@ -80,7 +89,7 @@ def _eval_model() -> Model | None:
 
 def _sample(sample_id: str, row: Row, suite: Suite) -> Sample:
     test = row.case.test
-    metadata = json.loads(json.dumps(test["metadata"])) | {ROW_KEY: sample_id}
+    metadata = json.loads(json.dumps(test["metadata"]))
     if test["description"]:
         metadata["description"] = js.text(test["description"])
     if len(suite.prompts) > 1:

@@ -77,9 +77,10 @@ class Graders:
 
     def written(self, assertion: dict[str, Any], test: dict[str, Any]) -> Any:
         """The grader that the config names for an assertion, if any."""
-        usual = (self.config.data.get("commandLineOptions") or {}).get("grader")
+        usual = self.config.option("commandLineOptions", "grader")
         written = assertion.get("provider") or test["options"].get("provider") or usual
-        return written.get("text", written) if isinstance(written, dict) else written
+        is_by_purpose = isinstance(written, dict) and written.keys() & {"text", "embedding", "classification"}
+        return written.get("text") if is_by_purpose else written
 
     def find(self, assertion: dict[str, Any], test: dict[str, Any]) -> Endpoint:
         """The grader for an assertion."""

@@ -42,12 +42,9 @@ def valid_tool_calls(given: Given) -> Verdict:
     for call in calls:
         match call:
             case {"function": {"name": str(name), "arguments": str(arguments)}} if name in given.answer.tools:
-                data = js.parse(arguments)
-                if (
-                    fault := "they are not JSON"
-                    if data is js.UNDEFINED
-                    else Schema(given.answer.tools[name]).fault(data)
-                ):
+                if (data := js.parse(arguments)) is js.UNDEFINED:
+                    return Verdict(False, f"The arguments for {name} are not JSON.")
+                if fault := Schema(given.answer.tools[name]).fault(data):
                     return Verdict(False, f"The arguments for {name} are wrong: {fault}.")
             case _:
                 return Verdict(False, f"{js.stringify(call)} is not a call to one of the provider's tools.")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import dropwhile
 
 from ...errors import BisectError
 from ..code import js
@@ -13,12 +14,16 @@ _CELL = r'(?:"(?P<quoted>(?:[^"]|"")*+)")?(?P<bare>[^{0}\r\n]*)(?P<end>{0}|\r\n|
 
 def read_rows(source: str, name: str, delimiter: str = ",") -> list[Placed]:
     """Each row by column name. A blank line is a row only where there is one column."""
-    records = list(_records(source.removeprefix("\ufeff"), name, delimiter))
+    records = list(
+        dropwhile(lambda record: not any(record[1]), _records(source.removeprefix("\ufeff"), name, delimiter))
+    )
     if not records:
         return []
     header = [js.trim(cell) for cell in records[0][1]]
-    if len(header) == 1 and ";" in header[0]:
-        raise BisectError(f"{name} seems to be split by semicolons. Set PROMPTFOO_CSV_DELIMITER to ';'.")
+    if header[0].startswith("sep="):
+        raise BisectError(f"{name} starts with a `sep=` line. Remove it, so that the column names come first.")
+    if len(header) == 1 and (other := re.search("[;,\t]".replace(delimiter, ""), header[0])):
+        raise BisectError(f"{name} seems to be split by {other[0]!r}. Set PROMPTFOO_CSV_DELIMITER to that.")
     rows = []
     for line, cells in records[1:]:
         if len(cells) == len(header):

@@ -8,6 +8,7 @@ from inspect_ai.model import ChatMessage, GenerateConfig, Model, ModelOutput, ge
 from ..config import Config
 from ..files.documents import map_strings
 from ..files.references import inline_files
+from ..secrets import hiding
 from . import settings as translate
 from .providers import ECHO, Provider
 
@@ -43,7 +44,9 @@ class Endpoint:
     ) -> ModelOutput:
         """Call the model with one sample's settings laid over `base`."""
         config = base.merge(translate.generate_config(settings, str(self.model)))
-        return await self.model.generate(messages, translate.tools(settings), translate.tool_choice(settings), config)
+        tools, tool_choice = translate.tools(settings), translate.tool_choice(settings)
+        with hiding(self.model.api.api_key):
+            return await self.model.generate(messages, tools, tool_choice, config)
 
     @property
     def has_prices(self) -> bool:

@@ -79,6 +79,10 @@ class Provider:
         service, name = self._service()
         return f"{service.prefix}/{name}" if service else None
 
+    def at(self, base_url: str | None) -> "Provider":
+        """The same provider at another address, if one is given."""
+        return replace(self, settings=self.settings | {"apiHost": None, "apiBaseUrl": base_url}) if base_url else self
+
     def _service(self) -> tuple[Service | None, str]:
         for start, service in _SERVICES.items():
             if match := re.fullmatch(f"{start}:(?P<name>.+)", self.id):
@@ -105,7 +109,7 @@ class Provider:
         try:
             return get_model(self.model_name, base_url=base_url, api_key=key, **arguments)
         except Exception as error:  # Inspect's error for a missing key or package is private.
-            reason = re.sub(r"\[/?(bold|blue)\]|^ERROR: ", "", " ".join(str(error).split()))
+            reason = re.sub(r"\[/?(bold|blue)\]|ERROR\S* ", "", " ".join(str(error).split()))
             raise Unsupported(f"The provider {self.id} cannot start. {reason}") from None
 
     def _key(self, service: Service, env: dict[str, str], config: Config) -> str | None:

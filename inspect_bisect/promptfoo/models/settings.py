@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from ...errors import BisectError
 from ..files.documents import as_list
 from ..problems import Unsupported
-from ..templates import SECRET_NAME
+from ..secrets import SECRET_NAME
 
 # Inspect's name for a setting, then promptfoo's names for it. The last one present wins.
 _RENAMED = {

@@ -1,6 +1,8 @@
 """Render a prompt for a test, in promptfoo's order."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -51,10 +53,10 @@ def render_prompt(prompt: Prompt, test: dict[str, Any], provider: dict[str, str]
 
 def reading(template: str, templates: Templates) -> Reading:
     """How promptfoo reads a template. Raises if it cannot be rendered whatever the vars are."""
-    if (data := js.parse(template)) is not js.UNDEFINED and _attempt(
-        data, _without_filters(templates).check
-    ) is not None:
-        return "JSON"
+    if (data := js.parse(template)) is not js.UNDEFINED:
+        with _or_as_text():
+            map_strings(data, _without_filters(templates).check)
+            return "JSON"
     if _is_unclosed(template):
         return "text with an unclosed tag"
     templates.check(template)
@@ -76,9 +78,9 @@ def is_template_var(value: Any, variables: dict[str, Any]) -> bool:
 
 def _render(template: str, variables: dict[str, Any], templates: Templates) -> str:
     if (data := js.parse(template)) is not js.UNDEFINED:
-        rendered = _attempt(data, lambda value: _without_filters(templates).render(value, variables))
-        if rendered is not None:
-            return js.stringify(rendered[0], indent=2)
+        with _or_as_text():
+            rendered = map_strings(data, lambda value: _without_filters(templates).render(value, variables))
+            return js.stringify(rendered, indent=2)
     variables = {
         name: templates.render(value, variables) if is_template_var(value, variables) else value
         for name, value in variables.items()
@@ -86,14 +88,15 @@ def _render(template: str, variables: dict[str, Any], templates: Templates) -> s
     return template if _is_unclosed(template) else templates.render(template, variables)
 
 
-def _attempt(data: Any, change: Any) -> tuple[Any] | None:
-    """JSON with each string changed. If one fails, promptfoo starts again with the whole as plain text."""
+@contextmanager
+def _or_as_text() -> Iterator[None]:
+    """If one string of a JSON prompt fails, promptfoo starts again with the whole as plain text."""
     try:
-        return (map_strings(data, change),)
+        yield
     except Unsupported:
         raise
     except BisectError:
-        return None
+        pass
 
 
 def _without_filters(templates: Templates) -> Templates:

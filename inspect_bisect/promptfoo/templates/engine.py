@@ -16,8 +16,6 @@ from ..code.scripts import Script
 from ..problems import Unsupported
 from .syntax import PREFIX, NunjucksParser
 
-SECRET_NAME = re.compile(r"(^|[_-])((API)?KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS?|AUTHORIZATION|COOKIE)($|[_-])", re.I)
-
 _BUILTINS = (Path(__file__).parent / "builtins.js").read_text(encoding="utf-8")
 _SANDBOX = SandboxedEnvironment(keep_trailing_newline=True, optimized=False)
 
