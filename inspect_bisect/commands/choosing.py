@@ -33,6 +33,8 @@ def choose_eval(versions: Versions, settings: Settings) -> EvalChoice:
     if choice.task.lower().endswith(_CONFIG_SUFFIXES):
         choice.task, choice.task_args = PROMPTFOO_TASK, {"config": choice.task} | choice.task_args
     if choice.task == PROMPTFOO_TASK:
+        _refuse_written_keys(versions)
+        _leave_model_to_config(choice, versions, settings)
         choice.task_args = _promptfoo_column(choice.task_args, versions, named_model=bool(choice.model.name))
     return choice
 
@@ -136,6 +138,31 @@ def _logged_cases(cases: list[Case], run: LoggedRun) -> list[Case]:
     if logged <= {case.content for case in cases}:
         return [case for case in cases if case.content in logged]
     return [case for case in cases if case.id in run.sample_ids] or cases
+
+
+def _refuse_written_keys(versions: Versions) -> None:
+    """A run's patches and repaired files are copies of the files that changed."""
+    from ..promptfoo import key_places
+
+    for name, text in sorted(versions.good.items() ^ versions.bad.items()):
+        if name.lower().endswith(_CONFIG_SUFFIXES) and (places := key_places(text, name)):
+            raise BisectError(
+                f"{places[0]} holds a key, which would be copied into the run's patches. Write it as "
+                "'{{ env.NAME }}' in both versions, or save the prompt's two versions as text files and give those."
+            )
+
+
+def _leave_model_to_config(choice: EvalChoice, versions: Versions, settings: Settings) -> None:
+    """Unless another model is named, the config's provider answers, since only it knows its key."""
+    logs = versions.logs
+    if (
+        logs
+        and not (settings.model or logs.model_changed)
+        and (logs.bad.log.eval.metadata or {}).get("model_from_config")
+    ):
+        choice.model = given_model(settings).model_copy(update={"generate": choice.model.generate})
+    if choice.model.base_url and not choice.model.name:
+        choice.task_args["base_url"] = choice.model.base_url
 
 
 def _promptfoo_column(args: dict[str, Any], versions: Versions, named_model: bool) -> dict[str, Any]:
