@@ -30,7 +30,7 @@ class CheckoutRunner:
         self._files = sorted({*change.good, *change.bad})
         self._child = _Child(ScratchTree(history.repo, history.bad), choice, self._files)
         self._child.order.hunk_text = " ".join(f"{hunk.before} {hunk.after}" for hunk in change.hunks)
-        description = self._child.describe()
+        description = self._child.describe(show_output=True)
         self._child.order.identities = description.identities
         self.suite = description.suite
         self.pieces: list[str] = []
@@ -97,11 +97,13 @@ class _Child:
             "PYTHONDONTWRITEBYTECODE": "1",
         }
 
-    def describe(self) -> Description:
+    def describe(self, show_output: bool = False) -> Description:
         with self._start(self.order, lambda file: [f"{__package__}.child", str(file)]) as (process, folder):
             process.wait()
             if not (folder / "description").exists():
                 raise BisectError(_failure(folder))
+            if show_output:  # A task may warn as it loads.
+                sys.stderr.write((folder / "output").read_text(errors="replace"))
             return Description.model_validate_json((folder / "description").read_bytes())
 
     def probe(self, order: Order, logs: Path, record: Callable[[Draw], None]) -> list[Draw]:
