@@ -1,15 +1,17 @@
-import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-
 import pytest
 import yaml
 from inspect_ai import eval as inspect_eval
+from inspect_ai.model import GenerateConfig, get_model
+
+from inspect_bisect.evals.private import init_active_model, init_model_roles
 
 
 @pytest.fixture(autouse=True)
-def no_ambient_model(monkeypatch):
-    for name in ("INSPECT_EVAL_MODEL", "OPENAI_API_KEY", "OPENAI_BASE_URL", "ANTHROPIC_API_KEY"):
+def no_ambient_model(workdir, monkeypatch):
+    """A bisect leaves its model active, and a later test's config would take that for `--model`."""
+    init_active_model(get_model("none"), GenerateConfig())
+    init_model_roles({})
+    for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_API_BASE_URL", "OPENAI_API_HOST", "ANTHROPIC_API_KEY"):
         monkeypatch.delenv(name, raising=False)
 
 
@@ -34,6 +36,7 @@ def run(tmp_path):
     def run(config=None, task="inspect_bisect/promptfoo", task_args=None, **options):
         arguments = {"config": str(config)} | (task_args or {}) if config else {}
         quick = {"display": "none", "log_realtime": False, "ctl_server": False, "score_display": False}
+        quick["max_retries"] = 0  # Inspect's default is to retry for ever.
         (log,) = inspect_eval(task, task_args=arguments, log_dir=str(tmp_path / "logs"), **quick | options)
         assert log.status == "success", log.error
         return log
@@ -42,36 +45,9 @@ def run(tmp_path):
 
 
 @pytest.fixture
-def server():
-    """An OpenAI-compatible server on loopback. `reply(body)` gives a message, or a status to fail with."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            httpd.requests.append(body | {"authorization": self.headers["Authorization"]})
-            message = httpd.reply(body)
-            if isinstance(message, int):
-                status, payload = message, {"error": {"message": "not allowed"}}
-            else:
-                choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant"} | message}
-                usage = {"prompt_tokens": 10, "completion_tokens": 2, "total_tokens": 12}
-                status, payload = 200, {"id": "1", "model": body["model"], "choices": [choice], "usage": usage}
-            self.send_response(status)
-            self.send_header("Content-Type", "application/json")
-            self.end_headers()
-            self.wfile.write(json.dumps(payload).encode())
-
-        def log_message(self, *_):
-            pass
-
-    httpd = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    httpd.requests, httpd.reply = [], lambda body: {"content": "ok"}
-    httpd.url = f"http://127.0.0.1:{httpd.server_port}/v1"
-    httpd.provider = lambda name="gpt-4o-mini", **settings: {
+def openai(provider):
+    """Makes a config's entry for a model on the loopback server."""
+    return lambda name="gpt-4o-mini", **settings: {
         "id": f"openai:chat:{name}",
-        "config": {"apiBaseUrl": httpd.url, "apiKey": "sk-in-the-config"} | settings,
+        "config": {"apiBaseUrl": provider.url, "apiKey": provider.key} | settings,
     }
-    threading.Thread(target=httpd.serve_forever, kwargs={"poll_interval": 0.02}, daemon=True).start()
-    yield httpd
-    httpd.shutdown()
-    httpd.server_close()

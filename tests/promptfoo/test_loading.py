@@ -59,7 +59,7 @@ def test_scenarios_cross_configs_with_tests_after_the_plain_ones(write):
 
 
 def test_csv_as_excel_saves_it(write):
-    sheet = '\ufeff q ,__description,\r\n"a, ""b""\nc",one,\r\n\r\n"big" hat,,\r\n,,\r\n'
+    sheet = '\ufeff\r\n,,\r\n q ,__description,\r\n"a, ""b""\nc",one,\r\n\r\n"big" hat,,\r\n,,\r\n'
     found = samples(write({"t.csv": sheet}, tests="t.csv"))
     assert [sample.input for sample in found] == ['q: a, "b"\nc', 'q: "big" hat', "q: "]
 
@@ -70,6 +70,9 @@ def test_csv_as_excel_saves_it(write):
         ({"t.csv": "a,b\n1,2,3\n"}, {"tests": "t.csv"}, r"t\.csv:2 has 3 cells"),
         ({"t.csv": 'a,b\n"1,2\n'}, {"tests": "t.csv"}, "never closed"),
         ({"t.csv": "a;b\n1;2\n"}, {"tests": "t.csv"}, "PROMPTFOO_CSV_DELIMITER"),
+        ({"t.csv": "a\tb\n1\t2\n"}, {"tests": "t.csv"}, "PROMPTFOO_CSV_DELIMITER"),
+        ({"t.csv": "sep=,\na,b\n1,2\n"}, {"tests": "t.csv"}, "`sep=` line"),
+        ({"t.csv": "__expected\n" + "bleu:a\n" * 9}, {"tests": "t.csv"}, r"t\.csv:6 and 4 more: .* bleu"),
         ({"t.csv": "a\né\n".encode("cp1252")}, {"tests": "t.csv"}, "not UTF-8"),
         ({"t.csv": "a\n"}, {"tests": "t.csv"}, "no test to run"),
         ({"t.jsonl": "{}\n{oops\n"}, {"tests": "t.jsonl"}, r"t\.jsonl:2 is not valid JSON"),
@@ -101,19 +104,22 @@ def test_all_that_is_lacking_is_named_at_once(write):
         assert name in str(caught.value)
 
 
-def test_skipping_counts_and_leaves_no_test_to_pass_for_nothing(write, caplog, monkeypatch):
-    monkeypatch.setattr("logging.Logger.callHandlers", lambda _, record: caplog.handler.emit(record))
+def test_skipping_counts_and_leaves_no_test_to_pass_for_nothing(write, monkeypatch):
+    warnings = []
+    monkeypatch.setattr("inspect_bisect.promptfoo.problems.logger.warning", warnings.append)
     similar = {"type": "similar", "value": "a"}
     tests = [
         {"description": "kept", "assert": [CONTAINS, similar]},
         {"assert": [{"type": "assert-set", "assert": [dict(similar)]}]},
         {"description": "misspelt", "assert": [{"type": "contians", "value": "a"}]},
     ]
-    task = promptfoo_task(write(prompts=["a"], tests=tests), skip_unsupported=True)
+    task = promptfoo_task(
+        write(prompts=["a"], tests=tests, commandLineOptions={"filterFirstN": 1}), skip_unsupported=True
+    )
     assert [sample.metadata["description"] for sample in task.dataset] == ["kept", "misspelt"]
     assert task.metadata["skipped_assertions"] == 2
-    assert "Skipped 2 unsupported assertions, and 1 of 3 tests" in caplog.text
-    assert "Did you mean contains?" in caplog.text
+    for words in ("Skipped 2 unsupported assertions, and 1 of 3", "Did you mean contains?", "FirstN` is not applied"):
+        assert any(words in warning for warning in warnings)
 
 
 def test_a_javascript_file_without_node_says_so(write, monkeypatch):

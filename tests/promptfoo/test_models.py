@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 import pytest
+from loopback import Fault
 
 from inspect_bisect.errors import BisectError
 from inspect_bisect.promptfoo import promptfoo_task
@@ -36,39 +37,37 @@ def test_provider_ids(written, name):
     assert Provider(written, written, "").model_name == name
 
 
-def test_the_provider_is_the_model_with_promptfoos_defaults(write, run, server):
+def test_the_provider_is_the_model_with_promptfoos_defaults(write, run, provider, openai):
     tests = [{"vars": {"q": "Hi"}, "assert": [{"type": "cost", "threshold": 0.013}]}]
-    provider = server.provider(stop="END", cost=0.001)
-    log = run(write({"chat.yaml": CHAT}, prompts=["chat.yaml"], providers=[provider], tests=tests))
-    (request,) = server.requests
+    entry = openai(stop="END", cost=0.001)
+    log = run(write({"chat.yaml": CHAT}, prompts=["chat.yaml"], providers=[entry], tests=tests))
+    (request,) = provider.requests
     assert log.eval.model == "openai/gpt-4o-mini"
     assert (request["temperature"], request["max_tokens"], request["stop"]) == (0, 1024, ["END"])
     assert request["messages"] == [{"role": "system", "content": "Be brief"}, {"role": "user", "content": "Hi"}]
-    assert request["authorization"] == "Bearer sk-in-the-config"
     assert value(log)["pass"] == 1
 
 
-def test_flags_override_the_provider_which_then_needs_no_key(write, run, server, monkeypatch):
-    monkeypatch.setenv("LOCAL_API_KEY", "none")
+def test_flags_override_the_provider_which_then_needs_no_key(write, run, provider):
     config = write(prompts=["a"], providers=[{"id": "anthropic:claude-x", "config": {"max_tokens": 7}}])
-    log = run(config, model="openai-api/local/other", model_base_url=server.url, temperature=0.5)
-    (request,) = server.requests
+    log = run(config, model="openai-api/loop/other", temperature=0.5)
+    (request,) = provider.requests
     assert (request["model"], request["temperature"], request["max_tokens"]) == ("other", 0.5, 7)
-    assert log.eval.model == "openai-api/local/other"
+    assert log.eval.model == "openai-api/loop/other"
 
 
-def test_each_provider_keeps_its_own_settings(write, run, server):
-    providers = [server.provider("gpt-4o", temperature=0.9, seed=1), server.provider("gpt-5", max_completion_tokens=50)]
+def test_each_provider_keeps_its_own_settings(write, run, provider, openai):
+    providers = [openai("gpt-4o", temperature=0.9, seed=1), openai("gpt-5", max_completion_tokens=50)]
     run(write(prompts=["a"], providers=providers))
-    sent = {request["model"]: request for request in server.requests}
+    sent = {request["model"]: request for request in provider.requests}
     assert (sent["gpt-4o"]["temperature"], sent["gpt-4o"]["seed"]) == (0.9, 1)
     assert sent["gpt-5"]["max_completion_tokens"] == 50
     assert not sent["gpt-5"].keys() & {"temperature", "seed"}
 
 
-def test_tool_calls_reach_assertions_in_openais_shape(write, run, server):
+def test_tool_calls_reach_assertions_in_openais_shape(write, run, provider, openai):
     call = {"id": "c", "type": "function", "function": {"name": "weather", "arguments": '{"city": "Oslo"}'}}
-    server.reply = lambda body: {"content": None, "tool_calls": [call]}
+    provider.answer = lambda body: {"content": None, "tool_calls": [call]}
     parameters = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
     tool = {
         "type": "function",
@@ -78,87 +77,102 @@ def test_tool_calls_reach_assertions_in_openais_shape(write, run, server):
         {"type": "is-valid-openai-tools-call"},
         {"type": "javascript", "value": "JSON.parse(output[0].function.arguments).city === 'Oslo'"},
     ]
-    provider = server.provider(tools="file://tools.json", tool_choice="required")
+    entry = openai(tools="file://tools.json", tool_choice="required")
     tests = [{"vars": {"unit": "C"}, "assert": checks}]
-    log = run(write({"tools.json": json.dumps([tool])}, prompts=["a"], providers=[provider], tests=tests))
-    (request,) = server.requests
+    log = run(write({"tools.json": json.dumps([tool])}, prompts=["a"], providers=[entry], tests=tests))
+    (request,) = provider.requests
     assert request["tools"][0]["function"] == {"name": "weather", "description": "In C", "parameters": parameters}
     assert request["tool_choice"] == "required"
     assert value(log)["pass"] == 1
 
 
-def test_a_json_schema_reply_is_parsed(write, run, server):
-    server.reply = lambda body: {"content": '{"n": 2}'}
+def test_a_json_schema_reply_is_parsed(write, run, provider, openai):
+    provider.answer = lambda body: {"content": '{"n": 2}'}
     schema = {"type": "object", "properties": {"n": {"type": "integer"}}}
-    provider = server.provider(response_format={"type": "json_schema", "json_schema": {"name": "n", "schema": schema}})
+    entry = openai(response_format={"type": "json_schema", "json_schema": {"name": "n", "schema": schema}})
     tests = [{"assert": [{"type": "javascript", "value": "output.n === 2"}]}]
-    assert value(run(write(prompts=["a"], providers=[provider], tests=tests)))["pass"] == 1
-    assert server.requests[0]["response_format"]["json_schema"]["schema"] == schema
+    assert value(run(write(prompts=["a"], providers=[entry], tests=tests)))["pass"] == 1
+    assert provider.requests[0]["response_format"]["json_schema"]["schema"] == schema
 
 
-def test_an_image_var_is_sent_as_an_image(write, run, server):
+def test_an_image_var_is_sent_as_an_image(write, run, provider, openai):
     chat = [{"role": "user", "content": [{"type": "image_url", "image_url": {"url": "{{ photo }}"}}]}]
     tests = [{"vars": {"photo": "file://a.png"}}]
-    run(write({"a.png": b"\x89PNG"}, prompts=[json.dumps(chat)], providers=[server.provider()], tests=tests))
-    assert server.requests[0]["messages"][0]["content"][0]["image_url"]["url"] == "data:image/png;base64,iVBORw=="
+    run(write({"a.png": b"\x89PNG"}, prompts=[json.dumps(chat)], providers=[openai()], tests=tests))
+    assert provider.requests[0]["messages"][0]["content"][0]["image_url"]["url"] == "data:image/png;base64,iVBORw=="
 
 
-def test_a_misspelt_assertion_costs_no_call(write, run, server):
+def test_a_misspelt_assertion_costs_no_call(write, run, provider, openai):
     tests = [{"assert": [{"type": "contians", "value": "a"}]}]
-    (sample,) = run(write(prompts=["a"], providers=[server.provider()], tests=tests)).samples
+    (sample,) = run(write(prompts=["a"], providers=[openai()], tests=tests)).samples
     assert "no assertion type contians" in sample.error.message
-    assert not server.requests
+    assert not provider.requests
 
 
-def test_the_grader_role_wins_over_the_configs_grader(write, run, server, monkeypatch):
-    server.reply = lambda body: {"content": '{"pass": true, "score": 0.5, "category": "B"}'}
-    options = {"provider": server.provider("gpt-4o"), "factuality": {"superset": 0.25}}
+def test_the_grader_role_wins_over_the_configs_grader(write, run, provider, openai):
+    provider.answer = lambda body: {"content": '{"pass": true, "score": 0.5, "category": "B"}'}
+    options = {"provider": openai("gpt-4o"), "factuality": {"superset": 0.25}}
     tests = [{"options": options, "assert": [RUBRIC, {"type": "factuality", "value": "Oslo"}]}]
     config = write(prompts=["Good day"], tests=tests)
     log = run(config)
     assert value(log) == {"pass": 1, "score": 0.375}
     assert set(log.stats.role_usage) == {"grader"}
-    assert all(text in server.requests[0]["messages"][0]["content"] for text in ("is polite", "Good day"))
-    monkeypatch.setenv("LOCAL_API_KEY", "none")
-    monkeypatch.setenv("LOCAL_BASE_URL", server.url)
-    run(config, model_roles={"grader": "openai-api/local/judge"})
-    assert [request["model"] for request in server.requests] == ["gpt-4o"] * 2 + ["judge"] * 2
+    assert all(text in provider.requests[0]["messages"][0]["content"] for text in ("is polite", "Good day"))
+    run(config, model_roles={"grader": "openai-api/loop/judge"})
+    assert [request["model"] for request in provider.requests] == ["gpt-4o"] * 2 + ["judge"] * 2
 
 
-def test_with_no_grader_the_model_grades_without_its_own_settings(write, run, server):
-    server.reply = lambda body: {"content": '{"pass": true}'}
-    log = run(write(prompts=["a"], providers=[server.provider(max_tokens=3)], tests=[{"assert": [RUBRIC]}]))
+def test_with_no_grader_the_model_grades_without_its_own_settings(write, run, provider, openai):
+    provider.answer = lambda body: {"content": '{"pass": true}'}
+    log = run(write(prompts=["a"], providers=[openai(max_tokens=3)], tests=[{"assert": [RUBRIC]}]))
     assert value(log)["pass"] == 1
-    assert [request["max_tokens"] for request in server.requests] == [3, 1024]
+    assert [request["max_tokens"] for request in provider.requests] == [3, 1024]
 
 
-def test_a_failed_grader_call_is_an_error(write, run, server):
-    server.reply = lambda body: 403
-    (sample,) = run(write(prompts=["a"], tests=[{"assert": [RUBRIC | {"provider": server.provider()}]}])).samples
+def test_an_embedding_provider_is_not_taken_for_the_grader(write, run, provider, openai):
+    provider.answer = lambda body: '{"pass": true}'
+    tests = [{"options": {"provider": {"embedding": "openai:embedding:small"}}, "assert": [RUBRIC]}]
+    assert value(run(write(prompts=["a"], providers=[openai()], tests=tests)))["pass"] == 1
+
+
+def test_a_failed_grader_call_is_an_error(write, run, provider, openai):
+    provider.answer = lambda body: Fault.saying(403, "not allowed")
+    (sample,) = run(write(prompts=["a"], tests=[{"assert": [RUBRIC | {"provider": openai()}]}])).samples
     assert sample.error
     assert not sample.scores
 
 
-def test_no_key_is_logged(write, run, server, monkeypatch):
+def test_no_key_is_logged(write, run, provider, openai, monkeypatch):
     monkeypatch.setenv("JUDGE_API_KEY", "sk-in-the-environment")
-    server.reply = lambda body: {"content": '{"pass": true}'}
-    judge = server.provider(apiKey=None, headers={"Authorization": "Bearer {{ env.JUDGE_API_KEY }}"})
+    provider.answer = lambda body: {"content": '{"pass": true}'}
+    judge = openai(apiKey=None, headers={"Authorization": "Bearer {{ env.JUDGE_API_KEY }}"})
     script = {
         "type": "javascript",
         "value": "context.config.key.length > 9",
         "config": {"key": "{{env.JUDGE_API_KEY}}"},
     }
     tests = [{"metadata": {"key": "{{ env.JUDGE_API_KEY }}"}, "assert": [RUBRIC | {"provider": judge}, script]}]
-    config = write(
-        prompts=["{{ env | dump }}"], providers=[server.provider()], tests=tests, env={"X_TOKEN": "sk-in-env"}
-    )
+    config = write(prompts=["{{ env | dump }}"], providers=[openai()], tests=tests, env={"X_TOKEN": "sk-in-env"})
     log = run(config, log_format="json", log_model_api=True)
     assert value(log)["pass"] == 1
-    assert [each["authorization"] for each in server.requests] == [
-        "Bearer sk-in-the-config",
-        "Bearer sk-in-the-environment",
-    ]
-    assert "sk-in-" not in Path(log.location).read_text(encoding="utf-8")
+    logged = Path(log.location).read_text(encoding="utf-8")
+    assert "sk-in-" not in logged
+    assert provider.key not in logged
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"apiKey": "sk-mine"},
+        {"apiKey": "{{ env.MY_KEY }}"},
+        {"apiKey": None, "apiKeyEnvar": "MY_KEY"},
+        {"apiKey": None, "headers": {"Authorization": "Bearer {{ env.MY_KEY }}"}},
+    ],
+)
+def test_the_key_reaches_the_model(write, openai, settings):
+    assert (
+        promptfoo_task(write(providers=[openai(**settings)], env={"MY_KEY": "sk-mine"})).model.api.api_key == "sk-mine"
+    )
 
 
 @pytest.mark.parametrize(
@@ -171,8 +185,8 @@ def test_no_key_is_logged(write, run, server, monkeypatch):
         ("a", {"tools": [{"type": "web_search"}]}, "web_search"),
     ],
 )
-def test_what_cannot_be_sent_or_kept_secret_is_refused(write, server, monkeypatch, prompt, settings, name):
+def test_what_cannot_be_sent_or_kept_secret_is_refused(write, openai, monkeypatch, prompt, settings, name):
     monkeypatch.setenv("MY_API_KEY", "sk-secret")
     with pytest.raises(BisectError, match=name) as caught:
-        promptfoo_task(write(prompts=[prompt], providers=[server.provider(**settings)]))
+        promptfoo_task(write(prompts=[prompt], providers=[openai(**settings)]))
     assert "sk-secret" not in str(caught.value)

@@ -36,7 +36,7 @@ def test_gives_promptfoos_results(name, run):
 
 
 def test_rare_assertions_are_named_together_with_their_lines():
-    with pytest.raises(BisectError, match=r"(?s)yaml:7: .* rouge-n .*yaml:9: .* bleu .*yaml:15: .* contains-html"):
+    with pytest.raises(BisectError, match=r"(?s)yaml:7\b.* rouge-n .*yaml:9\b.* bleu .*yaml:15: .* contains-html"):
         promptfoo_task(config("cases/assert-rare"))
 
 

@@ -1,14 +1,10 @@
 """Samples of one eval run under different versions of a prompt's source."""
 
-from pathlib import Path
-
 import pytest
 from inspect_ai.solver import solver
 
 from inspect_bisect.evals.active import source_swap
 from inspect_bisect.promptfoo import promptfoo_task
-
-EXAMPLE = Path(__file__).parents[2] / "examples" / "promptfoo"
 
 
 @pytest.fixture
@@ -52,7 +48,7 @@ def test_a_chat_file_and_the_text_that_it_names(write, under):
     config = write({"chat.yaml": chat, "system.txt": "Be kind"}, prompts=["chat.yaml"])
     edited, unclosed = results(under(config, "Be kind", 'Be "brief"', "Be {{ x"))
     assert r'"content": "Be \"brief\""' in edited
-    assert "not as JSON" in unclosed
+    assert "template has an error" in unclosed
     assert "not as JSON" in results(under(config, chat, chat + " oops: [\n"))[0]
 
 
@@ -67,10 +63,3 @@ def test_a_prompt_function(write, under, tmp_path):
     config = write({"make.py": source, "words.py": "WORD = 'oar'"}, prompts=["make.py:make"])
     assert results(under(config, source, source, source.replace("return WORD", "return WORD * 2"))) == ["oar", "oaroar"]
     assert not list(tmp_path.glob(".bisect-*"))
-
-
-def test_the_example_regresses_on_returns_alone(under):
-    old, new = ((EXAMPLE / name).read_bytes().decode() for name in ("old.txt", "new.txt"))
-    samples = under(EXAMPLE / "promptfooconfig.yaml", new, old, new)
-    failed = {(s.epoch, s.metadata["topic"]) for s in samples if not s.scores["assertions"].value["pass"]}
-    assert failed == {(2, "returns")}

@@ -1,0 +1,149 @@
+"""The command line with a promptfoo config as its task."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from inspect_ai.log import read_eval_log
+from loopback import Fault, text_of
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "promptfoo"
+OLD = "You help.\nOffer a refund.\nQ: {{ q }}\n"
+NEW = "You help gladly.\nOffer credit.\nQ: {{ q }}\n"
+FILES = {"old.txt": OLD, "new.txt": NEW}
+REFUND = {"type": "contains", "value": "refund"}
+TESTS = [{"vars": {"q": ["a", "b", "c"]}, "assert": [REFUND]}]
+
+
+@pytest.fixture
+def bisect(cli):
+    """Runs the cheapest strategy, since these tests are of what surrounds the search."""
+    quick = ("--task", "promptfooconfig.yaml", "--strategy", "midpoint", "--alpha", "0.5", "--json")
+    return lambda *words, ends=("old.txt", "new.txt"): cli("run", *ends, *quick, *words)
+
+
+@pytest.fixture
+def commit(git, write):
+    def commit(files=None, **entries):
+        write(files, **entries)
+        git("add", ".")
+        git("commit", "-qm", "Edit")
+
+    return commit
+
+
+def culprit(result):
+    assert result.exit_code == 1, result.output
+    (hunk,) = result.json["culprits"]
+    return hunk["after"].strip()
+
+
+def all_written():
+    files = [path for path in Path(".bisect").rglob("*") if path.is_file()]
+    assert files
+    return "".join(
+        read_eval_log(path).model_dump_json() if path.suffix == ".eval" else path.read_text("utf-8") for path in files
+    )
+
+
+def test_the_example(cli, workdir):
+    shutil.copytree(EXAMPLE, workdir, dirs_exist_ok=True)
+    result = cli("run", "old.txt", "new.txt", "--task", "promptfooconfig.yaml", "--json")
+    assert "store credit" in culprit(result)
+    assert {(*case["slices"], *case["flipped_assertions"]) for case in result.json["cases"]} == {
+        ("topic=returns", "contains: refund")
+    }
+    assert "contains: refund" in " ".join(cli("report", result.json["dir"]).stdout.split())
+
+
+def test_two_revisions_of_a_file_as_windows_saves_it(bisect, commit):
+    for text in (OLD, NEW):
+        commit({"mon été.txt": "\ufeff" + text.replace("\n", "\r\n")}, prompts=["file://mon été.txt"], tests=TESTS)
+    assert culprit(bisect(ends=("HEAD~1", "HEAD"))) == "Offer credit."
+
+
+def test_two_revisions_of_one_inline_prompt_among_others(bisect, commit, git):
+    for text in (OLD, NEW):
+        commit(prompts=["Another {{ q }}", text], tests=TESTS)
+    result = bisect(ends=("HEAD~1", "HEAD"))
+    assert culprit(result) == "Offer credit."
+    git("apply", f"{result.json['dir']}/revert.patch")
+    repaired = Path("promptfooconfig.yaml").read_text("utf-8")
+    assert "gladly" in repaired
+    assert "Offer a refund." in repaired
+
+
+def test_the_configs_provider_answers_and_its_key_is_not_written(bisect, write, provider, openai):
+    provider.answer = text_of
+    write(FILES, prompts=["new.txt"], providers=[openai(apiKey="sk-only-in-the-config")], tests=TESTS)
+    assert culprit(bisect()) == "Offer credit."
+    assert {(request["model"], request["temperature"]) for request in provider.requests} == {("gpt-4o-mini", 0)}
+    assert "sk-only" not in all_written()
+
+
+def test_a_key_that_the_server_quotes_is_not_written(bisect, write, provider, openai):
+    provider.answer = lambda request: Fault.saying(401, "The key sk-only-in-the-config is wrong. " * 5)
+    write(FILES, prompts=["new.txt"], providers=[openai(apiKey="sk-only-in-the-config")], tests=TESTS)
+    result = bisect()
+    assert result.exit_code == 2
+    assert "The key [hidden] is wrong" in result.stderr
+    assert "sk-only" not in result.output + all_written()
+
+
+def test_a_key_in_the_changed_file_is_refused(bisect, commit, provider, openai):
+    for text in (OLD, NEW):
+        commit(prompts=[text], providers=[openai()], tests=TESTS)
+    result = bisect(ends=("HEAD~1", "HEAD"))
+    assert result.exit_code == 2
+    assert "(apiKey) holds a key" in result.stderr
+    assert not Path(".bisect").exists()
+
+
+def test_model_replaces_the_providers(bisect, write, provider):
+    provider.answer = text_of
+    write(FILES, prompts=["new.txt"], providers=["file://custom.py", "echo"], tests=TESTS)
+    assert culprit(bisect("--model", "openai-api/loop/other")) == "Offer credit."
+    assert {request["model"] for request in provider.requests} == {"other"}
+
+
+def test_a_base_url_alone_moves_the_configs_provider(bisect, write, provider, openai):
+    provider.answer = text_of
+    # The config's own address is unusable.
+    write(FILES, prompts=["new.txt"], providers=[openai(apiBaseUrl="{{ env.UNSET_ADDRESS }}")], tests=TESTS)
+    assert culprit(bisect("--model-base-url", provider.url)) == "Offer credit."
+
+
+def test_two_logs_run_on_the_configs_provider(cli, write, run, provider, openai):
+    provider.answer = text_of
+    logs = [run(write(prompts=[text], providers=[openai()], tests=TESTS)).location for text in (OLD, NEW)]
+    assert culprit(cli("run", *logs, "--strategy", "midpoint", "--alpha", "0.5", "--json")) == "Offer credit."
+
+
+def test_an_ambiguous_bisect_lists_the_labels(bisect, write):
+    prompts = [{"id": "file://new.txt", "label": label} for label in ("web", "app")]
+    write(FILES, prompts=prompts, providers=[{"id": "echo", "label": label} for label in ("big", "small")], tests=TESTS)
+    assert "-T prompt=LABEL: web, app." in bisect().stderr
+    assert "-T provider=LABEL: big, small." in bisect("-T", "prompt=app").stderr
+    assert culprit(bisect("-T", "prompt=app", "-T", "provider=small")) == "Offer credit."
+
+
+@pytest.mark.parametrize(("key", "cause"), [("score", "Offer credit."), ("tone", "You help gladly.")])
+def test_aiming_at_the_score_or_a_metric(bisect, write, key, cause):
+    tone = {
+        "type": "assert-set",
+        "weight": 0,
+        "assert": [{"type": "not-contains", "value": "gladly", "metric": "tone"}],
+    }
+    write(FILES, prompts=["new.txt"], tests=[TESTS[0] | {"threshold": 0, "assert": [REFUND, tone]}])
+    assert culprit(bisect("--key", key)) == cause
+
+
+def test_an_unsupported_feature_is_named_before_the_first_call(bisect, write, provider, openai):
+    provider.answer = text_of
+    default = {"assert": [{"type": "similar", "value": "a"}]}
+    write(FILES, prompts=["new.txt"], providers=[openai()], defaultTest=default, tests=TESTS)
+    result = bisect()
+    assert result.exit_code == 2
+    assert "similar is not supported" in result.stderr
+    assert not provider.requests
+    assert culprit(bisect("-T", "skip_unsupported=true")) == "Offer credit."
