@@ -30,6 +30,27 @@ class Notes:
     texts: Sequence[str]
 
 
+class Figure(NamedTuple):
+    label: str
+    value: str
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Figures:
+    """The few numbers that matter most. A page sets them large, and the other formats say them in `sentences`."""
+
+    figures: Sequence[Figure]
+    sentences: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Facts:
+    """Short values, each with its name."""
+
+    pairs: Sequence[tuple[str, str]]
+
+
 @dataclass(frozen=True)
 class Diff:
     """One hunk, or one part of a hunk."""
@@ -87,6 +108,7 @@ class Cases:
     cases: Sequence[Case]
     in_terminal: int
     """How many of them a terminal shows. It gives the next few by id."""
+    caption: str = ""
 
 
 class Point(NamedTuple):
@@ -108,6 +130,11 @@ class IntervalPlot:
 
 
 @dataclass(frozen=True)
+class TrendPlot(IntervalPlot):
+    """The same from left to right and joined by a line, as for a score across versions. Keep the labels short."""
+
+
+@dataclass(frozen=True)
 class StepPlot:
     """A count that changes as calls are spent."""
 
@@ -115,7 +142,7 @@ class StepPlot:
     steps: Sequence[tuple[int, int]]
 
 
-Block = Paragraph | Notes | Hunks | Table | Cases | IntervalPlot | StepPlot
+Block = Paragraph | Notes | Figures | Facts | Hunks | Table | Cases | IntervalPlot | StepPlot
 
 
 @dataclass(frozen=True)

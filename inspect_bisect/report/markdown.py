@@ -4,11 +4,12 @@ A backslash stops markup, but not GitHub's mentions, links and emoji, which it f
 code alone. So whatever could act is set as code.
 """
 
+import html
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from .blocks import Block, Case, Cases, Diff, Hunks, Notes, Paragraph, Report, Table, Tag
+from .blocks import Block, Case, Cases, Diff, Facts, Figures, Hunks, Notes, Paragraph, Report, Table, Tag
 from .safety import clip, one_line, printable, shell_line
 
 _MOST_BYTES = 60_000  # GitHub takes 65,536 characters, and a workflow may add some of its own.
@@ -37,18 +38,23 @@ class _Comment:
         for block in report.answer:
             yield from self._draw(block)
         for command in report.commands:
-            yield f"{self._inline(command.label)}:\n\n{_fenced(shell_line(command.words), 'sh')}"
+            yield f"{self._paragraph(command.label)}:\n\n{_fenced(shell_line(command.words), 'sh')}"
         for section in report.sections:
             body = [piece for block in section.blocks for piece in self._draw(block)]
-            title = self._inline(section.title)
-            if body:
-                yield from [_folded(title, body)] if section.detail else [f"#### {title}", *body]
-        yield self._inline(report.cost)
+            if body and section.detail:
+                yield self._folded(section.title, body)
+            elif body:
+                yield from (f"#### {self._inline(section.title)}", *body)
+        yield self._paragraph(report.cost)
 
     def _draw(self, block: Block) -> Iterator[str]:
         match block:
             case Paragraph():
-                yield self._inline(block.text)
+                yield self._paragraph(block.text)
+            case Figures():
+                yield from map(self._paragraph, block.sentences)
+            case Facts():
+                yield "\n".join(f"- {self._paragraph(name)}: {self._inline(value)}" for name, value in block.pairs)
             case Notes():
                 yield from (f"> **Note:** {self._inline(text)}" for text in block.texts[: self.room])
                 yield _left_out(block.texts, self.room)
@@ -60,6 +66,7 @@ class _Comment:
                 yield _left_out(block.rows, self.room)
             case Cases():
                 shown = min(self.room, _MOST_CASES)
+                yield self._paragraph(block.caption)
                 yield from map(self._case, block.cases[:shown])
                 yield _left_out(block.cases, shown)
 
@@ -84,17 +91,26 @@ class _Comment:
         for answer in (case.before, case.after):
             texts.append((f"{answer.prompt}, {answer.score}", answer.output))
             texts += [("Scorer's reason", answer.reason)] if answer.reason else []
-        body = [f"{self._inline(name)}:\n\n{_fenced(self._clip(text), 'text')}" for name, text in texts]
-        name = self._inline(f"{case.id} ({', '.join(case.slices)})" if case.slices else case.id)
-        return _folded(f"{name}: {case.before.score} -> {case.after.score}", body)
+        body = [f"{self._paragraph(name)}:\n\n{_fenced(self._clip(text), 'text')}" for name, text in texts]
+        name = f"{case.id} ({', '.join(case.slices)})" if case.slices else case.id
+        return self._folded(f"{name}: {case.before.score} → {case.after.score}", body)
+
+    def _folded(self, summary: str, body: Sequence[str]) -> str:
+        # A summary is HTML, not Markdown, so its code needs tags.
+        words = [(html.escape(word), _ACTIVE.search(word)) for word in one_line(self._clip(summary)).split(" ")]
+        line = " ".join(f"<code>{word}</code>" if active else word for word, active in words)
+        return "\n\n".join(filter(None, [f"<details><summary>{line}</summary>", *body, "</details>"]))
 
     def _cell(self, cell: str | Tag) -> str:
         if isinstance(cell, Tag):
             return f"**{self._inline(cell.text)}**" if cell.tone == "bad" else self._inline(cell.text)
         return self._inline(cell)
 
+    def _paragraph(self, text: str) -> str:
+        return _BLOCK_START.sub(r"\1\\", self._inline(text))
+
     def _inline(self, text: str) -> str:
-        return _BLOCK_START.sub(r"\1\\", _WORD.sub(_defuse, one_line(self._clip(text))))
+        return _WORD.sub(_defuse, one_line(self._clip(text)))
 
     def _clip(self, text: str) -> str:
         return clip(printable(text), 400 + 16 * self.room)
@@ -115,11 +131,6 @@ def _fenced(text: str, language: str) -> str:
 def _ticks(text: str, fewest: int) -> str:
     """A run of backticks that nothing in the text can close."""
     return "`" * max([fewest, *(len(run) + 1 for run in re.findall("`+", text))])
-
-
-def _folded(summary: str, body: Sequence[str]) -> str:
-    # The blank lines make the summary Markdown, in which code is code.
-    return "\n\n".join(filter(None, ["<details><summary>", summary, "</summary>", *body, "</details>"]))
 
 
 def _left_out(items: Sequence[object], shown: int) -> str:

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from collections import Counter
 from functools import cache
 
@@ -9,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from .blocks import Cases, Report, Tag
-from .plots import interval_axis, step_axes
+from .plots import interval_axis, spread, step_axes
 from .safety import one_line, printable, shell_line
 
 
@@ -30,15 +31,30 @@ def _templates() -> Environment:
         keep_trailing_newline=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    templates.filters |= {"one_line": one_line, "shell_line": shell_line, "policy_hash": _policy_hash}
+    templates.filters |= {
+        "one_line": one_line,
+        "shell_line": shell_line,
+        "policy_hash": _policy_hash,
+        "arrows": _arrows,
+    }
     templates.tests["tag"] = lambda cell: isinstance(cell, Tag)
-    templates.globals |= {"interval_axis": interval_axis, "step_axes": step_axes, "slice_counts": _slice_counts}
+    templates.globals |= {
+        "interval_axis": interval_axis,
+        "step_axes": step_axes,
+        "spread": spread,
+        "slice_counts": _slice_counts,
+    }
     return templates
 
 
 def _policy_hash(source: str) -> str:
     """What lets this script or style, and no other, run under the page's content security policy."""
     return f"sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}"
+
+
+def _arrows(text: str) -> str:
+    """The wording keeps to ASCII for terminals. A page can set a real arrow between two numbers."""
+    return re.sub(r"(?<=[\d%]) -> (?=-?\d)", " → ", text)
 
 
 def _slice_counts(block: Cases) -> list[tuple[str, int]]:

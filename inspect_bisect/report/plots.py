@@ -18,6 +18,10 @@ class Axis(NamedTuple):
         low, high = self.ticks[0], self.ticks[-1]
         return round(100 * (min(max(value, low), high) - low) / (high - low), 2)
 
+    def depth(self, value: float) -> float:
+        """How far down a value is on an upright axis, in percent."""
+        return round(100 - self.share(value), 2)
+
     def label(self, tick: float) -> str:
         return f"{tick:,.10g}"
 
@@ -30,6 +34,11 @@ def interval_axis(plot: IntervalPlot) -> Axis:
 def step_axes(plot: StepPlot) -> tuple[Axis, Axis]:
     calls, counts = zip(*plot.steps, strict=True)
     return _axis([0, *calls], finest=1), _axis([0, *counts], finest=1)
+
+
+def spread(count: int) -> list[float]:
+    """Even places for so many things."""
+    return [round(100 * (index + 0.5) / count, 2) for index in range(count)]
 
 
 def _axis(values: list[float], finest: float = 0) -> Axis:

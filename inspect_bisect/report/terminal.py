@@ -2,19 +2,20 @@
 
 from collections.abc import Iterator
 from io import StringIO
+from itertools import pairwise
 
 from rich import table
 from rich.console import Console, Group, RenderableType
 from rich.padding import Padding
 from rich.text import Text
 
-from .blocks import Block, Case, Cases, Diff, Hunks, Notes, Paragraph, Report, Table, Tag
+from .blocks import Block, Case, Cases, Diff, Facts, Figures, Hunks, Notes, Paragraph, Report, Table, Tag
 from .safety import one_line, printable, shell_line
 
 _TONES = {"good": "green", "bad": "red", "unsure": "yellow", "plain": ""}
 _SIGNS = {"-": "red", "+": "green", " ": ""}
 _NARROWEST = 40
-_LISTED_IDS = 12
+_LISTED_IDS = 8
 _CASE_CHARACTERS = 240
 
 
@@ -30,8 +31,9 @@ def draw_terminal(report: Report, color: bool, width: int) -> str:
         legacy_windows=False,
     )
     console.print(_text(report.headline, f"bold {_TONES[report.tone]}"))
-    for piece in _body(report):
-        console.print(Padding(piece, (1, 0, 0, 2), expand=False))
+    for earlier, piece in pairwise([None, *_body(report)]):
+        run_on = isinstance(earlier, Text) and isinstance(piece, Text)
+        console.print(Padding(piece, (0 if run_on else 1, 0, 0, 2), expand=False))
     lines = [(command.label, shell_line(command.words)) for command in report.commands]
     lines += [("Report", shell_line([report.page]))] if report.page else []
     if lines:
@@ -47,7 +49,9 @@ def _body(report: Report) -> Iterator[RenderableType]:
         yield from _draw(block)
     for section in report.sections:
         pieces = [] if section.detail else [piece for block in section.blocks for piece in _draw(block)]
-        if pieces:
+        if len(pieces) == 1 and isinstance(pieces[0], Text):
+            yield Text.assemble(_text(section.title), ": ", pieces[0])
+        elif pieces:
             yield Group(_text(section.title, "bold"), pieces[0])
             yield from pieces[1:]
     if report.cost:
@@ -60,6 +64,10 @@ def _draw(block: Block) -> Iterator[RenderableType]:
             yield _text(block.text)
         case Notes():
             yield _hanging([(Text("Note:", "yellow"), _text(text)) for text in block.texts])
+        case Figures():
+            yield from map(_text, block.sentences)
+        case Facts():
+            yield _hanging([(_text(name, "dim"), _text(value)) for name, value in block.pairs])
         case Hunks():
             yield from map(_diff, block.diffs)
         case Table():
@@ -68,7 +76,7 @@ def _draw(block: Block) -> Iterator[RenderableType]:
             yield from map(_case, block.cases[: block.in_terminal])
             if others := [case.id for case in block.cases[block.in_terminal :]]:
                 more = f", and {len(others) - _LISTED_IDS:,} more" if len(others) > _LISTED_IDS else ""
-                yield _text(f"Also: {', '.join(others[:_LISTED_IDS])}{more}.")
+                yield _text(f"{'Also: ' if block.in_terminal else ''}{', '.join(others[:_LISTED_IDS])}{more}.")
 
 
 def _diff(diff: Diff) -> RenderableType:

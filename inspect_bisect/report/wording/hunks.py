@@ -1,14 +1,17 @@
 """Hunks, and the result of `hunks`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ...hunks import show_whitespace
 from ...results import HunkRow, HunksResult
 from ..blocks import Block, Diff, Hunks, Notes, Report, Tag
-from ..safety import one_line
+from ..safety import clip, one_line
 from .phrases import count, listing
 
 _GIST_CHARACTERS = 60
+_CONTEXT_CHARACTERS, _ABRIDGED_CHARACTERS = 80, 600
+_KINDS = {"insert": "added", "delete": "removed", "reword": "reworded", "move": "moved"}
 
 
 def describe_hunks(result: HunksResult) -> Report:
@@ -25,11 +28,25 @@ def parts_of(hunk: HunkRow, parts: Sequence[HunkRow]) -> list[HunkRow]:
 
 def diff(hunk: HunkRow, tag: Tag | None = None, evidence: str = "") -> Diff:
     is_part = "." in str(hunk.id)
-    place = [hunk.kind, f"{hunk.file}:{hunk.line}"]
+    place = [f"{_KINDS.get(hunk.kind, f'{hunk.kind} changed')} at {hunk.file}:{hunk.line}"]
     place += [f'under "{hunk.heading}"'] if hunk.heading else []
     place += [f"from commit {hunk.commit}"] if hunk.commit else []
     words = [(mark, show_whitespace(text) if hunk.kind == "whitespace" else text) for mark, text in hunk.words]
     return Diff(f"{'Part' if is_part else 'Hunk'} {hunk.id}", ", ".join(place), words, tag, evidence, is_part)
+
+
+def abridged(whole: Diff) -> Diff:
+    """A hunk short enough to leave room for the rest of an answer."""
+    words, room = [], _ABRIDGED_CHARACTERS
+    for mark, text in whole.words:
+        if mark == "same" and len(text) > 3 * _CONTEXT_CHARACTERS:
+            text = f"{text[:_CONTEXT_CHARACTERS]} … {text[-_CONTEXT_CHARACTERS:]}"
+        # No run takes all the room, or a long removal would hide what replaced it.
+        words.append((mark, clip(text, _ABRIDGED_CHARACTERS // 2)))
+        room -= len(words[-1][1])
+        if room < 0:
+            break
+    return whole if words == list(whole.words) else replace(whole, words=words, evidence="abridged")
 
 
 def gist(hunk: HunkRow) -> str:

@@ -78,13 +78,25 @@ class Units:
     def level(self, value: float | None) -> str:
         return "no score" if value is None else f"{self._digits(value)}{self.symbol}"
 
+    def case_level(self, value: float | None) -> str:
+        """A level that rests on a few draws, and so gets a digit less."""
+        return "no score" if value is None else f"{self._digits(value, coarse=True)}{self.symbol}"
+
     def size(self, difference: float) -> str:
         """Such as `2.2 points`."""
         return f"{self._digits(abs(difference))}{' points' * self.percent}"
 
     def signed(self, gain: float) -> str:
-        move = self._move(gain)
-        return self._digits(move, "+") if move else self._digits(0)
+        zero = self._digits(0)
+        return zero if self._digits(abs(gain)) == zero else self._digits(self._move(gain), "+")
+
+    def amount(self, gain: float) -> str:
+        """Such as `+2.2 points`."""
+        return f"{self.signed(gain)}{' points' * self.percent}"
+
+    def interval(self, gain: Interval) -> str:
+        """Such as `95% interval +0.1 to +4.3`."""
+        return f"{self.confidence} interval {self.bounds(gain)}"
 
     def bounds(self, gain: Interval) -> str:
         """Such as `+0.1 to +4.3`."""
@@ -92,7 +104,7 @@ class Units:
 
     def change(self, gain: Interval) -> str:
         """Such as `+2.2 points; 95% interval +0.1 to +4.3`."""
-        return f"{self.signed(gain.estimate)}{' points' * self.percent}; {self.confidence} interval {self.bounds(gain)}"
+        return f"{self.amount(gain.estimate)}; {self.interval(gain)}"
 
     def shift(self, start: float | None, end: float | None, gain: Interval | None) -> str:
         """Such as `80.5% -> 82.7% (+2.2 points; ...)`, or as much of that as is known."""
@@ -121,7 +133,7 @@ class Units:
     def _move(self, gain: float) -> float:
         return -gain if self.scale.lower_is_better else gain
 
-    def _digits(self, value: float, sign: str = "") -> str:
+    def _digits(self, value: float, sign: str = "", coarse: bool = False) -> str:
         """To about a thousandth of the score's range."""
-        decimals = max(0, round(3 - math.log10(self._factor * (self.scale.high - self.scale.low)) - 0.3))
+        decimals = max(0, round(3 - math.log10(self._factor * (self.scale.high - self.scale.low)) - 0.3) - coarse)
         return f"{self._factor * value:{sign},.{decimals}f}"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ...results import CaseRow, Result, Side
-from ..blocks import Answer, Block, Case, Cases, Notes, Paragraph, Report, Section, Table, Tone
+from ..blocks import Answer, Block, Case, Cases, Facts, Notes, Paragraph, Report, Section, Table, Tone
 from ..storage import PAGE
 from .phrases import Units, compact, count, sentences
 
@@ -34,14 +34,15 @@ def case_section(
     title: str, rows: Sequence[CaseRow], units: Units, prompts: tuple[str, str], *, in_terminal: int
 ) -> Section | None:
     def answer(prompt: str, side: Side) -> Answer:
-        return Answer(prompt, units.level(side.score), side.output, side.reason)
+        return Answer(prompt, units.case_level(side.score), side.output, side.reason)
 
     def case(row: CaseRow) -> Case:
         facts = [("Target", row.target), ("Now failing", ", ".join(row.flipped_assertions))]
         known = [("Input", row.input), *(fact for fact in facts if fact[1])]
         return Case(str(row.id), row.slices, known, answer(prompts[0], row.before), answer(prompts[1], row.after))
 
-    return Section(title, [Cases([case(row) for row in rows], in_terminal)]) if rows else None
+    caption = "Each score is a mean over the case's draws, and each output is a typical one."
+    return Section(title, [Cases([case(row) for row in rows], in_terminal, caption)]) if rows else None
 
 
 def dominant_slice(rows: Sequence[CaseRow]) -> str:
@@ -63,7 +64,7 @@ def flipped_assertions(rows: Sequence[CaseRow]) -> str:
 
 
 def _subject(result: Result) -> str:
-    change = " -> ".join(dict.fromkeys(filter(None, (result.good, result.bad))))
+    change = " → ".join(dict.fromkeys(filter(None, (result.good, result.bad))))
     cases = count(result.n_cases, "case") if result.n_cases else ""
     return " · ".join(filter(None, (change, result.model, cases)))
 
@@ -91,9 +92,9 @@ def _differences(result: Result) -> Section | None:
 
 def _setup(result: Result) -> Section | None:
     cost, scale = result.cost, result.scale
-    facts = {
-        "Good": result.good,
-        "Bad": result.bad,
+    prompts = {"Prompt": result.good} if result.good == result.bad else {"Good": result.good, "Bad": result.bad}
+    facts: dict[str, str | int] = {
+        **prompts,
         "Task": result.task,
         "Model": result.model,
         "Scorer": result.scorer and sentences(result.scorer, scale.key or "", f"({scale.low:g} to {scale.high:g})"),
@@ -107,4 +108,4 @@ def _setup(result: Result) -> Section | None:
         "Failed calls": cost.failed,
     }
     rows = [(name, f"{value:,}" if isinstance(value, int) else value) for name, value in facts.items() if value]
-    return Section("Set-up and cost", [Table(["What", "Value"], rows)], detail=True) if rows else None
+    return Section("Set-up and cost", [Facts(rows)], detail=True) if rows else None
