@@ -1,12 +1,19 @@
 import json
 import os
 import subprocess
+import sysconfig
 
 import pytest
 from click.testing import CliRunner
 from loopback import Provider
 
 from inspect_bisect.cli import main
+
+
+@pytest.fixture(autouse=True)
+def scripts_on_path(monkeypatch):
+    """Printed commands are run as they are, though the virtual environment may not be active."""
+    monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
 
 
 @pytest.fixture
