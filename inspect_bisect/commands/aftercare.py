@@ -1,12 +1,12 @@
 """What a run hands the user beside its verdict: the plan, advice, the repaired prompt and the commands to use."""
 
 import math
-import shlex
 from pathlib import Path
 
 from ..evals.evaluator import Variant
 from ..folder import write_whole
 from ..hunks import Hunk, Subset, show_whitespace
+from ..report.safety import shell_line
 from ..results import Command
 from ..search import Verdict
 from ..stats import compare_once
@@ -31,15 +31,15 @@ def announce(session: Session, estimate: str) -> None:
         and sum(len(hunk.before + hunk.after) for hunk in hunks) <= _READABLE_CHARACTERS
     ):
         say("This diff is small enough to read. That may be quicker than a search.")
-    if hunks and not session.versions.logs:
-        words = _write_patch(session, "rollback.patch", frozenset())
-        say(f"If users are getting the bad prompt, roll back first: {shlex.join(words)}")
+    for command in _roll_back(session):
+        say(f"If users are getting the bad prompt, roll back first: {shell_line(command.words)}")
 
 
 def repair(session: Session, verdict: Verdict) -> list[Command]:
     """Write the repaired prompt and its patch, and give the commands that apply and replay it."""
     if not verdict.revert:
-        return [session.replay_command("Replay", session.change.all)]
+        unsettled = verdict.status == "inconclusive"
+        return [*(_roll_back(session) if unsettled else []), session.replay_command("Replay", session.change.all)]
     repaired = session.change.all - set(verdict.revert)
     for name, text in session.change.render(repaired).items():
         write_whole(session.folder / "repaired" / name, text)
@@ -74,6 +74,12 @@ def _good_prompt_fell(session: Session) -> bool:
     pairs = [(old, new) for old, new in zip(logged, fresh, strict=True) if old and new and not math.isnan(new[0])]
     delta = compare_once([old for old, _ in pairs], [new for _, new in pairs]).delta if pairs else None
     return delta is not None and delta.high < 0
+
+
+def _roll_back(session: Session) -> list[Command]:
+    if session.versions.logs or not session.change.hunks:
+        return []
+    return [Command(label="Roll back", words=_write_patch(session, "rollback.patch", frozenset()))]
 
 
 def _write_patch(session: Session, name: str, subset: Subset) -> list[str]:

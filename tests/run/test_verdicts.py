@@ -53,6 +53,7 @@ def test_budget_is_never_exceeded_and_a_larger_one_goes_on(cli, clerk):
     short = cli("run", *shop.RUN, "--dir", "out", "--max-calls", 17, "--json")
     assert (short.exit_code, short.json["status"], len(clerk.requests)) == (3, "inconclusive", 17)
     assert 3 in short.json["suspects"]
+    assert short.json["commands"][0]["words"] == ["git", "apply", "out/rollback.patch"]
     longer = cli("run", *shop.RUN, "--dir", "out", "--json").json
     assert (longer["revert"], longer["calls"]) == ([3], len(clerk.requests))
     again = cli("run", *shop.RUN, "--dir", "out", "--json").json
