@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from io import StringIO
-from itertools import pairwise
 
 from rich import table
 from rich.console import Console, Group, RenderableType
@@ -31,9 +30,11 @@ def draw_terminal(report: Report, color: bool, width: int) -> str:
         legacy_windows=False,
     )
     console.print(_text(report.headline, f"bold {_TONES[report.tone]}"))
-    for earlier, piece in pairwise([None, *_body(report)]):
-        run_on = isinstance(earlier, Text) and isinstance(piece, Text)
-        console.print(Padding(piece, (0 if run_on else 1, 0, 0, 2), expand=False))
+    after_prose = False
+    for piece in _body(report):
+        is_prose = isinstance(piece, Text)
+        console.print(Padding(piece, (0 if is_prose and after_prose else 1, 0, 0, 2), expand=False))
+        after_prose = is_prose
     lines = [(command.label, shell_line(command.words)) for command in report.commands]
     lines += [("Report", shell_line([report.page]))] if report.page else []
     if lines:

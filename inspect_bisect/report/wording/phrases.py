@@ -75,6 +75,11 @@ class Units:
         """The noun for a move of the score for the worse."""
         return "rise" if self.scale.lower_is_better else "drop"
 
+    @property
+    def score(self) -> str:
+        """What to call the score above a figure. A percentage explains itself."""
+        return "Score" if self.percent else f"Score ({self.scale.low:g} to {self.scale.high:g})"
+
     def level(self, value: float | None) -> str:
         return "no score" if value is None else f"{self._digits(value)}{self.symbol}"
 

@@ -103,8 +103,7 @@ def _recovery(result: RunResult, units: Units) -> Figures:
     target = f"The good prompt scores {units.level(good)}" if good is not None else ""
     figures = []
     if bad is not None and repaired is not None:
-        label = f"Score on reverting {named('hunk', result.revert)}"
-        figures.append(Figure(label, units.shift(bad, repaired, None), target))
+        figures.append(Figure(f"{units.score} after the revert", units.shift(bad, repaired, None), target))
     figures += _difference("Effect of the revert", result.recovered, units)
     shift = units.shift(bad, repaired, result.recovered)
     return Figures(figures, [sentences(f"Reverting {what}: {shift}.", target and f"{target}.")] if shift else [])
@@ -181,7 +180,7 @@ def _suspects(result: RunResult, units: Units) -> list[Block | str]:
 def _ends(result: RunResult, units: Units, label: str = "From the good prompt to the bad one") -> list[Block | str]:
     good, bad, change = _level(result, "good"), _level(result, "bad"), result.drop and opposite(result.drop)
     levels = units.shift(good, bad, None)
-    figures = ([Figure("Score", levels, label)] if levels else []) + _difference("Change", change, units)
+    figures = ([Figure(units.score, levels, label)] if levels else []) + _difference("Change", change, units)
     return [Figures(figures, [f"{label}: {units.shift(good, bad, change)}."])] if figures else []
 
 

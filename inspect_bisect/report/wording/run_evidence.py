@@ -6,18 +6,24 @@ from .hunks import diff
 from .phrases import Units, count, opposite
 
 CULPRIT = Tag("culprit", "bad")
-_PROMPTS: dict[str, Tone] = {"good": "plain", "bad": "bad", "repaired": "good"}
+_Rows = list[tuple[str, str, Tone]]
+_PROMPTS: _Rows = [
+    ("good", "Good prompt", "plain"),
+    ("bad", "Bad prompt", "bad"),
+    ("repaired", "Repaired prompt", "good"),
+]
+_MODELS: _Rows = [("good", "Good prompt, old model", "plain"), ("bad", "Bad prompt, new model", "bad")]
 
 
 def evidence(result: RunResult, units: Units) -> Section | None:
     points = [
-        units.level_point(f"{prompt.capitalize()} prompt", result.levels[prompt], tone)
-        for prompt, tone in _PROMPTS.items()
+        units.level_point(label, result.levels[prompt], "plain" if result.status == "no_regression" else tone)
+        for prompt, label, tone in (_MODELS if result.status == "model_changed" else _PROMPTS)
         if prompt in result.levels
     ]
     blocks: list[Block] = []
     if points:
-        blocks.append(IntervalPlot(f"Score, with {units.confidence} intervals", points, units.symbol))
+        blocks.append(IntervalPlot(f"{units.score}, with {units.confidence} intervals", points, units.symbol))
     if result.trace and result.status != "no_regression":
         steps = [(0, len(result.hunks)), *((step.calls, len(step.suspects)) for step in result.trace)]
         blocks.append(StepPlot("Hunks under suspicion, by calls spent", steps))

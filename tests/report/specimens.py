@@ -1,0 +1,159 @@
+"""Results with invented figures, for every shape that a report can take."""
+
+from inspect_bisect.results import CaseRow, Command, Cost, Difference, HunkRow, RunResult, Side
+from inspect_bisect.scale import Scale
+
+HOSTILE = [
+    "</title></style></script></div><script>document.title='pwned'</script><img src=pixel.png onerror=document.title=1>",
+    '"><svg onload=document.title=1> \'><iframe src="frame.html"></iframe> &lt;b&gt; <!-- {{ 7 * 7 }}',
+    "``` \n```\n````\n# title\n\n</details><b>out</b>\n~~~\n| a | b \\| c |\n---\n    indented",
+    "[link](https://x.example) ![image](pixel.png) <https://x.example> www.x.example @someone #12 :tada: $x$",
+    "*stress* __strong__ ~~struck~~ `odd and `even` `` a`b \\",
+    "\x1b[2J\x1b]8;;https://x.example\x07click\x9b31m \rover \x08\x00 \u202eflipped [bold red]rich[/] [link=x]y[/link]",
+    'it\'s "$(touch made)" `touch made` $HOME !! * ~ ; & | > made\n\ttouch made \\',
+    "1. listed",
+    "> quoted",
+    "unbroken" * 60,
+]
+
+
+def hunk(number, before="", after="Open every reply with a warm, patient expression of empathy.", **fields):
+    kind = "reword" if before and after else "insert" if after else "delete"
+    words = [(mark, text) for mark, text in (("removed", before), ("added", after)) if text]
+    usual = {"kind": kind, "file": "prompts/system.md", "line": 42, "heading": "Tone", "words": words}
+    return HunkRow(id=number, before=before, after=after, **usual | fields)
+
+
+def case(number, slices=("priority=urgent",), scores=(1, 0), **fields):
+    usual = {
+        "id": f"ticket-{number}",
+        "input": "Please help. My card was stolen on the train.",
+        "target": "bank.example/freeze",
+        "before": Side(score=scores[0], output="Go to bank.example/freeze now.", reason="The link comes first."),
+        "after": Side(score=scores[1], output="I am so sorry. That sounds stressful.", reason="There is no link."),
+    }
+    return CaseRow(slices=slices, **usual | fields)
+
+
+def run(status, n_hunks=17, **fields):
+    usual = {
+        "dir": ".bisect/3f9c",
+        "good": "prompts/v34.md",
+        "bad": "prompts/v35.md",
+        "task": "support.py",
+        "model": "openai/gpt-4o-mini",
+        "scorer": "includes",
+        "n_cases": 600,
+        "calls": 2610,
+        "cost": Cost(requests=2610, input_tokens=1_800_000, output_tokens=100_000),
+        "min_drop": 0.02,
+        "hunks": [hunk(number, "Be brief." * (number % 2)) for number in range(1, n_hunks + 1)],
+        "levels": {"good": (0.828, 0.81, 0.846), "bad": (0.805, 0.787, 0.823)},
+        "drop": (0.023, 0.004, 0.042),
+    }
+    return RunResult(status=status, **usual | fields)
+
+
+def found(causes=(("alone", [11]),), revert=(11,), **fields):
+    hunks = fields.get("hunks") or run("found", fields.get("n_hunks", 17)).hunks
+    culprits = sorted(number for _, numbers in causes for number in numbers)
+    cases = fields.get("cases", [*map(case, range(11)), case(11, ["priority=low"])])
+    usual = {
+        "culprits": [hunks[number - 1] for number in culprits],
+        "causes": [{"kind": kind, "hunks": numbers} for kind, numbers in causes],
+        "revert": revert,
+        "harm": {each.id: 0.022 if each.id in culprits else 0.0002 * (each.id % 9) for each in hunks},
+        "levels": {"good": (0.828, 0.81, 0.846), "bad": (0.805, 0.787, 0.823), "repaired": (0.827, 0.809, 0.845)},
+        "recovered": (0.022, 0.001, 0.043),
+        "recovered_new_cases": (0.022, -0.003, 0.047),
+        "remaining": (0.001, -0.012, 0.014),
+        "cases": cases,
+        "broken_cases": [each.id for each in cases],
+        "trace": [{"calls": 1200, "suspects": [*culprits, 1, 2, 4]}, {"calls": 1900, "suspects": culprits}],
+        "commands": [Command(label="Apply", words=["git", "apply", ".bisect/3f9c/revert.patch"])],
+    }
+    return run("found", **usual | fields)
+
+
+def hostile(text):
+    """A result with this text wherever a user or a model can put any."""
+    side = Side(score=1, output=text, reason=text)
+    texts = {"id": text, "input": text, "target": text, "flipped_assertions": [text]}
+    return found(
+        [("alone", [1])],
+        [1],
+        **dict.fromkeys(["good", "bad", "task", "model", "scorer", "dir"], text),
+        hunks=[hunk(1, text, text + ".", file=text, heading=text, commit=text)],
+        cases=[case(1, [text], before=side, after=side, **texts), case(2, [text]), case(3)],
+        differences=[Difference(what=text, good=text, bad=text)],
+        notes=[text],
+        commands=[Command(label="Apply", words=["git", "apply", text.replace("\x00", "")])],
+    )
+
+
+_REFUNDS = "".join(f"Rule {number}: refunds over ${number}00 need the approval of a manager.\n" for number in range(40))
+_CHINESE = {
+    "input": "我的银行卡在火车上被偷了，请问现在应该怎么办？我很着急，担心卡里的钱被人取走。",
+    "before": Side(score=1, output="请立即前往 bank.example/freeze 冻结账户。", reason="第一句话给出了链接。"),
+    "after": Side(score=0, output="非常抱歉听到这个消息，我完全理解您的心情。" * 4, reason="回复中没有冻结链接。"),
+}
+_UNSURE = {"suspects": [11, 3, 7], "harm": {11: 0.015, 3: 0.006, 7: -0.001}}
+
+RESULTS = {
+    "one": found(),
+    "independent": found([("alone", [3]), ("alone", [11])], [3, 11]),
+    "together": found([("together", [3, 11])], [11]),
+    "either": found([("either", [3, 11])], [3, 11]),
+    "partial": found(drop=(0.06, 0.04, 0.08), remaining=(0.038, 0.02, 0.056), cases=[]),
+    "narrowed": found(
+        [("alone", [2])], [2], hunks=[hunk(1), hunk(2, after=_REFUNDS)], parts=[hunk("2.7", after="Never refund.")]
+    ),
+    "long_hunk": found([("alone", [2])], [2], hunks=[hunk(1), hunk(2, _REFUNDS.upper(), _REFUNDS)]),
+    "large": found(
+        [("alone", [137])],
+        [137],
+        n_hunks=200,
+        cases=[case(number, [f"topic={'abcd'[number % 4]}", f"batch={number // 5}"]) for number in range(500)],
+    ),
+    "chinese": found(
+        [("alone", [2])],
+        [2],
+        good="提示词/第一版.md",
+        bad="提示词/第二版.md",
+        hunks=[
+            hunk(1, "你是银行的客服。", "你是银行的在线客服助手。", heading="角色", file="提示词/第二版.md"),
+            hunk(2, after="每次回复都先用温暖、耐心的语气表达同理心，然后再回答问题。" * 2, heading="语气"),
+        ],
+        cases=[case(number, ["优先级=紧急"], id=f"工单-{number}", **_CHINESE) for number in range(4)],
+    ),
+    "stars": found(
+        scale=Scale(low=1, high=5),
+        levels={"good": (4.31, 4.2, 4.42), "bad": (3.9, 3.79, 4.01), "repaired": (4.28, 4.17, 4.39)},
+        drop=(0.41, 0.25, 0.57),
+        recovered=(0.38, 0.22, 0.54),
+        cases=[case(1, scores=(4.75, 1.5))],
+    ),
+    "lower_is_better": found(
+        scale=Scale(lower_is_better=True),
+        levels={"good": (0.1, 0.08, 0.12), "bad": (0.123, 0.103, 0.143), "repaired": (0.101, 0.081, 0.121)},
+        cases=[case(1, scores=(0, 1))],
+    ),
+    "no_regression": run(
+        "no_regression", levels={"good": (0.828, 0.81, 0.846), "bad": (0.825, 0.807, 0.843)}, drop=(0.003, -0.01, 0.016)
+    ),
+    "inconclusive": run(
+        "inconclusive",
+        **_UNSURE,
+        drop=(0.023, -0.01, 0.056),
+        calls_to_settle=3449,
+        trace=[{"calls": 2610, "suspects": [11, 3, 7]}],
+        notes=["The budget ran out. To go on, raise it and add --dir .bisect/3f9c."],
+    ),
+    "unmeasured": run("inconclusive", levels={}, drop=None, suspects=list(range(1, 18)), calls=10),
+    "spread": run("inconclusive", spread=True, suspects=list(range(1, 18)), harm=dict.fromkeys(range(1, 18), 0.002)),
+    "model_changed": run(
+        "model_changed",
+        differences=[Difference(what="model", good="openai/gpt-4o-2024-08-06", bad="openai/gpt-4o-mini")],
+        notes=["The same prompt scores worse on the new model than on the old one."],
+    ),
+}

@@ -1,0 +1,104 @@
+"""What the terminal report says, and that users' text cannot act on a terminal or a shell."""
+
+import re
+import shutil
+import subprocess
+import unicodedata
+
+import pytest
+from report.specimens import HOSTILE, RESULTS, found, hostile, run
+from rich.cells import cell_len
+
+from inspect_bisect import render_report
+
+
+def said(result):
+    return " ".join(render_report(result).split())
+
+
+def test_a_culprit_takes_a_few_lines():
+    assert render_report(RESULTS["one"], width=120) == (
+        "Hunk 11 of 17 caused the regression.\n"
+        "\n"
+        '  Hunk 11  culprit  reworded at prompts/system.md:42, under "Tone"\n'
+        "  - Be brief.\n"
+        "  + Open every reply with a warm, patient expression of empathy.\n"
+        "\n"
+        "  It breaks 12 cases (11 tagged urgent): they score 100% without it, 0% with it.\n"
+        "  Reverting it alone: 80.5% -> 82.7% (+2.2 points; 95% interval +0.1 to +4.3). The good prompt scores 82.8%.\n"
+        "  The revert undoes about 95% of the estimated drop. No further harm was confirmed.\n"
+        "  Broken cases: ticket-0, ticket-1, ticket-2, ticket-3, ticket-4, ticket-5, ticket-6, ticket-7, and 4 more.\n"
+        "  2,610 model calls, 1.9M tokens.\n"
+        "\n"
+        "  Apply:   git apply .bisect/3f9c/revert.patch\n"
+        "  Report:  .bisect/3f9c/report.html\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "phrase"),
+    [
+        ("independent", "Hunks 3 and 11 of 17 each caused part of the regression."),
+        ("together", "harm only when both are applied, so it is enough to revert one."),
+        ("together", "Reverting hunk 11:"),
+        ("either", "so both must be reverted."),
+        ("partial", "caused part of the regression."),
+        ("partial", "Some harm remains (repaired against good: -3.8 points; 95% interval -5.6 to -2.0)."),
+        ("partial", "No single case was confirmed as broken."),
+        ("narrowed", "+ Never refund. The harm was narrowed down to part 2.7. Hunk 2 breaks"),
+        ("narrowed", "Reverting hunk 2:"),
+        ("long_hunk", "abridged"),
+        ("stars", "3.90 -> 4.28 (+0.38; 95% interval +0.22 to +0.54)"),
+        ("lower_is_better", "12.3% -> 10.1% (-2.2 points; 95% interval -4.3 to -0.1)"),
+        ("lower_is_better", "Lower scores are better."),
+        ("no_regression", "2.0 points or more is ruled out at 95% confidence. A smaller one is still possible."),
+        ("inconclusive", "neither confirmed nor ruled out."),
+        ("inconclusive", "About 3,400 more calls"),
+        ("unmeasured", "No hunk has been cleared."),
+        ("spread", "The drop is real, but no single hunk explains it."),
+        ("model_changed", "The change of model caused the regression."),
+    ],
+)
+def test_each_verdict_is_told_apart(name, phrase):
+    assert phrase in said(RESULTS[name])
+
+
+def test_nothing_is_claimed_beyond_the_result():
+    assert "ruled out" not in said(run("no_regression", drop=None, levels={}))
+    assert said(run("no_regression", drop=(0.01, 0.005, 0.015))).startswith("No regression of 2.0 points or more")
+    unsure = said(found(recovered=(0.022, -0.01, 0.05)))
+    assert "includes zero" in unsure
+    assert "undoes" not in unsure
+    assert "culprit" not in render_report(RESULTS["inconclusive"], "markdown")
+
+
+@pytest.mark.parametrize("width", [60, 120])
+def test_lines_fit_the_terminal(width):
+    for result in RESULTS.values():
+        lines = render_report(result.model_copy(update={"commands": []}), width=width).splitlines()
+        assert max(map(cell_len, lines)) <= width
+
+
+@pytest.mark.parametrize("text", HOSTILE, ids=range(len(HOSTILE)))
+def test_no_code_but_our_colours_reaches_the_terminal(text):
+    plain, coloured = (render_report(hostile(text), color=color) for color in (False, True))
+    assert {char for char in plain if unicodedata.category(char) in ("Cc", "Cf")} == {"\n"}
+    assert coloured != plain
+    assert re.sub(r"\x1b\[[\d;]+m", "", coloured).split() == plain.split()
+
+
+def test_rich_markup_is_printed_as_it_is():
+    markup = "[bold]x[/bold] [/] :tada:"
+    harmless = render_report(hostile("harmless"), width=400).count("harmless")
+    assert render_report(hostile(markup), width=400).count(markup) == harmless
+
+
+@pytest.mark.skipif(not shutil.which("bash"), reason="bash is not on PATH")
+@pytest.mark.parametrize(("format", "pattern"), [("text", "Apply: +(.*)"), ("markdown", "```sh\n(.*)")])
+def test_a_shell_reads_back_the_same_words(format, pattern, tmp_path):
+    results = [hostile(text) for text in [*HOSTILE, "提示词/第 二 版.md", ""]]
+    lines = [re.search(pattern, render_report(result, format, width=60))[1] for result in results]
+    script = "".join(f"printf '%s\\0' {line}\n" for line in lines)
+    done = subprocess.run(["bash"], input=script.encode(), capture_output=True, cwd=tmp_path, check=True)
+    assert done.stdout.decode().split("\0")[:-1] == [word for result in results for word in result.commands[0].words]
+    assert list(tmp_path.iterdir()) == []
