@@ -145,7 +145,7 @@ class _Child:
             file = Path(name, "order")
             file.write_text(order.model_dump_json(), encoding="utf-8")
             with subprocess.Popen(
-                [sys.executable, "-P", "-m", *module(file)],
+                [sys.executable, "-P", "-Wignore::RuntimeWarning:runpy", "-m", *module(file)],
                 cwd=self.tree.cwd,
                 env=self._environment | {"INSPECT_CACHE_DIR": name},
                 stdin=subprocess.DEVNULL,
