@@ -5,6 +5,9 @@ from pathlib import Path
 from inspect_ai import Task, task
 from inspect_ai.model import ChatMessage, GenerateConfig, ModelAPI, ModelOutput, ModelUsage, modelapi
 from inspect_ai.tool import ToolChoice, ToolInfo
+from rich.markup import escape
+
+from ..errors import BisectError
 
 
 @task
@@ -24,9 +27,14 @@ def promptfoo(
         skip_unsupported: Leave out the assertions that are not supported, instead of refusing the config.
         base_url: Another address for the config's providers.
     """
+    from ..evals.private import PrerequisiteError
     from ..promptfoo import promptfoo_task
 
-    return promptfoo_task(Path(config), prompt, provider, skip_unsupported, base_url)
+    try:
+        return promptfoo_task(Path(config), prompt, provider, skip_unsupported, base_url)
+    except BisectError as error:
+        # Inspect prints this kind without a traceback.
+        raise PrerequisiteError(escape(str(error))) from None
 
 
 @modelapi(name="echo")

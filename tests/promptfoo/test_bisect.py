@@ -48,7 +48,7 @@ def all_written():
 
 def test_the_example(cli, workdir):
     shutil.copytree(EXAMPLE, workdir, dirs_exist_ok=True)
-    result = cli("run", "old.txt", "new.txt", "--task", "promptfooconfig.yaml", "--json")
+    result = cli("run", "old.txt", "new.txt", "--task", "promptfooconfig.yaml", "--min-drop", "0.3", "--json")
     assert "store credit" in culprit(result)
     assert {(*case["slices"], *case["flipped_assertions"]) for case in result.json["cases"]} == {
         ("topic=returns", "contains: refund")
