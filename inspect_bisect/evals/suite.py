@@ -91,7 +91,7 @@ def describe(task: Task, choice: EvalChoice) -> Suite:
         cases=[case_of(sample) for sample in task.dataset],
         shuffled=task.dataset.shuffled,
         scorer=private.unique_scorer_name(task.scorer[0], []),
-        scorer_digest=digest(_definition(task.scorer[0])),
+        scorer_digest=digest(_definition(task.scorer[0], files_in=private.task_run_dir(task))),
         solver_digest=digest([[_definition(step) for step in steps_of(task)], settings]),
         model=str(model_of(task, choice)),
     )
@@ -169,11 +169,22 @@ def case_of(sample: Sample | EvalSample) -> Case:
     )
 
 
-def _definition(step: Any) -> Any:
-    """A solver's or scorer's name, arguments and code."""
+def _definition(step: Any, files_in: str | None = None) -> Any:
+    """A solver's or scorer's name, arguments and code. With `files_in`, an argument's file counts by content."""
     if not private.is_registry_object(step):
         return _code(step, set())
-    return [registry_info(step).name, private.registry_params(step), _code(step, set())]
+    arguments = dict(private.registry_params(step))
+    for name, value in arguments.items():
+        # The same judge must look the same in any clone or scratch tree, and an edited one must not.
+        if files_in and isinstance(value, str) and (file := _file_named(value, files_in)):
+            arguments[name] = [file.read_text(encoding="utf-8", errors="replace"), value.rpartition(file.name)[2]]
+    return [registry_info(step).name, arguments, _code(step, set())]
+
+
+def _file_named(argument: str, folder: str) -> Path | None:
+    """The file of `FILE` or `FILE@name`. `Path.is_file` would raise on a text too long to be a name."""
+    paths = (Path(folder, name) for name in (argument, argument.rpartition("@")[0]))
+    return next(filter(os.path.isfile, paths), None)
 
 
 def _code(function: Any, seen: set[Any]) -> list[Any]:
