@@ -45,6 +45,8 @@ class Lookout:
         return not self.found and self.misses >= MISSES_ALLOWED
 
     def complaint(self) -> str:
+        if not self.prompt.changed:
+            return f"The task does not send this prompt. {self.prompt.closest(self.sent)}\nPoint the task at it."
         return (
             f"The task sends neither version of the prompt. {self.prompt.closest(self.sent)}\n"
             "Point the task at one of the two versions. If code builds the prompt, give two git revisions."
