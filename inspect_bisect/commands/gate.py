@@ -99,7 +99,8 @@ def conclude(
     """The verdict with its figures. `doubts` are further reasons not to pass."""
     scale, span = evidence.scale, evidence.scale.high - evidence.scale.low
     codes: list[ReasonCode] = [*comparison.reasons, *limits.on_tokens(growth), *doubts]
-    codes += ["fewer_scores"] if evidence.loses_scores(limits.alpha) else []
+    if "blind_spot" not in codes and evidence.loses_scores(limits.alpha):
+        codes.append("fewer_scores")
     failures = [code for code in codes if code in FAILURES]
     levels = {"good": comparison.good, "bad": comparison.bad}
 

@@ -12,7 +12,7 @@ from .. import stats
 from ..errors import BisectError
 from ..folder import claim
 from ..history import NOTES_REF, Home, Snapshot, find_home, read_snapshots
-from ..history.commits import Commit, changing, commits_up_to, descends_from, differs
+from ..history.commits import Commit, changed_files, changing, commits_up_to, descends_from
 from ..report import store
 from ..report.wording.phrases import count, listing
 from ..results import Command, Drop, FlippedSlice, LogEntry, LogResult, SliceRow
@@ -148,13 +148,24 @@ def _drops(scores: list[_Score], alpha: float) -> list[tuple[_Score, _Score, Int
     return drops
 
 
+def _ends(repo: Path, good: str, bad: str, path: str, folder: str) -> list[str]:
+    """GOOD and BAD for `run`. A folder is named on disk where it can be, which spares a scratch tree."""
+    if path == ".":
+        return [good[:10], bad[:10]]
+    on_disk = find_home(str(repo / path)) if (repo / path).is_dir() else None
+    is_text = not any(name.endswith(".py") for name in changed_files(repo, good, bad, path))
+    if is_text and on_disk and on_disk.commit and not changed_files(repo, on_disk.commit, bad, path):
+        return [f"{good[:10]}:{path}", os.path.relpath(repo / path, repo / folder)]
+    return [f"{good[:10]}:{path}", f"{bad[:10]}:{path}"]
+
+
 def _add_drop(result: LogResult, home: Home, good: _Score, bad: _Score, gain: Interval) -> None:
     snapshot, shas = bad.snapshot, (good.commit.sha, bad.commit.sha)
     path = min(good.snapshot.path, snapshot.path, key=lambda name: len(PurePosixPath(name).parts))
-    versions = len(changing(home.repo, "..".join(shas), path)) if differs(home.repo, *shas, path) else 0
+    versions = len(changing(home.repo, "..".join(shas), path)) if changed_files(home.repo, *shas, path) else 0
     result.drops.append(Drop(good=shas[0], bad=shas[1], change=gain, scale=snapshot.scale, versions=versions))
     if versions and len(result.commands) < _OFFERED_DROPS:
-        ends = [sha[:10] if path == "." else f"{sha[:10]}:{path}" for sha in shas]
+        ends = _ends(home.repo, *shas, path, snapshot.folder)
         folder = os.path.relpath(home.repo / snapshot.folder)
         label = f"Bisect {shas[0][:7]}..{shas[1][:7]}" + ("" if folder == "." else f", in {folder}")
         result.commands.append(Command(label=label, words=["inspect-bisect", "run", *ends, *snapshot.options]))

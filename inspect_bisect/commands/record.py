@@ -84,7 +84,7 @@ def _store(session: Session, home: Home | None, scores: Sequence[Sequence[float]
     if home is None:
         return "outside_git"
     if not home.commit:
-        why = f"{session.bad} is not committed as it stands. Commit it, and these scores can be recorded at no cost"
+        why = f"{session.bad} is not committed as it stands. Once it is, the command below records it with no new call"
     elif blind_spots(session.evaluator):
         why = "part of that version never reached the model. Check out its commit, and record the prompt there"
     elif not any(scores):

@@ -30,5 +30,7 @@ def descends_from(repo: Path, commit: str, ancestor: str) -> bool:
     return commit != ancestor and not git("rev-list", "--max-count=1", ancestor, f"^{commit}", "--", cwd=repo)
 
 
-def differs(repo: Path, good: str, bad: str, path: str) -> bool:
-    return bool(git("diff-tree", "-r", "--name-only", good, bad, "--", f":(literal){path}", cwd=repo))
+def changed_files(repo: Path, good: str, bad: str, path: str) -> list[str]:
+    return git_text("diff-tree", "-r", "-z", "--name-only", good, bad, "--", f":(literal){path}", cwd=repo).split("\0")[
+        :-1
+    ]

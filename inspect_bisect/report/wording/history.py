@@ -36,17 +36,17 @@ def describe_record(result: RecordResult) -> Report:
 def describe_log(result: LogResult) -> Report:
     scored = [entry for entry in result.entries if entry.score]
     several = len({(entry.model, entry.fingerprint) for entry in scored}) > 1
+    models = len({entry.model for entry in scored}) > 1
     rows: list[list[str | Tag]] = []
-    for entry, above in zip(result.entries, [None, *result.entries], strict=False):
+    above = None
+    for entry in result.entries:
         units = Units(entry.scale, result.alpha)
+        version = [entry.commit[:7], entry.date, one_line(entry.subject, 40), *[entry.model] * models]
         level = units.level(entry.score.estimate) if entry.score else "-"
         change = units.signed(entry.change.estimate) if entry.change else ""
-        model = [entry.model] * (len({entry.model for entry in scored}) > 1)
-        subject = one_line(entry.subject, 40)
-        rows.append(
-            [entry.commit[:7], entry.date, subject, *model, level, change, _mark(entry), _remarks(entry, above)]
-        )
-    columns = ["Commit", "Date", "Subject", *["Model"] * (len(rows[0]) > 7), "Score", "Change", "Verdict", "Remarks"]
+        rows.append([*version, level, change, _mark(entry), _remarks(entry, above)])
+        above = entry.commit if entry.score else above
+    columns = ["Commit", "Date", "Subject", *["Model"] * models, "Score", "Change", "Verdict", "Remarks"]
     answer: list[Block | str] = [
         *(_drop(drop, result) for drop in result.drops[:_TOLD_DROPS]),
         Table(columns, rows, ["Score", "Change"]),
@@ -109,20 +109,26 @@ def _drop(drop: Drop, result: LogResult) -> str:
     return f"From {drop.good[:7]} to {drop.bad[:7]} the score got worse by {units.size(drop.change.estimate)}. {cause}"
 
 
+def _tone(entry: LogEntry) -> Tone:
+    if not (entry.change and entry.beyond_noise):
+        return "plain"
+    return "bad" if entry.change.high < 0 else "good"
+
+
 def _mark(entry: LogEntry) -> Tag | str:
     if entry.not_comparable:
         return Tag("not comparable", "unsure")
-    if entry.change and entry.beyond_noise:
-        return Tag("WORSE", "bad") if entry.change.high < 0 else Tag("BETTER", "good")
+    if entry.beyond_noise:
+        return Tag("WORSE" if _tone(entry) == "bad" else "BETTER", _tone(entry))
     return "within noise" if entry.change else ""
 
 
-def _remarks(entry: LogEntry, above: LogEntry | None) -> str:
+def _remarks(entry: LogEntry, above: str | None) -> str:
     flips = {
         verdict: [row.name for row in entry.flipped_slices if row.verdict == verdict] for verdict in ("FAIL", "PASS")
     }
     remarks = [f"now {verdict}: {listing(names, 4)}" for verdict, names in flips.items() if names]
-    remarks += [f"against {entry.against[:7]}"] if entry.against and above and above.commit != entry.against else []
+    remarks += [f"against {entry.against[:7]}"] if entry.against and entry.against != above else []
     remarks += [f"{count(entry.missing, 'case')} unscored"] if entry.missing else []
     return entry.not_comparable or "; ".join(remarks)
 
@@ -142,10 +148,9 @@ def _plots(result: LogResult, scored: list[LogEntry]) -> Section | None:
         first = entries[0]
         units = Units(first.scale, result.alpha)
         points = [
-            units.level_point(f"{e.commit[:7]} {e.subject}", e.score, mark.tone if isinstance(mark, Tag) else "plain")
-            for e in entries[-_PLOTTED:]
-            for mark in [_mark(e) if e.change else ""]
-            if e.score
+            units.level_point(f"{entry.commit[:7]} {entry.subject}", entry.score, _tone(entry))
+            for entry in entries[-_PLOTTED:]
+            if entry.score
         ]
         caption = f"{first.model} on {count(first.n_cases, 'case')} of {first.task}, with {units.confidence} intervals"
         plots.append(IntervalPlot(caption, points, units.symbol))
