@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, takewhile
 from typing import NamedTuple
 
 from . import prose
@@ -118,7 +118,7 @@ def _same_keys(gap: _Gap) -> _Pairs:
 
 
 def _slide(matches: list[Match], other_length: int, nodes: Sequence[Node]) -> list[Match]:
-    """Where a run of unmatched nodes could as well start earlier, start it where a person would have."""
+    """Where a run of unmatched nodes could as well start earlier or later, start it where a person would have."""
 
     def opens(j: int) -> int:
         if not 0 < j < len(nodes):
@@ -130,16 +130,26 @@ def _slide(matches: list[Match], other_length: int, nodes: Sequence[Node]) -> li
         return spaced + depth + (titled or node.role in ("heading", "opener")) - (node.role == "closer")
 
     partner = {j: i for i, j in matches}
+
+    def swaps(outside: int, inside: int, step: int) -> list[tuple[int, int]]:
+        """Return each matched node beside the run, with the unmatched one that could take its partner."""
+        pairs = ((outside + n, inside + n) for n in range(0, _SLIDE * step, step))
+        return list(takewhile(lambda pair: pair[0] in partner and _interchangeable(*(nodes[j] for j in pair)), pairs))
+
     for left, run in between(matches, other_length, len(nodes)):
-        room = 0
-        while room < _SLIDE and not left:
-            earlier, last = run.start - room - 1, run.stop - room - 1
-            if earlier not in partner or nodes[earlier].key != nodes[last].key:
-                break
-            room += 1
-        for back in range(max(range(room + 1), key=lambda n: opens(run.start - n) + opens(run.stop - n))):
-            partner[run.stop - back - 1] = partner.pop(run.start - back - 1)
+        # The run before may have slid up to this one.
+        if left or (run.start and run.start - 1 not in partner):
+            continue
+        earlier, later = swaps(run.start - 1, run.stop - 1, -1), swaps(run.stop, run.start, 1)
+        shifts = [*range(0, -len(earlier) - 1, -1), *range(1, len(later) + 1)]
+        shift = max(shifts, key=lambda n: opens(run.start + n) + opens(run.stop + n))
+        for outside, inside in earlier[:-shift] if shift < 0 else later[:shift]:
+            partner[inside] = partner.pop(outside)
     return sorted((i, j) for j, i in partner.items())
+
+
+def _interchangeable(one: Node, other: Node) -> bool:
+    return one.key == other.key and (not one.key or one.marker.chars == other.marker.chars)
 
 
 def _find_moves(

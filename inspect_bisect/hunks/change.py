@@ -1,13 +1,15 @@
 """A change between two versions of a prompt."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 
 from ..errors import BisectError
-from .bonds import find_bonds, join_moves
+from .bonds import find_bonds
 from .describe import describe, describe_endings, position
 from .files import File
 from .hunk import Hunk, HunkId
 from .ledger import Ledger
+from .moves import join_moves
 from .partition import partition
 from .patch import unified_diff
 from .subsets import Subset, parse_subset
@@ -74,8 +76,9 @@ class Change:
         self._trials = min(max(_TRIAL_CHARACTERS // (size or 1), _FEWEST_TRIALS), _MOST_TRIALS)
         self._edits: dict[HunkId, Group] = {}
         self._parts: dict[int, tuple[Hunk, ...]] = {}
+        self._bonded = _by_edit(partition(range(ledger.next), ledger.bonds))
 
-        hunks = self._describe(self._settle(self._gather(), [set()]))
+        hunks = self._describe(self._settle(self._gather(), self._checks, [set()]))
         # Last, so that the other hunks have the numbers that they would have without it.
         self._endings_hunk = len(hunks) + 1
         if restyled := [file for file in files if file.endings_differ]:
@@ -98,8 +101,9 @@ class Change:
         """Return a hunk's sentences, items or word groups, with ids such as "11.2". Empty if it cannot be divided."""
         if hunk_id not in self._parts:
             edits = self._applied([hunk_id])
-            others = set(range(self._ledger.next)) - edits
-            groups = self._settle(partition(sorted(edits), self._ledger.bonds), [set(), others])
+            groups = _groups_of(edits, self._bonded)
+            if len(groups) > 1 and self._fragile:
+                groups = self._settle(groups, self._fragile, [set(), set(self._bonded) - edits])
             self._parts[hunk_id] = self._describe(groups, hunk_id) if len(groups) > 1 else ()
         return self._parts[hunk_id]
 
@@ -140,15 +144,23 @@ class Change:
                 groups.append(group)
         return [*groups, *whitespace.values()]
 
-    def _settle(self, groups: Sequence[Group], backgrounds: Sequence[set[int]]) -> list[Group]:
+    @cached_property
+    def _fragile(self) -> list[Check]:
+        """The checks that parts can fail. Trying the parts of all hunks at once spares a parse for each hunk."""
+        return [
+            check
+            for check in self._checks
+            if not check.passes(_groups_of(check.guard.edits, self._bonded), 2 * self._trials)
+        ]
+
+    def _settle(self, groups: Sequence[Group], checks: Sequence[Check], backgrounds: Sequence[set[int]]) -> list[Group]:
         """Merge groups until their subsets are valid, with each background of other edits applied."""
-        group_of = {edit: group for group in groups for edit in group}
-        for check in self._checks:
+        group_of = _by_edit(groups)
+        for check in checks:
             for background in backgrounds:
-                inside = {group[0]: group for edit in check.guard.edits if (group := group_of.get(edit))}
-                for group in check.settle(sorted(inside.values()), background, self._trials) if len(inside) > 1 else ():
-                    group_of |= dict.fromkeys(group, group)
-        return list({group[0]: group for group in group_of.values()}.values())
+                inside = _groups_of(check.guard.edits, group_of)
+                group_of |= _by_edit(check.settle(inside, background, self._trials))
+        return _groups_of(group_of, group_of)
 
     def _describe(self, groups: Sequence[Group], parent: int | None = None) -> tuple[Hunk, ...]:
         edits = self._ledger.edits
@@ -158,6 +170,14 @@ class Change:
             self._edits[hunk_id] = group
             hunks.append(describe(hunk_id, [edits[n] for n in group], self._files))
         return tuple(hunks)
+
+
+def _by_edit(groups: Iterable[Group]) -> dict[int, Group]:
+    return {edit: group for group in groups for edit in group}
+
+
+def _groups_of(edits: Iterable[int], group_of: Mapping[int, Group]) -> list[Group]:
+    return sorted({group[0]: group for edit in edits if (group := group_of.get(edit))}.values())
 
 
 def _variable_warnings(good: Files, bad: Files) -> tuple[str, ...]:

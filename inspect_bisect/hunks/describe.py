@@ -142,7 +142,7 @@ def _window(passage: Passage, context: Passage, reach: int) -> Passage:
     """Widen a passage within its context, by whole words. In a whole file or string it stays within its lines."""
     chars = passage.text.chars
     low, high = max(context.start, passage.start - reach), min(context.end, passage.end + reach)
-    if context == passage.text.whole() and context.end - context.start > reach:
+    if context == passage.text.whole():
         low = max(low, chars.rfind("\n", low, passage.start) + 1)
         high = end if (end := chars.find("\n", passage.end, high)) >= 0 else high
     if low == passage.start - reach > context.start:

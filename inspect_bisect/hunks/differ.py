@@ -13,13 +13,12 @@ from .one_sided import LONG
 from .siblings import Siblings
 from .syntax import watch
 from .template import Indented, Template
-from .text import Passage, squeeze
+from .text import Passage, pieces, squeeze
 from .tree import Node
 from .wording import diff_words
 
 _REWRITTEN = 0.5
 _FEW = 3
-_PIECE = re.compile(r"\w+|\s+|.")
 _QUOTING_MATTERS = re.compile(r"[\\'\"#:{}\n]")
 
 
@@ -67,8 +66,8 @@ class Differ:
         """Compare the children that both have. Everything around them, the frame, changes in one edit."""
         pairs = _shared_children(good, bad)
         frames = [
-            Place(*pieces)
-            for pieces in zip(_frame(good, [a for a, _ in pairs]), _frame(bad, [b for _, b in pairs]), strict=True)
+            Place(*sides)
+            for sides in zip(_frame(good, [a for a, _ in pairs]), _frame(bad, [b for _, b in pairs]), strict=True)
         ]
         changed = [frame for frame in frames if frame.good.raw != frame.bad.raw]
         frame_edit = self._add_frame_edit(changed, bad) if changed else None
@@ -76,16 +75,16 @@ class Differ:
         def either(old: str, new: str) -> Template:
             return old if old == new or frame_edit is None else switch(frame_edit, old, new)
 
-        pieces = [either(frames[0].good.raw, frames[0].bad.raw)]
+        template = [either(frames[0].good.raw, frames[0].bad.raw)]
         for (old, new), frame in zip(pairs, frames[1:], strict=True):
             if old.content and new.content:
                 body = self._string(old.content, new.content, new.heading, frame_edit)
                 indents = old.content.text.indent, new.content.text.indent
-                pieces.append(Indented(body, either(*indents)) if any(indents) else body)
+                template.append(Indented(body, either(*indents)) if any(indents) else body)
             else:
-                pieces.append(self.diff(old, new))
-            pieces.append(either(frame.good.raw, frame.bad.raw))
-        return pieces
+                template.append(self.diff(old, new))
+            template.append(either(frame.good.raw, frame.bad.raw))
+        return template
 
     def _add_frame_edit(self, changed: Sequence[Place], node: Node) -> int:
         kind: Kind = "code" if node.role == "code" else "reword"
@@ -146,7 +145,7 @@ def _frame(node: Node, holes: Sequence[Node]) -> list[Passage]:
 
 def _differences(frame: Place) -> list[Place]:
     """Narrow a changed piece of frame to the words and spaces that differ."""
-    old_pieces, new_pieces = _PIECE.findall(frame.good.chars), _PIECE.findall(frame.bad.chars)
+    old_pieces, new_pieces = pieces(frame.good.chars), pieces(frame.bad.chars)
     old = list(accumulate(map(len, old_pieces), initial=frame.good.start))
     new = list(accumulate(map(len, new_pieces), initial=frame.bad.start))
     return [

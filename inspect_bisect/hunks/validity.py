@@ -31,6 +31,11 @@ class Check:
                 return f"{self.guard.label}: {message}"
         return None
 
+    def passes(self, groups: Sequence[Group], trials: int) -> bool:
+        """Say whether every subset of these groups that is tried is valid."""
+        subsets = _subsets(len(groups), trials)
+        return not any(self.problem({edit for index in chosen for edit in groups[index]}) for chosen in subsets)
+
     def settle(self, groups: Sequence[Group], others: set[int], trials: int) -> list[Group]:
         """Merge groups until every subset that is tried, on top of the other edits, is valid."""
         groups = list(groups)

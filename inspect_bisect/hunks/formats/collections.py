@@ -1,9 +1,11 @@
 """What the lists and mappings of JSON, YAML and Python have in common."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 
+from ..ledger import Faults
 from ..text import Passage
 from ..tree import Node, Role, covering
 
@@ -14,6 +16,14 @@ _COMMENT = re.compile(r"#[^\r\n]*")
 def key_path(parent: str | None, key: str) -> str:
     """Return the path of a mapping's member."""
     return f"{parent}.{key}" if parent else key
+
+
+def duplicate_keys(members: Sequence[tuple[str, object]]) -> Faults:
+    """Return a fault for each repeated key. Parsers keep the last value and say nothing."""
+    if len(dict(members)) == len(members):
+        return {}
+    repeated = (key for key, count in Counter(key for key, _ in members).items() if count > 1)
+    return {f"duplicate {key}": f"it has the key {key!r} twice" for key in repeated}
 
 
 def collection(passage: Passage, path: str | None, items: Sequence[Node], joiner: str, role: Role = "plain") -> Node:

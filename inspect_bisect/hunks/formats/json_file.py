@@ -2,13 +2,12 @@
 
 import json
 import re
-from collections import Counter
 from collections.abc import Iterator
 
 from ..ledger import Faults
 from ..text import Passage, decode, escapes, plain
 from ..tree import Node
-from .collections import collection, key_path
+from .collections import collection, duplicate_keys, key_path
 
 _TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[\[\]{}]|[^\s\[\]{},:"]+')
 _LINE_BREAK = re.compile(r"[ \t\r]*(?:\n[ \t\r\n]*|\Z)")
@@ -26,14 +25,8 @@ def parse(source: str) -> Node:
 
 
 def find_faults(source: str) -> Faults:
-    faults = {}
-
-    def note_duplicates(members: list[tuple[str, object]]) -> None:
-        if len(dict(members)) < len(members):
-            repeated = (key for key, count in Counter(key for key, _ in members).items() if count > 1)
-            faults.update({f"duplicate {key}": f"it has the key {key!r} twice" for key in repeated})
-
-    decoder = json.JSONDecoder(object_pairs_hook=note_duplicates)
+    faults: dict[str, str] = {}
+    decoder = json.JSONDecoder(object_pairs_hook=lambda members: faults.update(duplicate_keys(members)))
     at = len(source) - len(source.lstrip(" \t\r\n"))
     try:
         while True:

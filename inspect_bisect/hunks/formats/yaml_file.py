@@ -1,20 +1,26 @@
 """YAML."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 import yaml
 
 from ..ledger import Faults
-from ..text import Passage, decode, escapes, plain
+from ..text import ESCAPE, Passage, decode, plain, unescape
 from ..tree import Node
-from .collections import collection, key_path
+from .collections import collection, duplicate_keys, key_path
 
 _Loader = yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader
 _PROPERTIES = re.compile(r"(?:[&!]\S*\s+)*")
 _BLOCK_HEADER = re.compile(r"[^\n]*\n(?:[ \r]*\n)*")
+# Outside a block, one line break reads as a space, and more as one fewer.
+_FOLD = r"[ \t]{0,80}(?:\r?\n[ \t]*)+"
+_REWRITTEN = {
+    "": re.compile(_FOLD),
+    "'": re.compile(f"''|{_FOLD}"),
+    '"': re.compile(rf"\\\r?\n[ \t]*|{ESCAPE}|{_FOLD}"),
+}
 
 
 def parse(source: str) -> Node:
@@ -28,24 +34,25 @@ def parse(source: str) -> Node:
 
 def find_faults(source: str) -> Faults:
     try:
-        pending = list(yaml.compose_all(source, _Loader))
+        pending = [("", document) for document in yaml.compose_all(source, _Loader)]
     except yaml.YAMLError as error:
         return {"syntax": "invalid YAML: " + " ".join(str(error).replace('in "<unicode string>",', "at").split())}
     faults: dict[str, str] = {}
     seen = set()
     while pending:
-        node = pending.pop()
+        under, node = pending.pop()
         if isinstance(node, yaml.ScalarNode) or id(node) in seen:
             continue
         seen.add(id(node))
-        if isinstance(node, yaml.SequenceNode):
-            pending += node.value
+        # Text that loses its quotes can still parse, as a list or a mapping.
+        kind = "list" if isinstance(node, yaml.SequenceNode) else "mapping"
+        faults[f"{kind} {under}"] = f"neither version has a {kind} at {under or 'the top'}"
+        if kind == "list":
+            pending += ((f"{under}[]", item) for item in node.value)
             continue
-        pending += (value for _, value in node.value)
-        keys = [key.value for key, _ in node.value if isinstance(key, yaml.ScalarNode)]
-        if len(set(keys)) < len(keys):
-            repeated = (key for key, count in Counter(keys).items() if count > 1)
-            faults |= {f"duplicate {key}": f"it has the key {key!r} twice" for key in repeated}
+        members = [(key.value, value) for key, value in node.value if isinstance(key, yaml.ScalarNode)]
+        pending += members
+        faults |= duplicate_keys(members)
     return faults
 
 
@@ -93,13 +100,10 @@ def _bare(source: str, start: int) -> int:
 def _content(scalar: Passage, style: str) -> Passage | None:
     source, end = scalar.text.source, scalar.end
     start = _bare(source, scalar.start)
-    if style == '"':
-        return decode(source, start + 1, end - 1, escapes(source, start + 1, end - 1), quoting=style)
-    if style == "'":
-        doubled = ((*found.span(), "'") for found in re.compile("''").finditer(source, start + 1, end - 1))
-        return decode(source, start + 1, end - 1, doubled, quoting=style)
-    if not style:
-        return decode(source, start, end, [], quoting="plain")
+    if style in _REWRITTEN:
+        start, end = start + len(style), end - len(style)
+        rewrites = ((*found.span(), _read(found[0])) for found in _REWRITTEN[style].finditer(source, start, end))
+        return decode(source, start, end, rewrites, quoting=style or "plain")
     header = _BLOCK_HEADER.match(source, start, end)
     if not header:
         return None
@@ -107,3 +111,9 @@ def _content(scalar: Passage, style: str) -> Passage | None:
     start = header.end() + len(indent)
     line_starts = ((*found.span(), "\n") for found in re.compile("\n" + indent).finditer(source, start, end))
     return decode(source, start, end, line_starts, quoting="block", indent=indent)
+
+
+def _read(written: str) -> str:
+    if written.startswith("\\"):
+        return "" if "\n" in written else unescape(written)
+    return "'" if written == "''" else "\n" * (written.count("\n") - 1) or " "
