@@ -131,7 +131,7 @@ class IntervalPlot:
 
 @dataclass(frozen=True)
 class TrendPlot(IntervalPlot):
-    """The same from left to right and joined by a line, as for a score across versions. Keep the labels short."""
+    """The same from left to right and joined, as for versions. The axis shows the first word of each label."""
 
 
 @dataclass(frozen=True)

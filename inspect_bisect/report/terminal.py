@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from io import StringIO
+from typing import Literal
 
 from rich import table
 from rich.console import Console, Group, RenderableType
@@ -14,6 +15,7 @@ from .safety import one_line, printable, shell_line
 _TONES = {"good": "green", "bad": "red", "unsure": "yellow", "plain": ""}
 _SIGNS = {"-": "red", "+": "green", " ": ""}
 _NARROWEST = 40
+_LONG_CELL = 20
 _LISTED_IDS = 8
 _CASE_CHARACTERS = 240
 
@@ -31,7 +33,7 @@ def draw_terminal(report: Report, color: bool, width: int) -> str:
     )
     console.print(_text(report.headline, f"bold {_TONES[report.tone]}"))
     after_prose = False
-    for piece in _body(report):
+    for piece in _body(report, console.width):
         is_prose = isinstance(piece, Text)
         console.print(Padding(piece, (0 if is_prose and after_prose else 1, 0, 0, 2), expand=False))
         after_prose = is_prose
@@ -45,21 +47,21 @@ def draw_terminal(report: Report, color: bool, width: int) -> str:
     return "".join(f"{line.rstrip(' ')}\n" for line in screen.getvalue().splitlines())
 
 
-def _body(report: Report) -> Iterator[RenderableType]:
+def _body(report: Report, width: int) -> Iterator[RenderableType]:
     for block in report.answer:
-        yield from _draw(block)
+        yield from _draw(block, width)
     for section in report.sections:
-        pieces = [] if section.detail else [piece for block in section.blocks for piece in _draw(block)]
-        if len(pieces) == 1 and isinstance(pieces[0], Text):
+        pieces = [] if section.detail else [piece for block in section.blocks for piece in _draw(block, width)]
+        if pieces and isinstance(section.blocks[0], Cases) and isinstance(pieces[0], Text):
             yield Text.assemble(_text(section.title), ": ", pieces[0])
         elif pieces:
             yield Group(_text(section.title, "bold"), pieces[0])
-            yield from pieces[1:]
+        yield from pieces[1:]
     if report.cost:
         yield _text(report.cost)
 
 
-def _draw(block: Block) -> Iterator[RenderableType]:
+def _draw(block: Block, width: int) -> Iterator[RenderableType]:
     match block:
         case Paragraph():
             yield _text(block.text)
@@ -72,7 +74,7 @@ def _draw(block: Block) -> Iterator[RenderableType]:
         case Hunks():
             yield from map(_diff, block.diffs)
         case Table():
-            yield _table(block)
+            yield _table(block, width)
         case Cases():
             yield from map(_case, block.cases[: block.in_terminal])
             if others := [case.id for case in block.cases[block.in_terminal :]]:
@@ -95,13 +97,39 @@ def _diff(diff: Diff) -> RenderableType:
     return Padding(Group(title, _hanging(rows)), (0, 0, 0, 4 * diff.is_part), expand=False)
 
 
-def _table(block: Table) -> RenderableType:
-    grid = table.Table(box=None, pad_edge=False, header_style="dim")
-    for name in block.columns:
-        grid.add_column(_text(name), justify="right" if name in block.numeric else "left", overflow="fold")
-    for row in block.rows:
-        grid.add_row(*map(_cell, row))
-    return grid
+def _table(block: Table, width: int) -> RenderableType:
+    """Only long texts wrap. Columns that would be squeezed go on a line under each row."""
+    head, rows = [_text(name, "dim") for name in block.columns], [list(map(_cell, row)) for row in block.rows]
+    sizes = {
+        column: max(name.cell_len, *(row[column].cell_len for row in rows))
+        for column, name in enumerate(head)
+        if any(row[column] for row in rows)
+    }
+    kept = list(sizes)
+    while len(kept) > 1 and sum(min(sizes[column], _LONG_CELL) + 2 for column in kept) > width:
+        kept.remove(max(kept[1:], key=lambda column: (sizes[column] > _LONG_CELL, column)))
+    long = [column for column in kept if sizes[column] > _LONG_CELL]
+    room = width - sum(2 if column in long else sizes[column] + 2 for column in kept)
+    for done, column in enumerate(sorted(long, key=sizes.__getitem__)):
+        sizes[column] = min(sizes[column], room // (len(long) - done))
+        room -= sizes[column]
+
+    def grid(lines: list[list[Text]]) -> RenderableType:
+        grid = table.Table(box=None, pad_edge=False, show_header=False)
+        for column in kept:
+            justify: Literal["left", "right"] = "right" if block.columns[column] in block.numeric else "left"
+            grid.add_column(justify=justify, overflow="fold", width=sizes[column])
+        for line in lines:
+            grid.add_row(*(line[column] for column in kept))
+        return grid
+
+    def rest(row: list[Text]) -> Iterator[RenderableType]:
+        if cells := [head[column] + ": " + row[column] for column in sizes if column not in kept and row[column]]:
+            yield Padding(Text("  ").join(cells), (0, 0, 0, 4), expand=False)
+
+    if len(kept) == len(sizes):
+        return grid([head, *rows])
+    return Group(grid([head]), *(piece for row in rows for piece in (grid([row]), *rest(row))))
 
 
 def _case(case: Case) -> RenderableType:
@@ -109,7 +137,7 @@ def _case(case: Case) -> RenderableType:
     for answer in (case.before, case.after):
         facts.append((f"{answer.prompt}, {answer.score}", answer.output))
     facts += [("Scorer's reason", case.after.reason)] if case.after.reason else []
-    rows = [(_text(name, "dim"), Text(one_line(text, _CASE_CHARACTERS))) for name, text in facts]
+    rows = [(_text(f"{name}:", "dim"), Text(one_line(text, _CASE_CHARACTERS))) for name, text in facts]
     return Group(Text("  ").join([_text(case.id), _text(", ".join(case.slices), "dim")]), _hanging(rows, indent=2))
 
 

@@ -1,10 +1,23 @@
 """Results with invented figures, for every shape that a report can take."""
 
-from inspect_bisect.results import CaseRow, Command, Cost, Difference, HunkRow, RunResult, Side
+from hashlib import sha1
+
+from inspect_bisect.results import (
+    BlameResult,
+    CaseRow,
+    Command,
+    CompareResult,
+    Cost,
+    Difference,
+    HunkRow,
+    LogResult,
+    RunResult,
+    Side,
+)
 from inspect_bisect.scale import Scale
 
 HOSTILE = [
-    "</title></style></script></div><script>document.title='pwned'</script><img src=pixel.png onerror=document.title=1>",
+    "</title></style></script></div><script>document.title=1</script><img src=pixel.png onerror=document.title=1>",
     '"><svg onload=document.title=1> \'><iframe src="frame.html"></iframe> &lt;b&gt; <!-- {{ 7 * 7 }}',
     "``` \n```\n````\n# title\n\n</details><b>out</b>\n~~~\n| a | b \\| c |\n---\n    indented",
     "[link](https://x.example) ![image](pixel.png) <https://x.example> www.x.example @someone #12 :tada: $x$",
@@ -91,6 +104,55 @@ def hostile(text):
     )
 
 
+def compared(slice_name="priority=urgent"):
+    counts = {"cases": 40, "passes": 28, "passes_before": 39, "wins": 1, "losses": 12, "must_hold": True}
+    return CompareResult(
+        n_cases=600,
+        status="failed",
+        passed=False,
+        reasons=[{"code": "must_hold", "text": f"A case regressed in {slice_name}, which must hold."}],
+        delta=(-0.018, -0.034, -0.002),
+        levels={"good": (0.828, 0.81, 0.846), "bad": (0.81, 0.792, 0.828)},
+        **{"wins": 1, "losses": 12, "ties": 587, "win_rate": 1 / 600, "regression_rate": 0.02},
+        cases=[case(number, [slice_name]) for number in range(12)],
+        slices=[{"name": slice_name, "verdict": "FAIL", **counts}],
+        tokens={"good": {"input": 690, "output": 38}, "bad": {"input": 720, "output": 51}},
+        **{"min_drop": 0.02, "min_change": 0.5, "max_regression_rate": 0.01, "allowed_losses": 6},
+    )
+
+
+def blamed(text="Open every reply with a warm, patient expression of empathy.", n_hunks=5):
+    def effect(score):
+        verdict = "unclear" if abs(score) < 0.02 else "harms" if score < 0 else "helps"
+        tokens = {"input_tokens": (14, 14, 14), "output_tokens": (12.5, 11, 14)}
+        return {"score": (score, score - 0.02, score + 0.02), "verdict": verdict, **tokens}
+
+    scores = {2: -0.07, 4: 0.03}
+    hunks = [
+        {**dict(hunk(number, after=text)), "effect": effect(scores.get(number, 0.001))}
+        for number in range(1, n_hunks + 1)
+    ]
+    return BlameResult(n_cases=600, hunks=hunks, total=effect(-0.04), epochs=3)
+
+
+def logged(subject="Soften the tone of replies", scores=(0.78, 0.8, 0.83, 0.828, 0.75, 0.76, 0.84)):
+    entries = []
+    for index, score in enumerate(scores):
+        entry = {"commit": sha1(bytes(index)).hexdigest(), "date": f"2025-03-{index % 28 + 1:02}", "subject": subject}
+        entry |= {"score": (score, score - 0.02, score + 0.02), "task": "support.py", "model": "m", "n_cases": 600}
+        if entries:
+            gain = score - scores[index - 1]
+            entry |= {"change": (gain, gain - 0.025, gain + 0.025), "beyond_noise": abs(gain) > 0.025}
+            entry |= {"against": entries[-1]["commit"]}
+        entries.append(entry)
+    drops = [
+        {"good": entry["against"], "bad": entry["commit"], "change": entry["change"], "scale": Scale(), "versions": 1}
+        for entry in reversed(entries[1:])
+        if entry["change"][2] < 0
+    ]
+    return LogResult(good="prompts/system.md", bad="prompts/system.md", entries=entries, drops=drops)
+
+
 _REFUNDS = "".join(f"Rule {number}: refunds over ${number}00 need the approval of a manager.\n" for number in range(40))
 _CHINESE = {
     "input": "我的银行卡在火车上被偷了，请问现在应该怎么办？我很着急，担心卡里的钱被人取走。",
@@ -156,4 +218,9 @@ RESULTS = {
         differences=[Difference(what="model", good="openai/gpt-4o-2024-08-06", bad="openai/gpt-4o-mini")],
         notes=["The same prompt scores worse on the new model than on the old one."],
     ),
+    "compare": compared(),
+    "blame": blamed(),
+    "large_blame": blamed(n_hunks=200),
+    "log": logged(),
+    "long_log": logged(scores=[0.7 + 0.01 * (index * 7 % 11) for index in range(60)]),
 }

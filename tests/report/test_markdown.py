@@ -5,11 +5,14 @@ from html.parser import HTMLParser
 
 import pytest
 from markdown_it import MarkdownIt
-from report.specimens import HOSTILE, RESULTS, case, found, hostile, hunk
+from report.specimens import HOSTILE, RESULTS, blamed, case, compared, found, hostile, hunk, logged
 
 from inspect_bisect import render_report
 from inspect_bisect.report import printable
 from inspect_bisect.results import Side
+
+# GitHub finds mentions, links, emoji and maths in the rendered text, anywhere but in code.
+ACTS_ON_GITHUB = re.compile(r"[@#$]|://|www\.|:tada:")
 
 
 class Comment(HTMLParser):
@@ -40,8 +43,16 @@ def test_hostile_text_stays_text(text):
     comment = Comment(hostile(text))
     assert comment.elements == Comment(hostile("harmless")).elements
     assert f"{printable(text)}\n" in comment.code
-    # GitHub finds mentions, links, emoji and maths in the rendered text, anywhere but in code.
-    assert re.findall(r"[@#$]|://|www\.|:tada:", comment.prose) == []
+    assert ACTS_ON_GITHUB.findall(comment.prose) == []
+
+
+@pytest.mark.parametrize("make", [compared, blamed, logged])
+def test_hostile_text_breaks_no_table(make):
+    harmless = Comment(make("harmless")).elements
+    assert ("table", []) in harmless
+    for text in HOSTILE:
+        comment = Comment(make(text))
+        assert (comment.elements, ACTS_ON_GITHUB.findall(comment.prose)) == (harmless, [])
 
 
 @pytest.mark.parametrize("name", RESULTS)

@@ -13,7 +13,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from report.specimens import HOSTILE, RESULTS, hostile
+from report.specimens import HOSTILE, RESULTS, blamed, compared, hostile, logged
 
 from inspect_bisect import render_report
 from inspect_bisect.report import printable
@@ -26,6 +26,7 @@ ATTACK = " ".join(HOSTILE)
 
 def pages():
     drawn = {name: render_report(result, "html") for name, result in RESULTS.items()}
+    drawn |= {f"hostile_{make.__name__}": render_report(make(ATTACK), "html") for make in (compared, blamed, logged)}
     attacked = render_report(hostile(ATTACK), "html")
     # The policy would hide a fault in the escaping, so one copy goes without it.
     unguarded, removed = re.subn("Content-Security-Policy", "No-Policy", attacked)
@@ -72,6 +73,10 @@ def test_no_page_asks_for_anything(browser):
 
 def test_no_page_scrolls_sideways(browser):
     assert {name: seen["overflow"] for name, seen in browser.seen.items()} == dict.fromkeys(browser.seen, 0)
+
+
+def test_no_verdict_is_scrolled_out_of_sight(browser):
+    assert all(0 < browser.seen[name]["verdicts_end"] <= 360 for name in ("compare", "blame", "log"))
 
 
 def test_the_answer_is_on_the_first_screen(browser):

@@ -79,6 +79,11 @@ def test_lines_fit_the_terminal(width):
         assert max(map(cell_len, lines)) <= width
 
 
+def test_a_table_too_wide_for_the_terminal_loses_nothing_and_splits_no_word():
+    narrow, wide = (render_report(RESULTS["blame"], width=width).replace(":", "").split() for width in (60, 200))
+    assert set(narrow) == set(wide)
+
+
 @pytest.mark.parametrize("text", HOSTILE, ids=range(len(HOSTILE)))
 def test_no_code_but_our_colours_reaches_the_terminal(text):
     plain, coloured = (render_report(hostile(text), color=color) for color in (False, True))

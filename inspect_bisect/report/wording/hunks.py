@@ -52,5 +52,10 @@ def abridged(whole: Diff) -> Diff:
 def gist(hunk: HunkRow) -> str:
     """A hunk in a few words, for a table."""
     text = hunk.after or hunk.before
+    mark, start = hunk.words[0] if hunk.words else ("added", "")
+    if hunk.kind == "reword" and mark == "same" and min(len(text), 2 * len(start)) > _GIST_CHARACTERS:
+        # The start would crowd out the words that changed.
+        context = start[-_GIST_CHARACTERS // 3 :].split(" ", 1)[-1]
+        text = f"…{context}{text[len(start) :]}"
     sign = {"insert": "added", "delete": "removed", "move": "moved"}.get(hunk.kind, "now")
     return f"{sign}: {one_line(show_whitespace(text) if hunk.kind == 'whitespace' else text, _GIST_CHARACTERS)}"

@@ -108,4 +108,4 @@ def _setup(result: Result) -> Section | None:
         "Failed calls": cost.failed,
     }
     rows = [(name, f"{value:,}" if isinstance(value, int) else value) for name, value in facts.items() if value]
-    return Section("Set-up and cost", [Facts(rows)], detail=True) if rows else None
+    return Section("Set-up and cost", [Facts(rows)], detail=True) if len(rows) > 1 else None
