@@ -10,6 +10,7 @@ from ..report.safety import shell_line
 from ..results import Command
 from ..search import Verdict
 from ..stats import compare_once
+from .configs import keys_in
 from .logged import logged_scores
 from .session import Session
 
@@ -42,7 +43,10 @@ def repair(session: Session, verdict: Verdict) -> list[Command]:
         return [*(_roll_back(session) if unsettled else []), session.replay_command("Replay", session.change.all)]
     repaired = session.change.all - set(verdict.revert)
     for name, text in session.change.render(repaired).items():
-        write_whole(session.folder / "repaired" / name, text)
+        if keys_in({name: text}, session.choice):
+            session.notes.append(f"{name} holds an API key, so no repaired copy of it was written. Apply the patch.")
+        else:
+            write_whole(session.folder / "repaired" / name, text)
     apply = Command(label="Apply", words=_write_patch(session, "revert.patch", repaired))
     if session.versions.logs:
         # The prompt was recovered from requests, so the patch fits no file of the user's.
@@ -85,10 +89,13 @@ def _roll_back(session: Session) -> list[Command]:
 def _write_patch(session: Session, name: str, subset: Subset) -> list[str]:
     """Write the patch from the bad prompt to a subset, and return the command that applies it."""
     file, root = session.folder / name, session.versions.root
-    write_whole(file, session.change.patch(subset))
+    patch, apply = session.change.patch(subset), ["apply"]
+    if any(key in patch for key in keys_in(session.change.bad, session.choice)):
+        patch, apply = session.change.patch(subset, context=0), ["apply", "--unidiff-zero"]
+    write_whole(file, patch)
     if root.samefile(Path.cwd()):
-        return ["git", "apply", str(file)]
-    return ["git", "-C", str(root), "apply", str(file.resolve())]
+        return ["git", *apply, str(file)]
+    return ["git", "-C", str(root), *apply, str(file.resolve())]
 
 
 def _one_line(hunk: Hunk) -> str:

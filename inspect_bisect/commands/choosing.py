@@ -1,8 +1,6 @@
 """From the user's settings to the eval that is run, its cases, and the way that a subset reaches it."""
 
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
 
 from ..errors import BisectError
 from ..evals.records import Case, EvalChoice, ModelChoice, Suite
@@ -11,9 +9,8 @@ from ..evals.swap import pieces_of
 from ..scale import Scale
 from ..settings import Settings
 from ..sources import LoggedRun, Versions
+from .configs import PROMPTFOO_TASK, fit_config
 
-PROMPTFOO_TASK = "inspect_bisect/promptfoo"
-_CONFIG_SUFFIXES = (".yaml", ".yml", ".json")
 _LISTED = 20
 
 
@@ -30,12 +27,7 @@ def choose_eval(versions: Versions, settings: Settings) -> EvalChoice:
         choice = _from_log(choice, versions.logs.bad)
     if not choice.task:
         raise BisectError("No eval was named. Pass --task with a task file, a registered task or a promptfoo config.")
-    if choice.task.lower().endswith(_CONFIG_SUFFIXES):
-        choice.task, choice.task_args = PROMPTFOO_TASK, {"config": choice.task} | choice.task_args
-    if choice.task == PROMPTFOO_TASK:
-        _refuse_written_keys(versions)
-        _leave_model_to_config(choice, versions, settings)
-        choice.task_args = _promptfoo_column(choice.task_args, versions, named_model=bool(choice.model.name))
+    fit_config(choice, versions, settings)
     return choice
 
 
@@ -138,59 +130,6 @@ def _logged_cases(cases: list[Case], run: LoggedRun) -> list[Case]:
     if logged <= {case.content for case in cases}:
         return [case for case in cases if case.content in logged]
     return [case for case in cases if case.id in run.sample_ids] or cases
-
-
-def _refuse_written_keys(versions: Versions) -> None:
-    """A run's patches and repaired files are copies of the files that changed."""
-    from ..promptfoo import key_places
-
-    for name, text in sorted(versions.good.items() ^ versions.bad.items()):
-        if name.lower().endswith(_CONFIG_SUFFIXES) and (places := key_places(text, name)):
-            raise BisectError(
-                f"{places[0]} holds a key, which would be copied into the run's patches. Write it as "
-                "'{{ env.NAME }}' in both versions, or save the prompt's two versions as text files and give those."
-            )
-
-
-def _leave_model_to_config(choice: EvalChoice, versions: Versions, settings: Settings) -> None:
-    """Unless another model is named, the config's provider answers, since only it knows its key."""
-    logs = versions.logs
-    if (
-        logs
-        and not (settings.model or logs.model_changed)
-        and (logs.bad.log.eval.metadata or {}).get("model_from_config")
-    ):
-        choice.model = given_model(settings).model_copy(update={"generate": choice.model.generate})
-    if choice.model.base_url and not choice.model.name:
-        choice.task_args["base_url"] = choice.model.base_url
-
-
-def _promptfoo_column(args: dict[str, Any], versions: Versions, named_model: bool) -> dict[str, Any]:
-    """A config runs every prompt on every provider. A bisect needs one of each."""
-    from ..promptfoo import prompt_sources, provider_labels
-
-    config = Path(args.get("config", "promptfooconfig.yaml"))
-    args = args | {"config": str(config)}
-    prompts, providers = prompt_sources(config), provider_labels(config)
-    if len(prompts) > 1 and "prompt" not in args:
-        fitting = _labels_of(prompts, versions, "bad") or _labels_of(prompts, versions, "good")
-        if len(fitting) != 1:
-            raise BisectError(f"{config} has several prompts. Choose one with -T prompt=LABEL: {_some(list(prompts))}.")
-        args["prompt"] = fitting[0]
-    if len(providers) > 1 and "provider" not in args:
-        if not named_model:
-            raise BisectError(f"{config} has several providers. Choose one with -T provider=LABEL: {_some(providers)}.")
-        args["provider"] = providers[0]
-    return args
-
-
-def _labels_of(prompts: dict[str, str], versions: Versions, end: str) -> list[str]:
-    """The prompts whose source is a file, or an edited string in a file, at one end of the change."""
-    texts = list(getattr(versions, end).values())
-    for name in versions.good.keys() & versions.bad.keys():
-        pieces = pieces_of(name, versions.good[name], versions.bad[name])
-        texts += [getattr(piece, end) for piece in pieces if piece.good != piece.bad]
-    return [label for label, source in prompts.items() if source in texts]
 
 
 def _some(names: Sequence[str]) -> str:

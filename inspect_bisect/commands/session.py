@@ -75,6 +75,7 @@ class Session:
         """Complete a result with what every command reports, and store it in the folder."""
         evaluator = self.evaluator
         notes = [*self.notes, *fields.pop("notes", []), *findings(evaluator)]
+        notes += filter(None, [evaluator.runner.suite.note])
         if evaluator.out_of_budget:
             notes.append(f"The budget ran out. To go on, raise it and add --dir {shlex.quote(str(self.folder))}.")
         differences = self.versions.logs.differences if self.versions.logs else ()

@@ -1,7 +1,10 @@
-"""The variant that the running sample is under."""
+"""What a task may use to work with the evaluator."""
 
 from collections.abc import Callable
 from contextvars import ContextVar
+
+TASK_NOTE = "inspect_bisect_note"
+"""The key in a task's metadata of a caveat that every result on it must carry."""
 
 source_swap: ContextVar[Callable[[str], str] | None] = ContextVar("inspect_bisect_source_swap", default=None)
 

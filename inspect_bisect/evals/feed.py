@@ -1,5 +1,7 @@
 """Feeds one round's trials to a running Inspect task, and journals each as it ends."""
 
+import ast
+import contextlib
 import copy
 from collections import Counter, deque
 from collections.abc import Callable
@@ -148,7 +150,7 @@ def read_draw(key: Key, sample: EvalSample, probe: Probe | None) -> Draw:
     if sample.error and not draw.invalid:
         failed = [event.error for event in solving + grading if event.error]
         retried_out = failed and sample.error.message.startswith("RetryError")
-        draw.error = (failed[-1] if retried_out else sample.error.message)[-_KEPT_CHARACTERS:]
+        draw.error = _readable(failed[-1] if retried_out else sample.error.message)[-_KEPT_CHARACTERS:]
     if sample.scores and probe and not draw.failed:
         take_score(draw, list(sample.scores.values())[-1])
         draw.regrades = probe.regrades
@@ -173,6 +175,14 @@ def _model_events(sample: EvalSample) -> tuple[list[ModelEvent], list[ModelEvent
         elif isinstance(event, ModelEvent):
             (grading if event.span_id in grading_spans or event.role == "grader" else solving).append(event)
     return solving, grading
+
+
+def _readable(error: str) -> str:
+    """Inspect logs an exception's repr."""
+    kind, _, arguments = error.partition("(")
+    with contextlib.suppress(ValueError, SyntaxError):
+        return f"{kind}: {ast.literal_eval('(' + arguments)}".removeprefix("BisectError: ")
+    return error
 
 
 def _retries(events: list[ModelEvent]) -> int:

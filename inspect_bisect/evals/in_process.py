@@ -5,6 +5,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
+from contextvars import copy_context
 from pathlib import Path
 
 import inspect_ai
@@ -27,7 +28,8 @@ class SwapRunner:
         self._choice, self._change = choice, change
         self._lookout = Lookout(Prompt(change, unchanged))
         with contextlib.redirect_stdout(sys.stderr):
-            self._task = load_eval(choice)
+            # Loading makes the model Inspect's active one, which must not outlast it.
+            self._task = copy_context().run(load_eval, choice)
         self.suite = describe(self._task, choice)
         self.pieces = [piece.name for piece in self._lookout.prompt.changed]
 

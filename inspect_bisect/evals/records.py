@@ -56,6 +56,7 @@ class Suite(BaseModel):
     solver_digest: str
     model: str
     """The name of the model under test, as Inspect resolved it."""
+    note: str | None
 
 
 class Key(NamedTuple):

@@ -20,6 +20,7 @@ from rich.text import Text
 
 from ..errors import BisectError
 from . import private
+from .active import TASK_NOTE
 from .records import Case, EvalChoice, ModelChoice, Suite
 
 _SHOWN_CHARACTERS = 2000
@@ -94,6 +95,7 @@ def describe(task: Task, choice: EvalChoice) -> Suite:
         scorer_digest=digest(_definition(task.scorer[0], files_in=private.task_run_dir(task))),
         solver_digest=digest([[_definition(step) for step in steps_of(task)], settings]),
         model=str(model_of(task, choice)),
+        note=(task.metadata or {}).get(TASK_NOTE),
     )
 
 

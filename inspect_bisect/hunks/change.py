@@ -120,9 +120,9 @@ class Change:
         """
         return parse_subset(spec, len(self.hunks), lambda number: [part.id for part in self.parts(number)])
 
-    def patch(self, subset: Iterable[HunkId]) -> str:
+    def patch(self, subset: Iterable[HunkId], context: int = 3) -> str:
         """Return a unified diff for `git apply` that turns the bad files into this subset's rendering."""
-        return unified_diff(self.bad, self.render(subset))
+        return unified_diff(self.bad, self.render(subset), context)
 
     def _applied(self, subset: Iterable[HunkId]) -> set[int]:
         applied: set[int] = set()

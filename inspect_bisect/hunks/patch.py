@@ -5,16 +5,14 @@ from collections.abc import Iterator, Mapping
 
 from .matching import between, common
 
-_CONTEXT = 3
 
-
-def unified_diff(old: Mapping[str, str], new: Mapping[str, str]) -> str:
+def unified_diff(old: Mapping[str, str], new: Mapping[str, str], context: int) -> str:
     """Return the patch that turns the old files into the new ones."""
     changed = (name for name in sorted({*old, *new}) if old.get(name) != new.get(name))
-    return "".join(line for name in changed for line in _file_diff(name, old.get(name), new.get(name)))
+    return "".join(line for name in changed for line in _file_diff(name, old.get(name), new.get(name), context))
 
 
-def _file_diff(name: str, old: str | None, new: str | None) -> Iterator[str]:
+def _file_diff(name: str, old: str | None, new: str | None, context: int) -> Iterator[str]:
     old_path, new_path = _quoted(f"a/{name}"), _quoted(f"b/{name}")
     yield f"diff --git {old_path} {new_path}\n"
     if old is None:
@@ -25,18 +23,18 @@ def _file_diff(name: str, old: str | None, new: str | None) -> Iterator[str]:
         end = "\t\n" if " " in name else "\n"
         yield "--- /dev/null\n" if old is None else f"--- {old_path}{end}"
         yield "+++ /dev/null\n" if new is None else f"+++ {new_path}{end}"
-        yield from _sections(_lines(old or ""), _lines(new or ""))
+        yield from _sections(_lines(old or ""), _lines(new or ""), context)
 
 
-def _sections(old: list[str], new: list[str]) -> Iterator[str]:
+def _sections(old: list[str], new: list[str], context: int) -> Iterator[str]:
     sections: list[list[tuple[range, range]]] = []
     for removed, added in between(common(old, new), len(old), len(new)):
-        if not sections or removed.start - sections[-1][-1][0].stop > 2 * _CONTEXT:
+        if not sections or removed.start - sections[-1][-1][0].stop > 2 * context:
             sections.append([])
         sections[-1].append((removed, added))
     for section in sections:
         (first_old, first_new), (last_old, last_new) = section[0], section[-1]
-        lead, trail = min(_CONTEXT, first_old.start), min(_CONTEXT, len(old) - last_old.stop)
+        lead, trail = min(context, first_old.start), min(context, len(old) - last_old.stop)
         at = first_old.start - lead
         yield f"@@ -{_extent(at, last_old.stop + trail)} +{_extent(first_new.start - lead, last_new.stop + trail)} @@\n"
         for removed, added in section:

@@ -17,24 +17,24 @@ SECRET_NAME = re.compile(r"(^|[_-])((API)?KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS?
 _SHORTEST_KEY = 12
 
 
-def key_places(source: str, name: str) -> list[str]:
-    """Where a YAML or JSON text has a key written out, and not taken from the environment."""
+def written_keys(source: str, name: str) -> list[str]:
+    """The keys that a YAML or JSON text has written out, and does not take from the environment."""
     try:
-        return list(_key_places(parse_yaml(source, name), ""))
+        return list(_written_keys(parse_yaml(source, name), ""))
     except BisectError:  # A chat template need not parse.
         return []
 
 
-def _key_places(node: Any, under: str) -> Iterator[str]:
+def _written_keys(node: Any, under: str) -> Iterator[str]:
     if isinstance(node, list):
         for item in node:
-            yield from _key_places(item, under)
+            yield from _written_keys(item, under)
     elif isinstance(node, Placed):
         for name, value in node.items():
             is_key = under in ("config", "env", "headers") and SECRET_NAME.search(name)
             if is_key and isinstance(value, str) and len(value) >= _SHORTEST_KEY and "{{" not in value:
-                yield f"{node.place} ({name})"
-            yield from _key_places(value, name)
+                yield value.removeprefix("Bearer ")
+            yield from _written_keys(value, name)
 
 
 @contextmanager

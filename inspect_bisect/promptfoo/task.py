@@ -12,6 +12,7 @@ from inspect_ai.model import Model, get_model
 from inspect_ai.scorer import Score, Scorer, Target, mean, scorer, stderr
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
+from ..evals.active import TASK_NOTE
 from .assertions import all_assertions, metric_name
 from .code import js
 from .code.scripts import split_reference
@@ -61,6 +62,9 @@ def promptfoo_task(
         metadata={
             "description": suite.config.data.get("description"),
             "skipped_assertions": suite.skipped,
+            TASK_NOTE: f"Unsupported assertions skipped, and so not tested: {suite.skipped}."
+            if suite.skipped
+            else None,
             "model_from_config": not override,
         },
     )

@@ -1,6 +1,7 @@
 """The command line with a promptfoo config as its task."""
 
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -90,12 +91,24 @@ def test_a_key_that_the_server_quotes_is_not_written(bisect, write, provider, op
     assert "sk-only" not in result.output + all_written()
 
 
-def test_a_key_in_the_changed_file_is_refused(bisect, commit, provider, openai):
+def test_a_key_in_the_changed_file_is_not_copied(bisect, commit, provider, openai):
+    provider.answer = text_of
+    for text in ("Offer a refund. Q: {{ q }}", "Offer credit. Q: {{ q }}"):
+        commit(providers=[openai(apiKey="sk-only-in-the-config")], prompts=[text], tests=TESTS)
+    result = bisect(ends=("HEAD~1", "HEAD"))
+    assert "sk-only" not in result.output + all_written()
+    assert "--unidiff-zero" in result.json["commands"][0]["words"]
+    before = Path("promptfooconfig.yaml").read_text()
+    subprocess.run(result.json["commands"][0]["words"], check=True)
+    assert Path("promptfooconfig.yaml").read_text() != before
+
+
+def test_a_key_that_changed_is_refused(bisect, commit, provider, openai):
     for text in (OLD, NEW):
-        commit(prompts=[text], providers=[openai()], tests=TESTS)
+        commit(prompts=[text], providers=[openai(apiKey=f"sk-number-{hash(text)}")], tests=TESTS)
     result = bisect(ends=("HEAD~1", "HEAD"))
     assert result.exit_code == 2
-    assert "(apiKey) holds a key" in result.stderr
+    assert "holds a key" in result.stderr
     assert not Path(".bisect").exists()
 
 
