@@ -84,7 +84,9 @@ def run(
         )
         broken = search.sweep(verdict, alpha)
         parts = search.narrow(verdict, alpha * _NARROWING_SHARE) if narrow else []
-        return _result(search, verdict, broken, parts, alpha)
+        if strategy == "midpoint":
+            session.notes.append("Midpoint bisection has no error guarantee. The default strategy has one.")
+        return _result(search, verdict, broken, parts, alpha, strategy)
 
 
 def _estimate(session: Session, strategy: str, epochs: int) -> str:
@@ -104,7 +106,9 @@ def _model_result(search: Bisection, verdict: Verdict, alpha: float) -> RunResul
     return _result(search, kept, [], [], alpha)
 
 
-def _result(search: Bisection, verdict: Verdict, broken: list[int], parts: list[Hunk], alpha: float) -> RunResult:
+def _result(
+    search: Bisection, verdict: Verdict, broken: list[int], parts: list[Hunk], alpha: float, strategy: str = "adaptive"
+) -> RunResult:
     session = search.session
     change, scale, history = session.change, session.evaluator.scale, session.versions.history
     status: str = verdict.status
@@ -119,6 +123,7 @@ def _result(search: Bisection, verdict: Verdict, broken: list[int], parts: list[
     return session.finish(
         RunResult,
         status=status,
+        strategy=strategy,
         alpha=alpha,
         min_drop=search.min_drop * span,
         hunks=rows,

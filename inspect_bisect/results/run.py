@@ -28,6 +28,7 @@ class RunResult(Result):
 
     command: Literal["run"] = "run"
     status: Status
+    strategy: Literal["adaptive", "midpoint"] = "adaptive"
     min_drop: float
     """In the scorer's units. `no_regression` rules out a drop of this size."""
     hunks: list[HunkRow]

@@ -20,7 +20,7 @@ class SimulatedAgent(ModelAPI):
     ) -> ModelOutput:
         prompt = "\n".join(message.text for message in input if message.role == "system")
         ticket = input[-1].text
-        chance = random.Random(config.seed)
+        chance = random.Random(None if config.seed is None else f"{config.seed} {prompt} {ticket}")
         # A link's instruction is its list item, or the section that leads up to it.
         instructions = [text for text in re.split(r"\n(?=- |# )", prompt) if _LINK.search(text)]
         best = max(instructions, key=lambda text: len(_stems(text) & _stems(ticket)), default="")
