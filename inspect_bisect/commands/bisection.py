@@ -5,12 +5,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..evals.evaluator import Variant
-from ..hunks import Hunk, Subset
+from ..hunks import Change, Hunk, Subset
 from ..search import Verdict, bisect_midpoint, find_culprits
 from ..stats import broken_cases
 from ..trials import Trial
 from .logged import logged_scores
 from .session import Session
+
+_ONE_GLANCE = 80
+
+
+def is_large(change: Change, number: int) -> bool:
+    """Whether a hunk's parts are worth a search. One short line in two parts is quicker read."""
+    hunk, parts = change.hunks[number - 1], len(change.parts(number))
+    return parts > 2 or (parts == 2 and max(len(hunk.before), len(hunk.after)) > _ONE_GLANCE)
 
 
 @dataclass
@@ -77,7 +85,7 @@ class Bisection:
         """The parts at fault, from a search that adds the parts of one reverted hunk to the repaired prompt."""
         change = self.session.change
         repaired = change.all - set(verdict.revert)
-        divisible = [number for number in verdict.revert if change.parts(number)]
+        divisible = [number for number in verdict.revert if is_large(change, number)]
         found = []
         for number in divisible:
             parts = change.parts(number)

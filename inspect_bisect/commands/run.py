@@ -10,7 +10,7 @@ from ..results import CaseRow, Cause, RunResult, Step
 from ..search import Verdict, estimate_calls
 from ..settings import Settings
 from . import aftercare
-from .bisection import Bisection
+from .bisection import Bisection, is_large
 from .changes import hunk_row, read_change, require_hunks
 from .choosing import choose_eval
 from .findings import blind_spots
@@ -69,7 +69,7 @@ def run(
         require_hunks(good, bad, versions, change)
     with open_session("run", good, bad, versions, change, choice, options) as session:
         aftercare.announce(session, _estimate(session, strategy, epochs or 1))
-        narrow = narrow and strategy == "adaptive" and any(map(change.parts, change.all))
+        narrow = narrow and strategy == "adaptive" and any(is_large(change, number) for number in change.all)
         search = Bisection(session, min_drop, seed, list(range(len(session.cases))))
         search_alpha = alpha * (1 - _NARROWING_SHARE * narrow - _MODEL_CHECK_SHARE * bool(choice.old_model))
         if choice.old_model:
