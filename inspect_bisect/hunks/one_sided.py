@@ -16,6 +16,8 @@ _EXAMPLES = re.compile(r"\bexamples|示例|例子", re.IGNORECASE)
 _EXAMPLE = re.compile(r"\bexample", re.IGNORECASE)
 _UNFINISHED = re.compile(r"[^\n]{60}[\w,]\Z")
 _SENTENCE_END = re.compile(r"[.!?:](?!\S)")
+_LABEL = re.compile(r"[^\W\d][^\d\n:：]{0,20}[:：]")
+_FIELDS = 5
 # A section with more lines than this, or a paragraph with more sentences, is a list of edits.
 LONG = 10
 
@@ -64,10 +66,21 @@ def _continues(current: Sequence[Node], node: Node) -> bool:
         return False
     if leader.role == "opener" or _ends_in_colon(previous) or (introduces and node.role == "item"):
         return True
+    if breaks == 1 and _is_record([*current, node]):
+        return True
     above, below = previous.passage.chars, node.passage.chars
     wrapped = "\n" in above + below or bool(_UNFINISHED.search(above[-61:]) and _SENTENCE_END.search(below))
     nested = _indentation(node) > _indentation(leader)
     return nested or (breaks == 1 and node.role != "item" and (wrapped or introduces))
+
+
+def _is_record(nodes: Sequence[Node]) -> bool:
+    """Say whether lines are one example in a form that the text repeats, such as "Review:" and then "Sentiment:"."""
+    if len(nodes) > _FIELDS:
+        return False
+    chars = nodes[0].passage.text.chars
+    labels = {"\n" + found[0] for node in nodes if (found := _LABEL.match(node.passage.chars))}
+    return len(labels) == len(nodes) and all(chars.find(label) != chars.rfind(label) for label in labels)
 
 
 def _ends_in_colon(node: Node) -> bool:

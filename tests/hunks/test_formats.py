@@ -73,6 +73,11 @@ def test_a_string_that_needs_quotes_keeps_them(split, renderings):
     assert {type(yaml.safe_load(each)[0]) for each in renderings(split(good, bad, "p.yaml"))} == {str}
 
 
+def test_an_alias_comes_with_its_anchor(split, renderings):
+    good, bad = "limit: 80\n", "tone: &tone warm\nlimit: 80\nreply: *tone\n"
+    assert renderings(split(good, bad, "p.yaml")) == {good, bad}
+
+
 def run_python(source):
     names = {}
     exec(source, names)
@@ -133,6 +138,7 @@ def test_text_that_changes_file_is_one_move(good, bad):
     [
         ("p.json", "[1]", "[1,", "invalid JSON"),
         ("p.yaml", "a: 1", "a: [1", "invalid YAML"),
+        ("p.yaml", "a: 1", "a: *b", "invalid YAML: undefined alias b at line 1"),
         ("p.py", "a = 1", "a = (", "invalid Python"),
         ("p.j2", "Hi", "Hi {% endif %}", "line 1"),
     ],

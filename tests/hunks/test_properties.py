@@ -13,8 +13,8 @@ import yaml
 from inspect_bisect.hunks import split_change
 
 SEEDS = range(25)
-VOCABULARY = """answer ticket customer always never briefly refund order policy check before after polite quote price link
-agent escalate summary language number account delivery warranty don't café 50% "urgent" (maybe) {{name}}"""
+VOCABULARY = """answer ticket customer always never briefly refund order policy check before after polite quote price
+link agent escalate summary language number account delivery warranty don't café 50% "urgent" (maybe) {{name}}"""
 WORDS = VOCABULARY.split()
 
 

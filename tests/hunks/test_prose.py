@@ -74,6 +74,12 @@ def test_examples_come_go_and_move_whole(split):
         assert [line.partition(":")[0] for line in hunk.after.splitlines()] == ["user", "assistant"]
 
 
+def test_an_example_with_labels_of_its_own_is_whole(split):
+    shown, *added, asked = (f"Review: {each}\nSentiment: {each[0]}" for each in ("fine", "awful", "dull", "{text}"))
+    change = split(f"{INTRO}\n{shown}\n\n{asked}", "\n\n".join([INTRO.strip(), shown, *added, asked]))
+    assert [hunk.after for hunk in change.hunks] == added
+
+
 def test_a_new_section_is_one_hunk_with_its_lines_for_parts(split):
     change = split(INTRO, INTRO + "\n## Limits\n\n" + written("bullets", RULES[:3]))
     assert [part.id for part in change.parts(1)] == ["1.1", "1.2", "1.3", "1.4"]

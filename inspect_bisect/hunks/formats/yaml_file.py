@@ -33,26 +33,36 @@ def parse(source: str) -> Node:
 
 
 def find_faults(source: str) -> Faults:
+    # Reading events, where composing would build a tree, keeps the garbage collector's work linear.
+    events: Iterator[Any] = iter(yaml.parse(source, _Loader))
+    faults: dict[str, str] = {}
+    anchors = set()
+
+    def read(event: Any, under: str) -> str:
+        """Read one value, and return its text if it is a scalar."""
+        if not isinstance(event, yaml.AliasEvent):
+            anchors.add(event.anchor)
+        elif event.anchor not in anchors:
+            raise yaml.MarkedYAMLError(problem=f"undefined alias {event.anchor}", problem_mark=event.start_mark)
+        if not isinstance(event, yaml.CollectionStartEvent):
+            return getattr(event, "value", "")
+        # Text that loses its quotes can still parse, as a list or a mapping.
+        kind = "list" if isinstance(event, yaml.SequenceStartEvent) else "mapping"
+        faults[f"{kind} {under}"] = f"neither version has a {kind} at {under or 'the top'}"
+        members = []
+        while not isinstance(inner := next(events), yaml.CollectionEndEvent):
+            key = read(inner, f"{under}[]")
+            if kind == "mapping":
+                members.append((key, read(next(events), key)))
+        faults.update(duplicate_keys(members))
+        return ""
+
     try:
-        pending = [("", document) for document in yaml.compose_all(source, _Loader)]
+        for event in events:
+            if isinstance(event, yaml.NodeEvent):
+                read(event, "")
     except yaml.YAMLError as error:
         return {"syntax": "invalid YAML: " + " ".join(str(error).replace('in "<unicode string>",', "at").split())}
-    faults: dict[str, str] = {}
-    seen = set()
-    while pending:
-        under, node = pending.pop()
-        if isinstance(node, yaml.ScalarNode) or id(node) in seen:
-            continue
-        seen.add(id(node))
-        # Text that loses its quotes can still parse, as a list or a mapping.
-        kind = "list" if isinstance(node, yaml.SequenceNode) else "mapping"
-        faults[f"{kind} {under}"] = f"neither version has a {kind} at {under or 'the top'}"
-        if kind == "list":
-            pending += ((f"{under}[]", item) for item in node.value)
-            continue
-        members = [(key.value, value) for key, value in node.value if isinstance(key, yaml.ScalarNode)]
-        pending += members
-        faults |= duplicate_keys(members)
     return faults
 
 
