@@ -34,18 +34,21 @@ def row(*cells: object) -> None:
 
 
 def logged_runs(rng: np.random.Generator, runs: int) -> None:
-    heading("Expected scores, good to bad", "Cases", "Epochs", "`level` covers", "`delta` covers")
+    heading("Expected scores, good to bad", "Cases", "Epochs", "`level` covers", "`delta` covers", "Gate fails")
     for name, good, bad, epochs in [
         ("1 to 0.9", np.ones(18), np.full(18, 0.9), 1),
         ("1 to 0.97", np.ones(100), np.full(100, 0.97), 1),
         ("0.5, unchanged", np.full(18, 0.5), np.full(18, 0.5), 1),
         ("0.5, unchanged", np.full(3, 0.5), np.full(3, 0.5), 2),
         ("0.5, unchanged", np.full(1000, 0.5), np.full(1000, 0.5), 1),
+        ("20% flaky, unchanged", mixed(200), mixed(200), 4),
         ("20% flaky, all down a twentieth", mixed(200), 0.95 * mixed(200), 4),
     ]:
         results = [compare_once(flips(rng, good, epochs), flips(rng, bad, epochs)) for _ in range(runs)]
         levels = [covers(level(flips(rng, bad, epochs)), bad.mean()) for _ in range(runs)]
-        row(name, len(good), epochs, np.mean(levels), np.mean([covers(r.delta, (bad - good).mean()) for r in results]))
+        deltas = [covers(result.delta, (bad - good).mean()) for result in results]
+        failed = [result.status == "failed" for result in results]
+        row(name, len(good), epochs, np.mean(levels), np.mean(deltas), np.mean(failed))
 
 
 def variance_parts(rng: np.random.Generator, runs: int) -> None:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from inspect_bisect.stats import broken_cases, gate
+from inspect_bisect.trials import OutOfBudget
 
 GOOD, BAD = frozenset(), frozenset({1})
 
@@ -53,17 +54,24 @@ class World:
 
 
 class Model:
+    """Answers trials within the commands' default budget, and runs out of it as the evaluator does."""
+
     def __init__(self, world: World, seed: int) -> None:
         self.world, self.rng = world, np.random.default_rng(seed)
+        self.budget = 10_000 + 10 * world.n_cases
         self.good = suite(world.n_cases, world.flaky, self.rng)
         self.bad = world.change(self.good)
         self.rounds: list[int] = []
 
     def __call__(self, trials):
-        self.rounds.append(len(trials))
+        left = self.budget - sum(self.rounds)
+        if not left:
+            raise OutOfBudget
+        self.rounds.append(min(len(trials), left))
         expected = [(self.bad if hunks else self.good)[case] for hunks, case in trials]
         scores = self.rng.binomial(self.world.steps, expected) / self.world.steps
-        return np.where(self.rng.random(len(trials)) < self.world.failures, np.nan, scores)
+        failed = self.rng.random(len(trials)) < self.world.failures
+        return np.where(failed | (np.arange(len(trials)) >= left), np.nan, scores)
 
 
 GATES = {
@@ -71,6 +79,7 @@ GATES = {
     "Unchanged, 18 cases, no noise": World(18, 0),
     "The same, `min_drop` 0.05": World(18, 0, options={"min_drop": 0.05}),
     "Unchanged, 18 cases, 20% flaky": World(18, 0.2),
+    "Unchanged, 18 cases, 90% flaky, all must hold": World(18, 0.9, options={"must_hold": range(18)}),
     "Unchanged, 100 cases, 5% flaky": World(100, 0.05),
     "Unchanged, 100 cases, 90% flaky": World(100, 0.9),
     "Unchanged, 500 cases, no noise": World(500, 0),
@@ -82,6 +91,7 @@ GATES = {
     "1 of 18 breaks, no noise": World(18, 0, breaks(1, 0)),
     "1 of 18 falls to 0.1, 20% flaky": World(18, 0.2, breaks(1, 0.1)),
     "88 to 89: 5 of 100 break, 6 mend": World(100, 0.05, breaks(5, 0.002, mends=6)),
+    "5 of 500 (the limit) fall to 0.1, 30 mend": World(500, 0.2, breaks(5, 0.1, mends=30)),
     "6 of 500 fall to 0.1, 30 mend": World(500, 0.2, breaks(6, 0.1, mends=30)),
     "6 of 500 fall to 0.4, 30 mend": World(500, 0.2, breaks(6, 0.4, mends=30)),
     "1 must-hold of 500 falls to 0.3, 30 mend": World(500, 0.2, breaks(1, 0.3, 30), options={"must_hold": range(20)}),
@@ -125,13 +135,13 @@ def measure_sweep(world: World, seed: int, with_logs: bool) -> list[float]:
 
 
 def main(runs: int) -> None:
-    print("| Change | Passed | Failed | Inconclusive | `delta` covers | `bad` covers | Calls | Passes | Rounds |")
-    print("|---" * 9 + "|")
+    print("| Change | Passed | Failed | Inconclusive | `delta` covers | `bad` covers | Calls | Rounds |")
+    print("|---" * 8 + "|")
     for name, world in GATES.items():
         seeds = range(runs if world.n_cases < 10_000 else max(1, runs // 10))
         *rates, calls, rounds = np.mean([measure_gate(world, seed) for seed in seeds], axis=0)
         shown = " | ".join(f"{rate:.1%}" for rate in rates)
-        print(f"| {name} | {shown} | {calls:,.0f} | {calls / world.n_cases:.1f} | {rounds:.1f} |", flush=True)
+        print(f"| {name} | {shown} | {calls:,.0f} | {rounds:.1f} |", flush=True)
 
     print("\n| Change | `seen` | Found | Falsely listed, all runs | Passes | Rounds |\n" + "|---" * 6 + "|")
     for name, world in SWEEPS.items():
@@ -143,4 +153,4 @@ def main(runs: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 200)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 400)

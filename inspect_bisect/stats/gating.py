@@ -100,9 +100,11 @@ class _Standing:
         """What each case must show, if `excused` open ones are counted as lost.
 
         It takes `spare + 1` more broken cases to breach the rate, so each need show only that share of the evidence.
+        Once some are found, the hidden ones could be any of a breach's cases, which gives luck that many more ways in.
         """
-        spare = max(self.spare_losses - excused, 0)
-        return -math.log(self.rules.alpha) / np.where(self.rules.protected, 1.0, spare + 1.0)
+        rules, hidden = self.rules, max(self.spare_losses - excused, 0) + 1
+        ways = math.comb(rules.allowed_losses + 1, hidden)
+        return np.where(rules.protected, -math.log(rules.alpha), (math.log(ways) - math.log(rules.alpha)) / hidden)
 
     def unresolved(self, excused: int) -> Mask:
         """The scored cases that are neither lost nor shown to hold."""

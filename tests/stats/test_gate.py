@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from inspect_bisect.errors import BisectError
-from inspect_bisect.stats import CaseChange, gate
+from inspect_bisect.stats import CaseChange, calls_to_pass, gate
+from inspect_bisect.trials import OutOfBudget
 
 GOOD, BAD = frozenset(), frozenset({1})
 
@@ -129,6 +130,28 @@ def test_the_budget_only_stops_it(two_prompts, budget):
     assert ("missing_cases" in result.reasons) == (budget == 0)
     assert limited.rounds == unlimited.rounds[: len(limited.rounds)]
     assert 0.5 < result.calls_to_settle / (unlimited.calls - limited.calls) < 2
+
+
+def test_a_round_that_the_budget_cuts_short_loses_no_case():
+    rounds = []
+
+    def evaluate(trials):
+        if rounds and np.isnan(rounds[-1]).any():
+            raise OutOfBudget
+        rounds.append(np.full(len(trials), 1.0 if len(trials) < 40 else np.nan))
+        return rounds[-1]
+
+    result = gate(evaluate, GOOD, BAD, 2)
+    assert (result.reasons, result.missing) == (("drop_not_ruled_out", "out_of_budget"), ())
+
+
+@pytest.mark.parametrize(("n_cases", "must_hold"), [(3, []), (18, []), (90, []), (500, []), (500, range(50))])
+def test_the_forecast_of_a_pass_is_near_its_cost(two_prompts, n_cases, must_hold):
+    options = {"alpha": 0.05, "min_drop": 0.02, "min_change": 0.5, "max_regression_rate": 0.01}
+    options |= {"must_hold": must_hold, "require_improvement": False}
+    evaluate = two_prompts(np.ones(n_cases), np.ones(n_cases))
+    run(evaluate, **options)
+    assert calls_to_pass(n_cases, **options) == pytest.approx(evaluate.calls, rel=0.25)
 
 
 def test_any_suite_and_budget_gives_a_consistent_result(two_prompts):
