@@ -40,10 +40,11 @@ def find_faults(source: str) -> Faults:
 
     def read(event: Any, under: str) -> str:
         """Read one value, and return its text if it is a scalar."""
+        line = event.start_mark.line + 1
         if not isinstance(event, yaml.AliasEvent):
             anchors.add(event.anchor)
         elif event.anchor not in anchors:
-            raise yaml.MarkedYAMLError(problem=f"undefined alias {event.anchor}", problem_mark=event.start_mark)
+            raise yaml.YAMLError(f"undefined alias {event.anchor} at line {line}")
         if not isinstance(event, yaml.CollectionStartEvent):
             return getattr(event, "value", "")
         # Text that loses its quotes can still parse, as a list or a mapping.
