@@ -30,7 +30,7 @@ def compare_logs(good: str, bad: str, limits: Limits, settings: Settings) -> Com
     scorer = _choose_scorer(logs, settings.scorer)
     scale = choose_scale(EvalChoice(task=logs.bad.task), settings)
     every_case, ids = _match_cases(logs)
-    suite = Suite(cases=every_case, shuffled=False, scorer=scorer, scorer_digest="", solver_digest="", model="")
+    suite = Suite.model_construct(cases=every_case, shuffled=False)  # All that it takes to choose cases.
     cases = choose_cases(suite, Versions({}, {}, Path.cwd()), settings)
     before, after = _draws(logs.good, scorer), _draws(logs.bad, scorer)
     evidence = Evidence(

@@ -51,6 +51,9 @@ def _read(prompt: str) -> Versions:
     if place.commit and on_disk.exists():
         # The task sends the working tree's version, so the commit's is swapped in for that.
         versions = read_versions(str(on_disk), prompt)
-        if versions.good != versions.bad:
+        changed = sorted(name for name, _ in versions.good.items() ^ versions.bad.items())
+        if code := [name for name in changed if name.endswith(".py")]:
+            raise BisectError(f"{code[0]} is code, and has changed since {prompt}. Check that revision out to run it.")
+        if changed:
             return versions
     return Versions(files, files, place.root)

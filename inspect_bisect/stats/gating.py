@@ -71,7 +71,8 @@ class _Standing:
     def __init__(self, draws: Draws, passes: list[Pass], rules: Rules) -> None:
         self.rules, self.scores = rules, draws.scores
         self.pairs = draws.counts.min(axis=0)
-        self.scored = (self.pairs > 0) & ~draws.given_up.any(axis=0)
+        self.given_up = draws.given_up.any(axis=0)
+        self.scored = (self.pairs > 0) & ~self.given_up
         # The budget may have cut the last pass short.
         self.passes = [each for each in passes if (each.stop <= self.pairs)[self.scored].all()]
         # Only a drop fails, so the mean spends half of alpha on a false failure. The cases get the other half.
@@ -156,14 +157,16 @@ class _Standing:
         return score_level(weighted_mean(scores, self.scored, self.passes), scores[self.scored], self.rules.alpha)
 
     def result(self, out_of_budget: bool) -> Comparison:
-        rules, n_missing = self.rules, int(self.missing.sum())
+        rules = self.rules
         doubts = rules.doubts(self.delta, self.lost, self.missing, self.cases_hold())
         calls_to_settle = None
         if doubts and out_of_budget and not self.failures:
             doubts.append("out_of_budget")
             next_round = 2 * int(np.maximum(self.retests() - self.pairs, 0).sum())
-            for_mean = rules.calls_to_settle(self.delta, int(self.passes[-1].stop[self.scored].sum()), n_missing)
-            calls_to_settle = max(next_round, for_mean)
+            # A case that the budget never reached will get its score.
+            pairs, unreached = int(self.passes[-1].stop[self.scored].sum()), int((self.missing & ~self.given_up).sum())
+            for_mean = rules.calls_to_settle(self.delta, pairs, int(self.given_up.sum()))
+            calls_to_settle = max(next_round + 2 * unreached, for_mean)
         status, reasons = verdict(self.failures, doubts)
         return Comparison(
             status=status,

@@ -134,7 +134,7 @@ def test_a_case_that_errors_cannot_pass(clerk, cli):
     result = cli(*COMPARE, *LAX, "--json")
     assert (result.exit_code, result.json["missing_cases"]) == (3, ["order-4"])
     assert "missing_cases" in codes(result)
-    assert [row["verdict"] for row in result.json["slices"]][0] == "OPEN"
+    assert result.json["slices"][0]["verdict"] == "OPEN"
 
 
 def test_an_edit_that_never_reaches_the_model_cannot_pass(clerk, cli):

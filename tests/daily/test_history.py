@@ -22,7 +22,7 @@ def test_record_prints_the_slices_outside_git(clerk, cli):
     assert (result.exit_code, rows[0]) == (0, ["2", "of", "4", "cases", "pass."])
     assert ["urgent=false", "2", "2", "PASS"] in rows
     assert ["urgent=true", "2", "0", "FAIL"] in rows
-    assert ["order-2", "0.0%", "II", "II"] in rows
+    assert ["order-2", "0%", "II", "II"] in rows
 
 
 def test_record_refuses_a_prompt_that_the_task_does_not_send(clerk, cli):
@@ -102,6 +102,13 @@ def test_an_uncommitted_prompt_is_recorded_once_committed_with_no_new_call(clerk
     sha = commit("Edit")
     assert cli(*refused.json["commands"][0]["words"][1:], "--json").json["commit"] == sha
     assert len(clerk.asked) == 4
+
+
+def test_old_code_is_not_scored_by_running_the_new(clerk, cli, commit):
+    commit("Start")
+    shop.write(cases=4, code="# Edited")
+    result = cli("record", "HEAD:shop.py", *EVAL)
+    assert (result.exit_code, "Check that revision out" in result.stderr, clerk.asked) == (2, True, [])
 
 
 def test_nothing_is_recorded_when_the_budget_ends(clerk, cli, git, commit):

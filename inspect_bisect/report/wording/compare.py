@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from ...results import CompareResult, SliceRow
 from ...results.compare import ReasonCode
-from ..blocks import Block, IntervalPlot, Paragraph, Report, Section, Table, Tag, Tone
+from ...trials import Interval
+from ..blocks import Block, Figure, Figures, IntervalPlot, Paragraph, Report, Section, Table, Tag, Tone
 from .phrases import Units, count, listing, named, roughly, sentences
 from .shared import assemble, case_section, dominant_slice, flipped_assertions
 
@@ -18,15 +19,14 @@ def describe_compare(result: CompareResult) -> Report:
     reasons = [reason.text for reason in result.reasons]
     calls = result.calls_to_settle
     answer: list[Block | str] = [
-        sentences(*reasons, f"About {roughly(calls)} more calls should settle it." if calls else ""),
+        sentences(*reasons, f"About {roughly(calls)} more calls may settle it." if calls else ""),
         _passed(result, units),
-        _score(result, units),
-        _cases(result, units),
-        _tokens(result),
+        _figures(result, units),
+        _caveats(result),
         f"The scores were recorded on commit {result.recorded[:7]}." if result.recorded else "",
     ]
     title = "Regressed cases" + (", unconfirmed" if _unconfirmed(result) else "")
-    cases = case_section(title, result.cases, units, ("Good", "Bad"), in_terminal=_CASES_IN_TERMINAL)
+    cases = case_section(title, result.cases, units, ("Good prompt", "Bad prompt"), in_terminal=_CASES_IN_TERMINAL)
     return assemble(result, *_headline(result, units), answer, [_slices(result), _plot(result, units), cases])
 
 
@@ -42,9 +42,7 @@ def explain(code: ReasonCode, result: CompareResult) -> str:
         "must_hold": f"A case regressed in {listing(broken)}, which must hold.",
         "token_growth": f"Output tokens grew by more than the limit of {limit}.",
         "missing_cases": f"{count(len(result.missing_cases), 'case')} got no score, and could hide a regression.",
-        "unresolved_cases": f"{count(len(result.unresolved_cases), 'case')} may have regressed."
-        if not result.rerun
-        else f"{count(len(result.unresolved_cases), 'case')} could be shown neither to hold nor to have regressed.",
+        "unresolved_cases": f"A regression is not ruled out in {count(len(result.unresolved_cases), 'case')}.",
         "drop_not_ruled_out": f"A {units.drop} of {units.size(result.min_drop)} is not ruled out.",
         "gain_not_confirmed": "An improvement is required, and none was confirmed.",
         "token_growth_not_ruled_out": f"Output tokens may have grown by more than the limit of {limit}."
@@ -77,9 +75,9 @@ def slice_section(columns: Sequence[str], rows: Sequence[tuple[SliceRow, Sequenc
 
 def _headline(result: CompareResult, units: Units) -> tuple[str, Tone]:
     if result.passed:
-        return "PASS: the change may ship.", "good"
+        return f"PASS: {'the change may ship' if result.levels else 'nothing changed'}.", "good"
     if result.status == "inconclusive":
-        return "Inconclusive: the change was shown neither to be safe nor to do harm.", "unsure"
+        return "Inconclusive: no harm is confirmed, but the change has not passed.", "unsure"
     codes = {reason.code for reason in result.reasons}
     if codes & {"regression_rate", "must_hold"}:
         return (
@@ -106,41 +104,48 @@ def _passed(result: CompareResult, units: Units) -> str:
     drop = f"A {units.drop} of {units.size(result.min_drop)} or more is ruled out"
     claim = "An improvement is confirmed" if result.delta.low > 0 else drop
     held = f"No case regressed in {listing(result.must_hold)}." if result.must_hold else ""
-    return sentences(f"{claim} at {units.confidence} confidence.", held)
+    limit = result.max_token_growth
+    tokens = "" if limit is None else f"Output tokens are within the limit of {percent(limit)} more."
+    return sentences(f"{claim} at {units.confidence} confidence.", held, tokens)
 
 
-def _score(result: CompareResult, units: Units) -> str:
+def _figures(result: CompareResult, units: Units) -> Figures | str:
     if not result.levels:
         return ""
-    return f"Score: {units.shift(result.levels['good'].estimate, result.levels['bad'].estimate, result.delta)}."
-
-
-def _cases(result: CompareResult, units: Units) -> str:
-    if not result.levels:
-        return ""
+    ends = result.levels["good"].estimate, result.levels["bad"].estimate
     losses = sentences(f"{result.losses:,} {'loss' if result.losses == 1 else 'losses'}", dominant_slice(result.cases))
-    told = any(reason.code == "regression_rate" for reason in result.reasons)
+    tally = f"{count(result.wins, 'win')}, {losses}, {count(result.ties, 'tie')}"
+    rates = f"Win rate {percent(result.win_rate)}, regression rate {percent(result.regression_rate)}"
+    if not any(reason.code == "regression_rate" for reason in result.reasons):
+        rates += f"; {_allowance(result)}"
+    figures = [
+        Figure(units.score, units.shift(*ends, None), units.change(result.delta)),
+        Figure("Regressed cases", f"{result.losses:,} of {result.n_cases:,}", f"{tally}. {rates}"),
+    ]
+    said = [f"Score: {units.shift(*ends, result.delta)}.", f"Cases: {tally}. {rates}."]
+    good, bad = result.tokens["good"], result.tokens["bad"]
+    if any((good.input, good.output, bad.input, bad.output)):
+        sent, answered = f"{good.input:,.1f} -> {bad.input:,.1f}", f"{good.output:,.1f} -> {bad.output:,.1f}"
+        growth = _growth(result.output_growth)
+        figures.append(Figure("Output tokens a call", answered, sentences(growth and f"{growth}.", f"Input {sent}")))
+        said.append(f"Tokens a call: input {sent}, output {sentences(answered, growth and f'({growth})')}.")
+    return Figures(figures, said)
+
+
+def _growth(growth: Interval | None) -> str:
+    if growth is None:
+        return ""
+    bounds = f"; interval {growth.low:+.1%} to {growth.high:+.1%}" if growth.high - growth.low >= 0.001 else ""
+    return f"{growth.estimate:+.1%}{bounds}"
+
+
+def _caveats(result: CompareResult) -> str:
     unconfirmed = len(result.unconfirmed_cases)
     return sentences(
-        f"Cases: {count(result.wins, 'win')}, {losses}, {count(result.ties, 'tie')}.",
-        f"Win rate {percent(result.win_rate)}, regression rate {percent(result.regression_rate)}"
-        + ("." if told else f"; {_allowance(result)}."),
         f"Nothing was retested, so {count(unconfirmed, 'flip')} may be noise (unconfirmed)." if unconfirmed else "",
         f"No score for {named('case', result.missing_cases)}." if result.missing_cases else "",
         flipped_assertions(result.cases),
     )
-
-
-def _tokens(result: CompareResult) -> str:
-    good, bad, growth = result.tokens["good"], result.tokens["bad"], result.output_growth
-    if not any((good.input, good.output, bad.input, bad.output)):
-        return ""
-    change = ""
-    if growth:
-        bounds = f"; interval {growth.low:+.1%} to {growth.high:+.1%}" if growth.high - growth.low >= 0.001 else ""
-        change = f" ({growth.estimate:+.1%}{bounds})"
-    sent, answered = f"{good.input:,.1f} -> {bad.input:,.1f}", f"{good.output:,.1f} -> {bad.output:,.1f}"
-    return f"Tokens a call: input {sent}, output {answered}{change}."
 
 
 def _slices(result: CompareResult) -> Section | None:

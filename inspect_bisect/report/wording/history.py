@@ -1,7 +1,7 @@
 """The results of `record`, `log` and `split`."""
 
 from ...results import Drop, LogEntry, LogResult, RecordResult, SplitResult
-from ..blocks import Block, IntervalPlot, Paragraph, Report, Section, Table, Tag, Tone
+from ..blocks import Block, Paragraph, Report, Section, Table, Tag, Tone, TrendPlot
 from ..safety import one_line
 from .blame import verdict_tag
 from .compare import slice_section
@@ -78,7 +78,12 @@ def describe_split(result: SplitResult) -> Report:
 def _failing(result: RecordResult, units: Units) -> Section | None:
     cases = result.failing_cases
     rows = [
-        (str(case.id), units.level(case.draw.score), one_line(case.draw.output, 60), one_line(case.draw.reason, 120))
+        (
+            str(case.id),
+            units.case_level(case.draw.score),
+            one_line(case.draw.output, 60),
+            one_line(case.draw.reason, 120),
+        )
         for case in cases[:_FAILING_CASES]
     ]
     blocks: list[Block] = [Table(["Case", "Score", "Output", "Scorer's reason"], rows, ["Score"])]
@@ -153,5 +158,5 @@ def _plots(result: LogResult, scored: list[LogEntry]) -> Section | None:
             if entry.score
         ]
         caption = f"{first.model} on {count(first.n_cases, 'case')} of {first.task}, with {units.confidence} intervals"
-        plots.append(IntervalPlot(caption, points, units.symbol))
+        plots.append(TrendPlot(caption, points, units.symbol))
     return Section("Score across versions", plots, detail=True) if plots else None

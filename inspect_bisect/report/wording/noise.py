@@ -91,7 +91,7 @@ def _flaky(result: NoiseResult, units: Units) -> Section | None:
             [],
             [("Input", row.input), ("Scores", " ".join(f"{score:.3g}" for score in row.scores))],
             *(
-                Answer(name, units.level(side.score), side.output, side.reason)
+                Answer(name, units.case_level(side.score), side.output, side.reason)
                 for name, side in (("Best", row.best), ("Worst", row.worst))
             ),
         )
