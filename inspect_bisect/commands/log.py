@@ -32,6 +32,7 @@ class _Score:
     commit: Commit
     snapshot: Snapshot
     previous: "_Score | None"
+    series: int
 
     @property
     def table(self) -> list[list[float]]:
@@ -83,7 +84,8 @@ def log(prompt: str, *, alpha: float = 0.05, dir: str | Path | None = None) -> L
             entries.append(LogEntry(commit=commit.sha, date=commit.date, subject=commit.subject))
         for snapshot in snapshots:
             alike = (score for score in reversed(scores) if not score.snapshot.differences(snapshot))
-            scores.append(_Score(commit, snapshot, _first_ancestor(home, commit, alike)))
+            previous = _first_ancestor(home, commit, alike)
+            scores.append(_Score(commit, snapshot, previous, previous.series if previous else len(scores)))
             entries.append(_entry(scores[-1], _first_ancestor(home, commit, reversed(scores)), alpha))
 
     result = LogResult(good=prompt, bad=prompt, alpha=alpha, entries=entries)
@@ -120,6 +122,7 @@ def _entry(score: _Score, latest: _Score | None, alpha: float) -> LogEntry:
         n_cases=len(snapshot.cases),
         missing=sum(not case.scores for case in snapshot.cases),
         fingerprint=snapshot.fingerprint,
+        series=score.series,
     )
     if previous:
         entry.against, entry.change = previous.commit.sha, score.gain_since(previous, alpha)

@@ -71,6 +71,8 @@ class LogEntry(BaseModel):
     missing: int = 0
     """The cases with no score, which `score` and `change` leave out."""
     fingerprint: str = ""
+    series: int = 0
+    """The same for scores that are compared with each other."""
     against: str | None = None
     """The commit with the latest earlier score that is comparable: of the same model, cases and scorer."""
     change: Estimate | None = None

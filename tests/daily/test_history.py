@@ -81,6 +81,7 @@ def test_scores_of_another_model_suite_or_scorer_are_not_compared(clerk, cli, co
         "the scorer changed",
     ]
     assert [entry["against"] for entry in entries] == [None] * 4 + [entries[0]["commit"], None]
+    assert [entry["series"] for entry in entries] == [0, 1, 2, 3, 0, 5]
     assert cli("log", "bad.md").stdout.count("not comparable") == 4
 
 

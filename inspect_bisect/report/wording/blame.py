@@ -18,13 +18,14 @@ def describe_blame(result: BlameResult) -> Report:
     units = Units(result.scale, result.alpha)
     score = f"Score{' (points)' * units.percent}"
     rows = [[str(hunk.id), *_cells(hunk.effect, units), gist(hunk)] for hunk in result.hunks]
+    epochs = count(result.epochs, "epoch") if result.epochs else "part of an epoch"
     rows.append(["All", *_cells(result.total, units), "the whole change"])
     numeric = ["Hunk", score, "Interval", "Tokens in", "Tokens out"]
     answer: list[Block | str] = [
         Table([*numeric[:3], "Verdict", *numeric[3:], "Edit"], rows, numeric),
         sentences(
-            f"Each row is the bad prompt minus itself without that hunk, over {count(result.epochs, 'epoch')}.",
-            f"The {units.confidence} intervals hold for all rows together. Tokens are a call's.",
+            f"Each row is the bad prompt minus itself without that hunk, over {epochs}.",
+            f"The {units.confidence} intervals hold for all rows together. Tokens are per call.",
             _hidden(result),
             f"No score under some prompt for {named('case', result.missing_cases)}." if result.missing_cases else "",
         ),

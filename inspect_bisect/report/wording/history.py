@@ -35,7 +35,7 @@ def describe_record(result: RecordResult) -> Report:
 
 def describe_log(result: LogResult) -> Report:
     scored = [entry for entry in result.entries if entry.score]
-    several = len({(entry.model, entry.fingerprint) for entry in scored}) > 1
+    several = len({entry.series for entry in scored}) > 1
     models = len({entry.model for entry in scored}) > 1
     rows: list[list[str | Tag]] = []
     above = None
@@ -50,7 +50,9 @@ def describe_log(result: LogResult) -> Report:
     answer: list[Block | str] = [
         *(_drop(drop, result) for drop in result.drops[:_TOLD_DROPS]),
         Table(columns, rows, ["Score", "Change"]),
-        "A change is against the latest earlier score of the same model, cases and scorer." if several else "",
+        "A change is against the latest earlier score of the same model, settings, cases and scorer."
+        if several
+        else "",
         "" if scored else "`inspect-bisect record` scores a version and attaches the result to its commit.",
     ]
     return assemble(result, *_log_headline(result, scored), answer, [_plots(result, scored)])
@@ -98,10 +100,10 @@ def _log_headline(result: LogResult, scored: list[LogEntry]) -> tuple[str, Tone]
     latest = scored[-1]
     assert latest.score
     level = Units(latest.scale, result.alpha).level(latest.score.estimate)
-    drops = f"{count(len(result.drops), 'drop')} beyond noise" if result.drops else "no drop beyond noise"
-    found = f", with {drops} on the way" if any(entry.change for entry in scored) else ""
+    drops = count(len(result.drops), "drop") if result.drops else "no drop"
+    found = f"The history holds {drops} beyond noise." if any(entry.change for entry in scored) else ""
     fell = bool(result.drops) and result.drops[0].bad == latest.commit
-    return f"{result.good} last scored {level}, at {latest.commit[:7]}{found}.", "bad" if fell else "plain"
+    return sentences(f"The latest score is {level}, at {latest.commit[:7]}.", found), "bad" if fell else "plain"
 
 
 def _drop(drop: Drop, result: LogResult) -> str:
@@ -139,17 +141,12 @@ def _remarks(entry: LogEntry, above: str | None) -> str:
 
 
 def _plots(result: LogResult, scored: list[LogEntry]) -> Section | None:
-    """One plot for each run of scores that can be compared."""
-    series: list[list[LogEntry]] = []
+    """One plot for each series. A lone score gets one only if there is nothing else to draw."""
+    series: dict[int, list[LogEntry]] = {}
     for entry in scored:
-        same = (entry.against, entry.model, entry.fingerprint)
-        own = next((run for run in series if any((e.commit, e.model, e.fingerprint) == same for e in run)), None)
-        if own:
-            own.append(entry)
-        else:
-            series.append([entry])
+        series.setdefault(entry.series, []).append(entry)
     plots = []
-    for entries in series:
+    for entries in [entries for entries in series.values() if len(entries) > 1] or series.values():
         first = entries[0]
         units = Units(first.scale, result.alpha)
         points = [
