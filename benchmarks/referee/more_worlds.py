@@ -29,8 +29,15 @@ def continuous(rng: np.random.Generator) -> World:
     return Continuous(**vars(Builder(rng, 17, 100, 0.6).breaks(10, by=0.3).world))
 
 
+def demo(rng: np.random.Generator) -> World:
+    """Every case slips now and then, and five of thirty collapse."""
+    world = Builder(rng, 17, 30, 0.0).breaks(5, by=0.92).world
+    world.base = np.clip(world.base, 0.03, 0.97)
+    return world
+
+
 def crumbs(rng: np.random.Generator) -> World:
-    """Twelve hunks each break two cases. The answer is that no single hunk explains the drop."""
+    """Twelve hunks each break two cases. None is large enough to count as the culprit."""
     builder = Builder(rng, 17, 500, 0.2)
     for _ in range(12):
         builder.breaks(2)
@@ -53,7 +60,7 @@ WORLDS: dict[str, Callable[[np.random.Generator], World]] = {
     # one hunk breaks most of the suite
     "collapse": lambda r: Builder(r, 17, 500, 0.2).breaks(320).world,
     # a small culprit beside a large one
-    "shadow": lambda r: Builder(r, 17, 500, 0.2).breaks(100).breaks(14).world,
+    "shadow": lambda r: Builder(r, 17, 500, 0.2).breaks(50).breaks(16).world,
     # the broken cases still pass half of the time
     "half": lambda r: Builder(r, 17, 500, 0.2).breaks(24, by=0.5).world,
     # two culprits that each take four points, no case clearly broken
@@ -66,6 +73,22 @@ WORLDS: dict[str, Callable[[np.random.Generator], World]] = {
     "failing": lambda r: Unreliable(**vars(Builder(r, 17, 500, 0.2).breaks(12).world)),
     # continuous scores; ten cases lose 0.3
     "continuous": continuous,
+    # a culprit that breaks cases, and another that erodes the flaky ones
+    "sharp+dull": lambda r: Builder(r, 17, 200, 0.4).breaks(10).erodes(0.04).world,
+    # 30 cases that all slip now and then; five collapse
+    "demo": demo,
+    # 60 cases, most of them flaky, lose 15 points between them
+    "rough": lambda r: Builder(r, 17, 60, 0.8).erodes(0.15).world,
+    # 60 cases, no noise, three break
+    "exact60": lambda r: Builder(r, 17, 60, 0.0).breaks(3, by=1.0).world,
+    # 24 cases, no noise, two culprits
+    "exact-two": lambda r: Builder(r, 17, 24, 0.0).breaks(3, by=1.0).breaks(1, by=1.0).world,
+    # 24 cases, no noise, two hunks that break two cases only together
+    "exact-both": lambda r: Builder(r, 17, 24, 0.0).breaks(2, by=1.0, size=2).world,
+    # the same, but either hunk is enough
+    "exact-any": lambda r: Builder(r, 17, 24, 0.0).breaks(2, by=1.0, size=2, need=any).world,
+    # 18 cases, no noise, a single hunk
+    "exact-one": lambda r: Builder(r, 1, 18, 0.0).breaks(2, by=1.0).world,
     # the change only helped
     "improved": lambda r: Builder(r, 17, 500, 0.2).helps(20).world,
     # hunks flip cases both ways, and the mean holds
@@ -89,6 +112,14 @@ TARGETS = {
     "tiny": Target(30),
     "failing": Target(8),
     "continuous": Target(12),
+    "sharp+dull": Target(60, rounds=40, prompts=200),
+    "demo": Target(16),
+    "rough": Target(40),
+    "exact60": Target(8),
+    "exact-two": Target(18),
+    "exact-both": Target(18),
+    "exact-any": Target(18),
+    "exact-one": Target(10),
     "improved": Target(5),
     "restless": Target(10),
     "still": Target(40),

@@ -1,12 +1,16 @@
 """Textbook bisection, to compare with. It has no error rate, and finds at most one hunk."""
 
 import math
+from dataclasses import replace
 from statistics import NormalDist
 
 import numpy as np
 
+from ..errors import BisectError
 from ..trials import Evaluate, Interval
-from .draws import GOOD, Budget, Floats, Prompt, check_settings
+from .rounds import Budget
+from .settings import Settings
+from .tally import GOOD, Floats, Prompt
 from .verdict import Cause, Step, Verdict
 
 
@@ -36,91 +40,90 @@ def bisect_midpoint(
     Returns:
         `inconclusive` when the ends cannot be told apart, and `no_regression` when the bad prompt is the better one.
     """
-    check_settings(n_hunks, n_cases, alpha, min_drop, max_calls)
-    budget, bad = Budget(evaluate, max_calls), frozenset(range(1, n_hunks + 1))
-    z = NormalDist().inv_cdf(1 - alpha / 2)
-    low, high = 0, n_hunks
-    trace = []
 
-    def run(*prompts: Prompt) -> Floats:
+    bisection = _Bisection(Settings(n_hunks, n_cases, alpha, min_drop), Budget(evaluate, max_calls), epochs)
+    verdict = bisection.search()
+    return replace(verdict, trace=tuple(bisection.trace), calls=bisection.budget.calls, rounds=bisection.budget.rounds)
+
+
+class _Bisection:
+    def __init__(self, settings: Settings, budget: Budget, epochs: int) -> None:
+        if epochs < 1:
+            raise BisectError(f"epochs is {epochs}. Give at least 1.")
+        self.settings, self.budget, self.epochs = settings, budget, epochs
+        self.z = NormalDist().inv_cdf(1 - settings.alpha / 2)
+        self.suspects = tuple(sorted(settings.bad))
+        self.trace: list[Step] = []
+
+    def search(self) -> Verdict:
+        good, bad = self._run(GOOD, self.settings.bad)
+        self._note_step()
+        drop, level = _difference(good, bad, self.z), _difference(bad, np.zeros_like(bad), self.z)
+        if drop is None or level is None:
+            needed = self._calls_left(with_ends=True) if self.budget.spent else None
+            return Verdict("inconclusive", suspects=self.suspects, calls_to_settle=needed)
+
+        ends = Verdict("no_regression", drop=drop, levels={"good": _shifted(level, drop.estimate), "bad": level})
+        if drop.high < 0:
+            return ends
+        if drop.low <= 0:
+            # The interval narrows with the root of the epochs.
+            factor = ((drop.high - drop.estimate) / max(drop.estimate, self.settings.min_drop)) ** 2
+            return self._inconclusive(ends, math.ceil(max(2 * factor, 2)) * self._calls_left(with_ends=True))
+        self._halve(good, drop.estimate)
+        if len(self.suspects) == 1 and (found := self._revert(ends, good)):
+            return found
+        return self._inconclusive(ends, self._calls_left() if self.budget.spent else None)
+
+    def _halve(self, good: Floats, drop: float) -> None:
+        """Narrow the suspects to one, unless a round comes back without scores."""
+        while len(self.suspects) > 1:
+            middle = len(self.suspects) // 2
+            (scores,) = self._run(frozenset(range(1, self.suspects[middle])))
+            if (fall := _difference(good, scores, self.z)) is None:
+                return
+            self.suspects = self.suspects[:middle] if fall.estimate > drop / 2 else self.suspects[middle:]
+            self._note_step()
+
+    def _revert(self, ends: Verdict, good: Floats) -> Verdict | None:
+        """Measure the revert of the last suspect."""
+        repaired, bad = self._run(self.settings.bad - set(self.suspects), self.settings.bad)
+        self._note_step()
+        if (recovered := _difference(repaired, bad, self.z)) is None:
+            return None
+        return replace(
+            ends,
+            status="found",
+            culprits=self.suspects,
+            revert=self.suspects,
+            causes=(Cause("alone", self.suspects),),
+            recovered=recovered,
+            recovered_new_cases=_difference(repaired, bad, self.z, new_cases=True),
+            remaining=_difference(good, repaired, self.z),
+            levels=ends.levels | {"repaired": _shifted(ends.levels["bad"], recovered.estimate)},
+            harm=dict.fromkeys(self.suspects, recovered.estimate),
+        )
+
+    def _inconclusive(self, ends: Verdict, calls_to_settle: int | None) -> Verdict:
+        return replace(ends, status="inconclusive", suspects=self.suspects, calls_to_settle=calls_to_settle)
+
+    def _run(self, *prompts: Prompt) -> Floats:
         """Scores by prompt, epoch and case. All are NaN if the budget cut the round."""
-        scores = budget.run([(prompt, case) for _ in range(epochs) for case in range(n_cases) for prompt in prompts])
-        if budget.spent:
-            scores = np.full(epochs * n_cases * len(prompts), np.nan)
-        return scores.reshape(epochs, n_cases, len(prompts)).transpose(2, 0, 1)
+        cases = list(range(self.settings.n_cases)) * self.epochs
+        scores = self.budget.run([(prompt, case) for case in cases for prompt in prompts])
+        if self.budget.spent:
+            scores = np.full(len(cases) * len(prompts), np.nan)
+        return scores.reshape(self.epochs, -1, len(prompts)).transpose(2, 0, 1)
 
-    def suspects() -> tuple[int, ...]:
-        return tuple(range(low + 1, high + 1))
+    def _note_step(self) -> None:
+        self.trace.append(Step(self.budget.calls, self.suspects))
 
-    def cost() -> int:
-        return epochs * n_cases * (math.ceil(math.log2(high - low)) + 2)
-
-    good_scores, bad_scores = run(GOOD, bad)
-    trace.append(Step(budget.calls, suspects()))
-    drop, level = _difference(good_scores, bad_scores, z), _difference(bad_scores, np.zeros_like(bad_scores), z)
-    if drop is None or level is None:
-        needed = cost() + 2 * epochs * n_cases if budget.spent else None
-        return Verdict(
-            "inconclusive", suspects=suspects(), calls_to_settle=needed, calls=budget.calls, rounds=budget.rounds
-        )
-
-    while drop.low > 0 and high - low > 1:
-        middle = (low + high) // 2
-        fall = _difference(good_scores, run(frozenset(range(1, middle + 1)))[0], z)
-        if fall is None:
-            break
-        low, high = (low, middle) if fall.estimate > drop.estimate / 2 else (middle, high)
-        trace.append(Step(budget.calls, suspects()))
-
-    levels = {"good": shifted(level, drop.estimate), "bad": level}
-    if drop.low <= 0 or high - low > 1:
-        # The interval narrows with the root of the epochs.
-        factor = ((drop.high - drop.estimate) / max(drop.estimate, min_drop)) ** 2
-        needed = cost() if drop.low > 0 else math.ceil(max(2 * factor, 2)) * (cost() + 2 * epochs * n_cases)
-        improved = drop.high < 0
-        return Verdict(
-            "no_regression" if improved else "inconclusive",
-            suspects=() if improved else suspects(),
-            drop=drop,
-            levels=levels,
-            calls_to_settle=None if improved else needed,
-            trace=tuple(trace),
-            calls=budget.calls,
-            rounds=budget.rounds,
-        )
-
-    repaired_scores, bad_scores = run(bad - {high}, bad)
-    trace.append(Step(budget.calls, suspects()))
-    recovered = _difference(repaired_scores, bad_scores, z)
-    if recovered is None:
-        return Verdict(
-            "inconclusive",
-            suspects=suspects(),
-            drop=drop,
-            levels=levels,
-            calls_to_settle=cost() if budget.spent else None,
-            trace=tuple(trace),
-            calls=budget.calls,
-            rounds=budget.rounds,
-        )
-    return Verdict(
-        "found",
-        culprits=(high,),
-        revert=(high,),
-        causes=(Cause("alone", (high,)),),
-        recovered=recovered,
-        recovered_new_cases=_difference(repaired_scores, bad_scores, z, new_cases=True),
-        drop=drop,
-        remaining=_difference(good_scores, repaired_scores, z),
-        levels=levels | {"repaired": shifted(level, recovered.estimate)},
-        harm={high: recovered.estimate},
-        trace=tuple(trace),
-        calls=budget.calls,
-        rounds=budget.rounds,
-    )
+    def _calls_left(self, with_ends: bool = False) -> int:
+        runs = 2 * with_ends + math.ceil(math.log2(len(self.suspects))) + 2
+        return runs * self.epochs * self.settings.n_cases
 
 
-def shifted(level: Interval, by: float) -> Interval:
+def _shifted(level: Interval, by: float) -> Interval:
     return Interval(*(min(max(value + by, 0.0), 1.0) for value in level))
 
 

@@ -1,0 +1,41 @@
+"""The order of the steps."""
+
+import numpy as np
+
+from ..inquiry import Inquiry
+from . import confirm, locate, rest
+from .plan import Plan
+
+HEAD_START = 4  # rounds in which cheap probes may run alone, before a claim spends alpha on a guess
+
+
+def next_round(inquiry: Inquiry, rng: np.random.Generator) -> Plan:
+    """Bring the charges up to date, and plan the trials that the open questions need."""
+    plan = Plan(inquiry, rng)
+    if not inquiry.tally.failures.any() and not inquiry.levels.prompts():
+        locate.screen(plan)
+    if plan.calls or not inquiry.tally.scored(inquiry.bad).any():
+        return plan
+
+    locate.probe_hot_cases(plan)
+    if plan.calls and _too_early_to_charge(inquiry):
+        return plan
+
+    inquiry.review_charges()
+    if inquiry.hoped == inquiry.bad:
+        if inquiry.dismissed:
+            return Plan(inquiry, rng)
+        rest.weigh_drop(plan)
+    else:
+        confirm.test_charges(plan)
+        confirm.narrow_gain(plan)
+        locate.cross_examine(plan)
+        locate.screen_failures(plan)
+        rest.weigh_remainder(plan)
+    return plan
+
+
+def _too_early_to_charge(inquiry: Inquiry) -> bool:
+    if inquiry.hoped != inquiry.bad or inquiry.hot_rounds > HEAD_START:
+        return False
+    return inquiry.belief.undecided or not inquiry.worth_charging()
