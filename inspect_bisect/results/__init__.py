@@ -3,10 +3,6 @@
 Levels are in the scorer's own units. So are differences, where positive is better even if the scorer counts down.
 """
 
-from typing import Annotated
-
-from pydantic import Field
-
 from .blame import BlamedHunk, BlameResult, Effect
 from .common import CaseRow, Command, Cost, Difference, HunkRow, HunksResult, Result, Side
 from .compare import ComparedSlice, CompareResult, Reason, SliceRow, Tokens
@@ -14,14 +10,7 @@ from .history import Drop, FailingCase, FlippedSlice, LogEntry, LogResult, Recor
 from .noise import FlakyRow, JudgeCheck, NoiseResult, Variance, VisibleDrop
 from .run import Cause, RunResult, Step
 
-AnyResult = Annotated[
-    RunResult | CompareResult | NoiseResult | BlameResult | RecordResult | LogResult | SplitResult,
-    Field(discriminator="command"),
-]
-"""Any command's result. Read one with `pydantic.TypeAdapter(AnyResult)`."""
-
 __all__ = [
-    "AnyResult",
     "BlameResult",
     "BlamedHunk",
     "CaseRow",

@@ -1,7 +1,7 @@
 """The statistics behind `compare`, `noise`, `blame` and `log`. Pure numpy: scores go in, conclusions come out."""
 
 from inspect_bisect.stats.cases import CaseChange
-from inspect_bisect.stats.comparison import Comparison, Reason, Status, calls_to_pass, compare_identical
+from inspect_bisect.stats.comparison import Comparison, calls_to_pass, compare_identical
 from inspect_bisect.stats.draws import repeat
 from inspect_bisect.stats.effects import Blame, Effects, blame, blame_calls, token_effects
 from inspect_bisect.stats.gating import gate
@@ -20,8 +20,6 @@ __all__ = [
     "FlakyCase",
     "JudgeErrors",
     "Noise",
-    "Reason",
-    "Status",
     "Sweep",
     "VisibleDrop",
     "blame",

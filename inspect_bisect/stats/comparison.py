@@ -84,11 +84,6 @@ class Comparison:
         """Losses over all cases."""
         return len(self.losses) / self.n_cases
 
-    @property
-    def beyond_noise(self) -> bool:
-        """Whether the mean moved, either way, by more than noise explains."""
-        return self.delta.low > 0 or self.delta.high < 0
-
 
 @dataclass(frozen=True)
 class Rules:

@@ -25,8 +25,8 @@ def compare_once(
     """Apply the gate's rules to two logged runs, with no model call.
 
     Wins and losses are the flips as logged, and are unconfirmed unless the logs' own epochs confirm them. An
-    unconfirmed loss cannot fail the comparison, but it counts against a pass. To ask only whether the mean moved, as
-    between two recorded versions or a logged score and fresh draws, read `beyond_noise`.
+    unconfirmed loss cannot fail the comparison, but it counts against a pass. To ask only whether the mean moved,
+    use `gain`.
 
     Args:
         good_scores: For each case, its scores over epochs under the good prompt. NaN or empty where it has none.

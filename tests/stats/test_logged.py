@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from inspect_bisect.errors import BisectError
-from inspect_bisect.stats import CaseChange, compare_once, level, token_growth
+from inspect_bisect.stats import CaseChange, compare_once, gain, level, token_growth
 
 
 def one_epoch(n_cases, failing=0):
@@ -32,8 +32,8 @@ def test_flips_are_unconfirmed_and_neither_fail_nor_pass():
 @pytest.mark.parametrize(("flips", "beyond_noise"), [(5, False), (10, True)])
 def test_few_flips_are_noise(flips, beyond_noise):
     result = compare_once(one_epoch(100), one_epoch(100, flips))
-    assert result.beyond_noise == beyond_noise == (result.status == "failed")
-    assert compare_once(one_epoch(100, flips), one_epoch(100)).beyond_noise == beyond_noise
+    assert (result.delta.high < 0) == beyond_noise == (result.status == "failed")
+    assert (gain(one_epoch(100, flips), one_epoch(100)).low > 0) == beyond_noise
 
 
 def test_enough_epochs_confirm_a_loss():
