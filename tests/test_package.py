@@ -74,5 +74,5 @@ def test_other_evals_load_only_the_thin_plugin_and_print_nothing_of_it(workdir, 
     shop.write(cases=1)
     output, modules = modules_after(f"import inspect_ai; inspect_ai.eval('shop.py', '{shop.MODEL}', display='none')")
     ours = {name.split(".")[1] for name in modules if name.startswith("inspect_bisect.")}
-    assert (output.strip(), ours) == ("", {"_registry", "plugin"})
+    assert (output.strip(), ours) == ("", {"_registry", "errors", "plugin"})
     assert provider.requests[0]["messages"][0]["content"] == shop.BAD

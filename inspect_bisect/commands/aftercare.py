@@ -7,6 +7,7 @@ from ..evals.evaluator import Variant
 from ..folder import write_whole
 from ..hunks import Hunk, Subset, show_whitespace
 from ..report.safety import shell_line
+from ..report.wording.phrases import count
 from ..results import Command
 from ..search import Verdict
 from ..stats import compare_once
@@ -21,7 +22,7 @@ _HOPELESS_PASSES = 100
 
 def announce(session: Session, estimate: str) -> None:
     say, hunks = session.settings.progress.say, session.change.hunks
-    say(f"{len(hunks)} hunk{'s' * (len(hunks) != 1)}:")
+    say(f"{count(len(hunks), 'hunk')}:")
     for hunk in hunks[:_LISTED_HUNKS]:
         say(_one_line(hunk))
     if len(hunks) > _LISTED_HUNKS:
@@ -57,7 +58,8 @@ def repair(session: Session, verdict: Verdict) -> list[Command]:
 def notes(session: Session, verdict: Verdict) -> list[str]:
     found = []
     too_costly = verdict.calls_to_settle is None or verdict.calls_to_settle > _HOPELESS_PASSES * len(session.cases)
-    if verdict.status == "inconclusive" and too_costly and not verdict.spread and not session.evaluator.out_of_budget:
+    explained = verdict.spread or session.evaluator.out_of_budget or session.blind_spots
+    if verdict.status == "inconclusive" and too_costly and not explained:
         found.append("The suite may be too noisy for a drop this small. `inspect-bisect noise` says what would help.")
     if _good_prompt_fell(session):
         found.append("The good prompt no longer reaches its logged score. The provider has probably changed the model.")

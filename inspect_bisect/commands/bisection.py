@@ -1,14 +1,16 @@
 """The steps of a run: choose the cases, search the hunks, sweep the suite, narrow the culprits."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from ..evals.evaluator import Variant
 from ..hunks import Change, Hunk, Subset
+from ..report.wording.phrases import named
 from ..search import Verdict, bisect_midpoint, find_culprits
 from ..stats import broken_cases
 from ..trials import Trial
+from .findings import silenced_cases
 from .logged import logged_scores
 from .session import Session
 
@@ -19,6 +21,11 @@ def is_large(change: Change, number: int) -> bool:
     """Whether a hunk's parts are worth a search. One short line in two parts is quicker read."""
     hunk, parts = change.hunks[number - 1], len(change.parts(number))
     return parts > 2 or (parts == 2 and max(len(hunk.before), len(hunk.after)) > _ONE_GLANCE)
+
+
+@dataclass
+class _Silenced(Exception):
+    cases: list[int]
 
 
 @dataclass
@@ -35,11 +42,49 @@ class Bisection:
         return Variant(hunks, self.old_model)
 
     def find(self, alpha: float) -> Verdict:
-        change = self.session.change
+        """Search the hunks. Cases that the bad prompt gets no score on would hold that up, so they are set aside."""
+        silenced: list[int] = []
+        verdict = None
+        while self.cases and not verdict:
+            try:
+                verdict = self._search(alpha)
+            except _Silenced as signal:  # The search that it ended made no claim, so its alpha is unspent.
+                silenced += signal.cases
+                self.cases = [case for case in self.cases if case not in signal.cases]
+        verdict = verdict or Verdict("inconclusive")
+        if not silenced:
+            return verdict
+        self.session.notes.append("The scores leave out the cases on which the bad prompt's draws kept failing.")
+        failing = self._hunks_that_fail(silenced, alpha)
+        return replace(verdict, suspects=tuple(dict.fromkeys(failing + verdict.suspects)))
+
+    def _search(self, alpha: float) -> Verdict:
+        change, evaluator = self.session.change, self.session.evaluator
         earlier = [*self._logged(), *self._seen({hunks: hunks for hunks in (frozenset(), change.all)}, self.cases)]
-        evaluate = self.session.evaluator.view(self.variant, self.cases)
+
+        def evaluate(trials: Sequence[Trial]) -> Sequence[float]:
+            if silenced := set(silenced_cases(evaluator)) & set(self.cases):
+                raise _Silenced(sorted(silenced))
+            return evaluator.view(self.variant, self.cases)(trials)
+
         sizes = len(change.hunks), len(self.cases)
         return find_culprits(evaluate, *sizes, alpha=alpha, min_drop=self.min_drop, seed=self.seed, earlier=earlier)
+
+    def _hunks_that_fail(self, cases: list[int], alpha: float) -> tuple[int, ...]:
+        """Search with getting a score at all as the score. The hunks are only suspects, as an error is not a zero."""
+        session = self.session
+        evaluate = session.evaluator.view(self.variant, cases)
+        failing = find_culprits(
+            lambda trials: [float(not math.isnan(score)) for score in evaluate(trials)],
+            len(session.change.hunks),
+            len(cases),
+            alpha=alpha,
+            min_drop=0.5,
+            seed=self.seed,
+        ).culprits
+        if failing and not session.evaluator.out_of_budget:
+            session.notes.append(f"Those draws fail because of {named('hunk', failing)}.")
+        return failing
 
     def bisect(self, alpha: float, epochs: int) -> Verdict:
         evaluate = self.session.evaluator.view(self.variant, self.cases)

@@ -28,7 +28,7 @@ def list_hunks(good: str, bad: str, *, paths: Sequence[str] = (), split_moves: b
     return HunksResult(
         hunks=[hunk_row(hunk, versions.history) for hunk in change.hunks],
         parts=[hunk_row(part, versions.history) for number in sorted(change.all) for part in change.parts(number)],
-        notes=[*versions.notes, *change.warnings],
+        notes=[*versions.notes, *versions.untested, *change.warnings],
     )
 
 
@@ -76,5 +76,11 @@ def require_hunks(good: str, bad: str, versions: Versions, change: Change) -> No
     differences = [difference.what for difference in versions.logs.differences] if versions.logs else []
     others = [f"What does differ: {', '.join(differences)}."] if differences else versions.notes
     raise BisectError(
-        " ".join([f"The prompts of {good} and {bad} are identical. Give two versions that differ.", *others])
+        " ".join(
+            [
+                f"The prompts of {good} and {bad} are identical. Give two versions that differ.",
+                *others,
+                *versions.untested,
+            ]
+        )
     )

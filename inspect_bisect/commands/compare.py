@@ -17,7 +17,6 @@ from ..trials import Interval, OutOfBudget
 from .changes import read_change, require_hunks
 from .choosing import choose_eval
 from .compare_logs import compare_logs
-from .findings import blind_spots
 from .gate import Evidence, Limits, conclude
 from .model_check import old_model
 from .record import attach_scores
@@ -120,7 +119,7 @@ def _judge(session: Session, limits: Limits, seed: int) -> CompareResult:
         growth = _settle_tokens(session, evidence, (good, bad), limits)
     else:
         growth = evidence.output_growth(limits.alpha)
-    doubts: list[ReasonCode] = ["blind_spot"] if blind_spots(evaluator) else []
+    doubts: list[ReasonCode] = ["blind_spot"] if session.blind_spots else []
     if evaluator.out_of_budget and (comparison.reasons or limits.on_tokens(growth)):
         doubts.append("out_of_budget")
     return conclude(comparison, evidence, limits, growth, doubts)

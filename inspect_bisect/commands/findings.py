@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from ..evals.evaluator import Evaluator, Variant
 from ..evals.records import Draw
+from ..report.wording.phrases import listing
 
 _CHANCE = 0.01
 _TRIES = 3
@@ -13,15 +14,17 @@ _TRIES = 3
 
 def findings(evaluator: Evaluator) -> list[str]:
     cut_short = _uneven(evaluator, lambda draw: draw.cut_short, "Token or time limits")
-    return [*blind_spots(evaluator), *cut_short, *_failures(evaluator), *_served_models(evaluator)]
+    return [*cut_short, *_failures(evaluator), *_served_models(evaluator)]
 
 
 def blind_spots(evaluator: Evaluator) -> list[str]:
-    """Ways in which the change could do harm that the scores cannot show. With any, nothing may be called safe."""
+    """Signs that part of the change was not tested, or did harm that got no score."""
     draws = evaluator.journal.draws
     seen = {piece for draw in draws for piece in draw.pieces}
     spots = _uneven(evaluator, lambda draw: not _scored(evaluator, draw), "Errors", only_worse=True)
-    spots += _silenced_cases(evaluator)
+    if silenced := [str(evaluator.cases[case].id) for case in silenced_cases(evaluator)]:
+        spots.append(f"The bad prompt never got a score on {listing(silenced, 5)}, though the good one did.")
+    spots += sorted({doubt for draw in draws for doubt in draw.doubts})[:3]
     if draws and (unseen := [piece for piece in evaluator.runner.pieces if piece not in seen]):
         spots.append(
             f"No request held {', '.join(unseen[:5])}, so the edits there were not tested. Leave them out of the "
@@ -34,18 +37,17 @@ def _scored(evaluator: Evaluator, draw: Draw) -> bool:
     return not math.isnan(evaluator.score(draw))
 
 
-def _silenced_cases(evaluator: Evaluator) -> list[str]:
+def silenced_cases(evaluator: Evaluator) -> list[int]:
     """Cases that the good prompt has a score on, and that the bad one failed on at every try."""
     silenced = []
-    for index, case in enumerate(evaluator.cases):
+    for index in range(len(evaluator.cases)):
         good, bad = (
             [_scored(evaluator, draw) for draw in evaluator.history.get((Variant(hunks), index), [])]
             for hunks in (frozenset[int](), evaluator.change.all)
         )
         if any(good) and len(bad) >= _TRIES and not any(bad):
-            silenced.append(str(case.id))
-    named = ", ".join(silenced[:5]) + (f" and {len(silenced) - 5:,} more" if len(silenced) > 5 else "")
-    return [f"The bad prompt never got a score on {named}, though the good one did."] if silenced else []
+            silenced.append(index)
+    return silenced
 
 
 def _uneven(evaluator: Evaluator, hit: Callable[[Draw], bool], what: str, only_worse: bool = False) -> list[str]:

@@ -15,7 +15,6 @@ from ..history import Home, ScoredCase, Snapshot, attach, find_home
 from ..redaction import without_secrets
 from ..results import Command, FailingCase, RecordResult
 from ..settings import Settings
-from .findings import blind_spots
 from .rows import typical
 from .session import Session, model_identity
 from .single import choose_epochs, draw_epochs, open_prompt
@@ -85,7 +84,7 @@ def _store(session: Session, home: Home | None, scores: Sequence[Sequence[float]
         return "outside_git"
     if not home.commit:
         why = f"{session.bad} is not committed as it stands. Once it is, the command below records it with no new call"
-    elif blind_spots(session.evaluator):
+    elif session.blind_spots:
         why = "part of that version never reached the model. Check out its commit, and record the prompt there"
     elif not any(scores):
         why = "no case got a score"

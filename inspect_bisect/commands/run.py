@@ -13,7 +13,6 @@ from . import aftercare
 from .bisection import Bisection, is_large
 from .changes import hunk_row, read_change, require_hunks
 from .choosing import choose_eval
-from .findings import blind_spots
 from .model_check import check_models, old_model
 from .session import Session, open_session
 
@@ -114,7 +113,7 @@ def _result(
     status: str = verdict.status
     if status == "found" and not verdict.culprits:
         status = "model_changed"
-    elif status == "no_regression" and blind_spots(session.evaluator):
+    elif status == "no_regression" and session.blind_spots:
         status = "inconclusive"
     rows = [hunk_row(hunk, history) for hunk in change.hunks]
     repaired = change.all - set(verdict.revert)

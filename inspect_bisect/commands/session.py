@@ -19,11 +19,12 @@ from ..folder import claim
 from ..hunks import Change, Subset, format_subset
 from ..redaction import Redactor, without_secrets
 from ..report import store
+from ..report.wording.phrases import count
 from ..results import CaseRow, Command, Cost, Difference, Result
 from ..settings import Settings
 from ..sources import Versions
 from .choosing import choose_cases, choose_scale, needs_checkout
-from .findings import findings
+from .findings import blind_spots, findings
 from .rows import case_row
 from .variant import replay_words
 
@@ -51,6 +52,11 @@ class Session:
     def cases(self) -> Sequence[Case]:
         return self.evaluator.cases
 
+    @property
+    def blind_spots(self) -> list[str]:
+        """Ways in which the change could do harm that the scores cannot show. With any, nothing may be called safe."""
+        return [*self.versions.untested, *blind_spots(self.evaluator)]
+
     def announce(self, estimate: str) -> None:
         """Say what is about to be spent, and on what."""
         evaluator, say = self.evaluator, self.settings.progress.say
@@ -58,7 +64,7 @@ class Session:
         for note in self.notes:
             say(note)
         task = self.settings.task or self.choice.task
-        say(f"{len(self.cases):,} cases of {task} on {suite.model}, scored by {suite.scorer}.")
+        say(f"{count(len(self.cases), 'case')} of {task} on {suite.model}, scored by {suite.scorer}.")
         say(f"{estimate} The budget is {evaluator.max_calls:,} calls. The run's folder is {self.folder}.")
         if evaluator.journal.calls:
             say(f"Resuming: {evaluator.journal.calls:,} calls are already paid for.")
@@ -74,7 +80,7 @@ class Session:
     def finish(self, kind: type[ResultType], **fields: Any) -> ResultType:
         """Complete a result with what every command reports, and store it in the folder."""
         evaluator = self.evaluator
-        notes = [*self.notes, *fields.pop("notes", []), *findings(evaluator)]
+        notes = [*self.notes, *fields.pop("notes", []), *self.blind_spots, *findings(evaluator)]
         notes += filter(None, [evaluator.runner.suite.note])
         if evaluator.out_of_budget:
             notes.append(f"The budget ran out. To go on, raise it and add --dir {shlex.quote(str(self.folder))}.")

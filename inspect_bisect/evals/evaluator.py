@@ -94,6 +94,7 @@ class Evaluator:
             keys.append(Key(names[variant], self.cases[case].id, self._repeats[variant, case], variant.old_model))
             self._repeats[variant, case] += 1
         self._settle([key for key in keys if not problems[key.hunks]])
+        self._check_change_is_sent()
         draws = [self.journal.latest[key] if self.journal.settled(key) else None for key in keys]
         if self.out_of_budget and not any(draws):
             raise OutOfBudget
@@ -101,6 +102,16 @@ class Evaluator:
             if draw:
                 self.history[trial].append(draw)
         return draws
+
+    def _check_change_is_sent(self) -> None:
+        """Unchanged files confirm a sample, so it takes every case to show that none sends a changed one."""
+        draws, pieces = self.journal.draws, self.runner.pieces
+        unsent = pieces and not any(draw.pieces for draw in draws)
+        if unsent and len({draw.key.case for draw in draws if not draw.failed}) == len(self.cases):
+            raise BisectError(
+                f"No request held either version of {', '.join(pieces[:5])}, so the change cannot be tested. Point "
+                "the task at one of the two versions, or give two git revisions and --checkout."
+            )
 
     def _settle(self, keys: list[Key]) -> None:
         """Run whichever of the keys the journal lacks."""

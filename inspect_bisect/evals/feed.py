@@ -135,6 +135,7 @@ def read_draw(key: Key, sample: EvalSample, probe: Probe | None) -> Draw:
         cut_short=bool(sample.limit) or any(_ran_out(event) for event in answered),
         output=sample.output.completion[:_KEPT_CHARACTERS],
         pieces=sorted(probe.swap.seen) if probe and probe.swap else [],
+        doubts=sorted(probe.context.doubts) if probe else [],
         served=answered[-1].output.model if answered else None,
         requests=len(answered),
         retries=_retries(solving) + _retries(grading),

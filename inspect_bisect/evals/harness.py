@@ -49,7 +49,7 @@ class Lookout:
             return f"The task does not send this prompt. {self.prompt.closest(self.sent)}\nPoint the task at it."
         return (
             f"The task sends neither version of the prompt. {self.prompt.closest(self.sent)}\n"
-            "Point the task at one of the two versions. If code builds the prompt, give two git revisions."
+            "Point the task at one of the two versions. If code builds it, give two git revisions and --checkout."
         )
 
 

@@ -87,6 +87,8 @@ class Draw(BaseModel):
     assertions: dict[str, bool] = {}
     pieces: list[str] = []
     """The changed pieces of the prompt that were sent."""
+    doubts: list[str] = []
+    """The ways in which the request may not have been what the task would send for this subset."""
     served: str | None = None
     """The model that answered, as the provider named it."""
     requests: int = 0

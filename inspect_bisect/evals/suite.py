@@ -5,9 +5,11 @@ import inspect
 import json
 import os
 import random
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 from inspect_ai import Task
@@ -23,6 +25,7 @@ from . import private
 from .active import TASK_NOTE
 from .records import Case, EvalChoice, ModelChoice, Suite
 
+_CONSTANTS = (str, int, float, tuple, list, dict, set, frozenset, re.Pattern)
 _SHOWN_CHARACTERS = 2000
 _LONGEST_SLICE_VALUE = 80
 _LONGEST_TAG = 30  # A list of longer texts is content, such as documents, and names no slices.
@@ -115,9 +118,14 @@ def content_digest(sample: Sample | EvalSample) -> str:
 
 
 def digest(value: Any) -> str:
-    # An object's repr may hold its address, which differs in every process.
-    text = json.dumps(value, default=lambda other: type(other).__name__)
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
+    return hashlib.sha256(json.dumps(value, default=_stable, skipkeys=True).encode()).hexdigest()[:16]
+
+
+def _stable(value: Any) -> Any:
+    """The same in every process, which a set's order and a repr with an address are not."""
+    if isinstance(value, set | frozenset):
+        return sorted(map(digest, value))
+    return [value.pattern, value.flags] if isinstance(value, re.Pattern) else type(value).__name__
 
 
 @contextmanager
@@ -195,10 +203,15 @@ def _code(function: Any, seen: set[Any]) -> list[Any]:
     if not inspect.isfunction(function) or function in seen or _is_library(function):
         return []
     seen.add(function)
-    used = inspect.getclosurevars(function)
-    constants = [value for value in used.globals.values() if isinstance(value, str | int | float | tuple)]
-    helpers = [_code(value, seen) for value in (*used.globals.values(), *used.nonlocals.values()) if callable(value)]
-    return [inspect.getsource(function), constants, helpers]
+    used = [function.__globals__.get(name) for name in sorted(_names(function.__code__))]
+    used += inspect.getclosurevars(function).nonlocals.values()
+    constants = [value for value in used if isinstance(value, _CONSTANTS)]
+    return [inspect.getsource(function), constants, [_code(value, seen) for value in used if callable(value)]]
+
+
+def _names(code: CodeType) -> set[str]:
+    """The global names that code uses, in its comprehensions and inner functions too."""
+    return set(code.co_names).union(*(_names(inner) for inner in code.co_consts if isinstance(inner, CodeType)))
 
 
 def _is_library(function: Any) -> bool:

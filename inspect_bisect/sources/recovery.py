@@ -37,7 +37,6 @@ def recover_prompts(logs: LogPair) -> tuple[dict[str, str], dict[str, str], list
     slots = list(dict.fromkeys(slot for case in cases for slot in (*case.good.texts, *case.bad.texts)))
     table = {slot: [case.sent(slot) for case in cases] for slot in slots}
     changed = {slot: rows for slot, rows in table.items() if any(row.good != row.bad for row in rows)}
-    notes += _check_later_requests(logs, first_changed=bool(changed))
 
     good: dict[str, str] = {}
     bad: dict[str, str] = {}
@@ -98,7 +97,7 @@ def _without_edited_data(cases: list[_Case]) -> tuple[list[_Case], list[str]]:
     return [case for case in cases if case.sample not in odd], [note]
 
 
-def _check_later_requests(logs: LogPair, first_changed: bool) -> list[str]:
+def later_differences(logs: LogPair, first_changed: bool) -> list[str]:
     """Only first requests are recovered, since later ones hold the model's answers. Say if their prompts differ."""
     (good_all, good_any), (bad_all, bad_any) = (
         later_lines(run.log.samples or [], run.model) for run in (logs.good, logs.bad)

@@ -12,7 +12,7 @@ from .files import NotAPrompt, read_text, same_content
 from .git import resolve_commit, top_level
 from .logs import LogPair, is_log, read_logs
 from .places import Place, locate
-from .recovery import recover_prompts
+from .recovery import later_differences, recover_prompts
 from .revisions import Revisions
 
 _KINDS = "Give two files, two folders, two git revisions or two Inspect logs; a file or folder may be REV:path."
@@ -29,6 +29,7 @@ class Versions:
         history: The two commits, when both ends come from git.
         logs: The two logs, when the prompts were recovered from them.
         notes: What the user should know about the reading, such as changed files that were left out.
+        untested: Differences between the two prompts that are in neither text, so that no all-clear can be given.
         unchanged: The text files that two folders share. A sample may send only one of these.
     """
 
@@ -38,6 +39,7 @@ class Versions:
     history: Revisions | None = None
     logs: LogPair | None = None
     notes: tuple[str, ...] = ()
+    untested: tuple[str, ...] = ()
     unchanged: dict[str, str] = field(default_factory=dict)
 
 
@@ -136,7 +138,10 @@ def _from_places(good: Place, bad: Place) -> Versions:
 
 def _from_logs(logs: LogPair) -> Versions:
     good, bad, notes = recover_prompts(logs)
+    untested = tuple(later_differences(logs, first_changed=good != bad))
     carriers = prompt_carriers(logs) if good != bad else []
     notes += [f"The prompt change came through {what} ({old} -> {new})." for what, old, new in carriers]
     others = tuple(difference for difference in logs.differences if difference not in carriers)
-    return Versions(good, bad, Path.cwd(), logs=replace(logs, differences=others), notes=tuple(notes))
+    return Versions(
+        good, bad, Path.cwd(), logs=replace(logs, differences=others), notes=tuple(notes), untested=untested
+    )

@@ -99,11 +99,13 @@ def test_quota_that_runs_out_stops_the_run_and_it_resumes(midpoint, clerk, quick
 
 
 def test_errors_that_hit_one_prompt_are_a_finding_and_no_score(cli, clerk):
+    shop.write(cases=2)
     too_long = Fault.saying(400, "The request is too large.")
-    clerk.answer = lambda r: too_long if "roman" in text_of(r) and shop.order_of(r) <= 3 else str(shop.order_of(r))
-    result = cli("run", *shop.RUN, "--max-calls", 60, "--json").json
-    assert (result["status"], result["culprits"]) == ("inconclusive", [])
-    assert "Errors hit the bad prompt more" in " ".join(result["notes"])
+    clerk.answer = lambda r: too_long if "roman" in text_of(r) and shop.order_of(r) == 1 else str(shop.order_of(r))
+    result = cli("run", *shop.RUN, "--min-drop", "0.5", "--json").json
+    assert (result["status"], result["culprits"], result["suspects"]) == ("inconclusive", [], [3])
+    assert "never got a score on order-1" in " ".join(result["notes"])
+    assert "fail because of hunk 3" in " ".join(result["notes"])
 
 
 def test_token_limits_that_hit_one_prompt_are_a_finding(midpoint, clerk):
@@ -130,6 +132,15 @@ def test_old_draws_are_not_mixed_with_those_of_a_changed_run(what, task, words, 
     assert run.exit_code == 2
     assert f"The {what} changed" in run.stderr
     assert (Path("out/journal.jsonl").read_bytes(), len(clerk.requests)) == (journal, 3)
+
+
+def test_changed_constant_of_a_scorer_is_noticed(midpoint, clerk):
+    code = "WORDS = [{!r}]\n@scorer(metrics=[])\ndef custom():\n    async def score(state, target):\n"
+    code += "        return Score(value=any(text in WORDS for text in [state.output.completion]))\n    return score"
+    shop.write(code=code.format("1"), scorer="custom()")
+    midpoint("--dir", "out", "--max-calls", 2)
+    shop.write(code=code.format("22"), scorer="custom()")
+    assert "The scorer changed" in midpoint("--dir", "out").stderr
 
 
 def test_no_file_holds_the_api_key(midpoint, clerk):

@@ -148,17 +148,6 @@ def test_folders_in_which_a_case_uses_one_file_of_several(cli, clerk):
     assert result["cost"]["failed"] == 0
 
 
-def test_edit_that_no_request_holds_bars_an_all_clear(cli, clerk):
-    shop.write(solver="[system_message('new/a.md'), generate()]")
-    for folder, word in (("old", "kind"), ("new", "calm")):
-        Path(folder).mkdir()
-        Path(folder, "a.md").write_text(f"Be {word} and give the number.")
-        Path(folder, "b.md").write_text(f"Nothing sends this {word} file.")
-    result = cli("run", "old", "new", *shop.RUN[2:], "--min-drop", "0.5", "--json").json
-    assert result["status"] == "inconclusive"
-    assert "No request held new/b.md" in " ".join(result["notes"])
-
-
 def test_dotenv_means_what_it_means_to_inspect(cli, clerk, monkeypatch):
     settings = {"LOOP_API_KEY": clerk.key, "INSPECT_EVAL_MODEL": shop.MODEL, "INSPECT_EVAL_TEMPERATURE": "0.25"}
     for name in settings:

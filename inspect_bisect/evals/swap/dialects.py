@@ -29,6 +29,8 @@ Dialect = Callable[[str, Values], Template | None]
 _PLACEHOLDER = re.compile(
     r"\{\{[^{}]+\}\}|\$\{\w+\}|\$[A-Za-z_]\w*|%\(\w+\)s|\{[A-Za-z_][\w.]*\}|\s*\{%.*?%\}\s*", re.S
 )
+# Not after a word, as in LaTeX's \boxed{answer}.
+_FIELD = re.compile(r"(?<![\w}])(\{\{\s*[A-Za-z_][\w.]*\s*\}\}|\{[A-Za-z_][\w.]*\})")
 _BLOCK = re.compile(r"\{%[-+]?\s*(end)?(?:if|for|macro|filter|with|block|raw)\b")
 
 
@@ -56,6 +58,15 @@ def jinja(text: str, values: Values, trim: bool = False) -> Template | None:
 
 def trimmed_jinja(text: str, values: Values) -> Template | None:
     return jinja(text, values, trim=True)
+
+
+def has_fields(text: str) -> bool:
+    return _FIELD.search(text) is not None
+
+
+def has_loose_braces(text: str) -> bool:
+    """Whether it has a single brace that belongs to no placeholder, as JSON does."""
+    return re.search("[{}]", re.sub(r"\{\{|\}\}", "", _PLACEHOLDER.sub("", text))) is not None
 
 
 def hole_name(hole: str) -> str:

@@ -27,12 +27,15 @@ class Context:
     values: Values = field(default_factory=dict)
     formatted: Sequence[str] = ()
     """The templates of the task's steps that are known to go through Inspect's formatter."""
+    doubts: set[str] = field(default_factory=set)
+    """Collects the ways in which what is sent may not be what the task would send."""
 
 
 @dataclass(frozen=True)
 class Match:
     """One version of a prompt, found at `text[start:end]`."""
 
+    version: str
     start: int
     end: int
     weight: int
@@ -48,7 +51,7 @@ class Match:
     def write(self, variant: str) -> str:
         """The text to put in the match's place."""
         before, core, after = _unpad(self.tidy(variant))
-        template = self.dialect(core, self.context.values)
+        template = self._dialect_for(core)(core, self.context.values)
         if template is None:
             raise Unswappable("this subset of hunks is not a valid template")
         written = {self._fill(template, captures) for captures in self.readings}
@@ -56,13 +59,29 @@ class Match:
             raise Unswappable("the sample's own text cannot be told from the template's")
         return before + written.pop() + after if self.keeps_padding else written.pop()
 
+    def _dialect_for(self, variant: str) -> Dialect:
+        """A version with no braces of some kind does not show what the task's own code does with them."""
+        verbatim = self.dialect is dialects.verbatim
+        if self.formatted or (verbatim and dialects.has_fields(self.version)):
+            return self.dialect
+        if verbatim and dialects.has_fields(variant):
+            return dialects.placeholders
+        if dialects.has_loose_braces(variant) and not dialects.has_loose_braces(self.version):
+            self.context.doubts.add(
+                "Only one version has literal braces, and the task sends the other. They were sent as written, though "
+                "`str.format` would fail on them. Point the task at the version that has them."
+            )
+            return dialects.placeholders if self.dialect is dialects.python_format else self.dialect
+        return self.dialect
+
     def _fill(self, template: Template, captures: Captures) -> str:
         text = template.literals[0]
         for hole, literal in zip(template.holes, template.literals[1:], strict=True):
             value = captures.get(hole_name(hole), known_value(hole, self.context.values))
             if value is None and not self.formatted:
                 raise Unswappable(
-                    f"the version that the task sends has no {hole.strip()[:60]}, so its value is unknown"
+                    f"the version that the task sends has no {hole.strip()[:60]}, so its value is unknown. "
+                    "Point the task at the version that has it"
                 )
             text += (hole if value is None else value) + literal
         return text
@@ -86,7 +105,7 @@ def find(version: str, other: str, text: str, context: Context) -> list[Match]:
                     start, end = start - len(before), end + len(after)
                 weight = sum(map(len, template.literals))
                 is_formatted = formatted and dialect is dialects.python_format
-                matches.append(Match(start, end, weight, readings, tidy, dialect, context, is_formatted, padded))
+                matches.append(Match(core, start, end, weight, readings, tidy, dialect, context, is_formatted, padded))
             if matches:
                 return matches
     return []
@@ -96,7 +115,10 @@ def pooled(matches: Sequence[Match]) -> Match:
     """One writer for the messages of a chat prompt, which share their variables."""
     lead = max(matches, key=lambda match: len(match.readings[0]))
     shared = {name: value for match in matches for name, value in match.readings[0].items()}
-    return replace(lead, readings=tuple(shared | reading for reading in lead.readings), keeps_padding=True)
+    version = "\n".join(match.version for match in matches)
+    return replace(
+        lead, version=version, readings=tuple(shared | reading for reading in lead.readings), keeps_padding=True
+    )
 
 
 def _unpad(text: str) -> tuple[str, str, str]:

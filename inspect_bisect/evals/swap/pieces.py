@@ -101,16 +101,34 @@ def _turns(text: str) -> list[dict[str, str]]:
     return [{"role": role, "content": content.strip()} for role, content in turns]
 
 
-def _python_strings(source: str) -> dict[str, list[str]]:
-    """The string literals of each top-level name. An f-string becomes a template."""
-    strings: dict[str, list[str]] = {}
+def _python_strings(source: str) -> dict[str, Any]:
+    """The string literals of each top-level name, and the rest as one piece that no swap can apply.
+
+    An f-string becomes a template.
+    """
+    strings: dict[str, Any] = {}
     seen: Counter[str] = Counter()
-    for statement in ast.parse(source).body:
+    module = ast.parse(source)
+    for statement in module.body:
         targets = getattr(statement, "targets", [getattr(statement, "target", None)])
         name = getattr(statement, "name", None) or getattr(targets[0], "id", "module")
         seen[name] += 1
         strings[name if seen[name] == 1 else f"{name}#{seen[name]}"] = list(_literals(statement))
-    return strings
+    return strings | {"its code": _without_strings(module)}
+
+
+def _without_strings(node: Any) -> Any:
+    if _is_string(node):
+        return None
+    if isinstance(node, ast.List | ast.Tuple):  # A list may gain or lose strings.
+        return tuple(_without_strings(item) for item in node.elts if not _is_string(item))
+    if isinstance(node, ast.AST):
+        return type(node), *(_without_strings(value) for _, value in ast.iter_fields(node))
+    return tuple(map(_without_strings, node)) if isinstance(node, list) else node
+
+
+def _is_string(node: Any) -> bool:
+    return isinstance(node, ast.JoinedStr) or (isinstance(node, ast.Constant) and isinstance(node.value, str))
 
 
 def _literals(node: ast.AST) -> Iterator[str]:

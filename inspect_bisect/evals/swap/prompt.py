@@ -31,7 +31,14 @@ class Prompt:
         shortest = _DISTINCTIVE if self.changed else 1
         self.constant_texts = [value for value in same if isinstance(value, str) and len(value) >= shortest]
         self.constant_chats = [value for value in same if is_chat(value)]
+        self.telltales = {file: self._telltales(file) for file, (old, new) in self.versions.items() if old != new}
         self.render = lru_cache(maxsize=64)(change.render)
+
+    def _telltales(self, file: str) -> tuple[set[str], set[str]]:
+        """The lines that only this file has: all of them, and those that the change adds or removes."""
+        old, new = (_lines(text) for text in self.versions[file])
+        shared = {line for name, texts in self.versions.items() if name != file for line in _lines("\n".join(texts))}
+        return (old | new) - shared, (old ^ new) - shared
 
     def closest(self, sent: list[str]) -> str:
         """How the sent text that is most like either version differs from that version."""
@@ -85,11 +92,24 @@ class Swap:
             for piece in pieces:
                 if _swap_piece(request, piece, piece.within(self._text(file))):
                     self._saw(piece)
+        self._look_for_strays(request)
         self.confirmed = (
             self.confirmed
             or any(map(request.holds, self.prompt.constant_texts))
             or any(map(request.holds_turns, self.prompt.constant_chats))
         )
+
+    def _look_for_strays(self, request: Request) -> None:
+        """A third version that holds one of the two, or a copy in another form, keeps its lines in every variant."""
+        untouched = request.untouched()
+        swapped = {piece.file for piece in self.prompt.changed if piece.name in self.seen}
+        for file, (every, edited) in self.prompt.telltales.items():
+            lines = () if file in self._swapped_at_source else edited if file in swapped else every
+            if stray := min((line for line in lines if line in untouched), default=None):
+                request.context.doubts.add(
+                    f"Some requests held a line of {file} outside either version, where it could not be swapped: "
+                    f"{stray[:80]!r}. Check that the task sends one of the two versions as it is."
+                )
 
     def _text(self, file: str) -> str:
         return self.prompt.render(self.subset).get(file, "")
@@ -117,6 +137,10 @@ def _swap_piece(request: Request, piece: Piece, variant: Any) -> bool:
         short = min(len(text) for text in (good, bad) if text is not None) < _DISTINCTIVE
         return request.swap_text(good or "", bad or "", variant or "", whole=short)
     return False
+
+
+def _lines(text: str) -> set[str]:
+    return {line for line in map(_bare, text.splitlines()) if len(line) >= _DISTINCTIVE}
 
 
 def _bare(text: str) -> str:

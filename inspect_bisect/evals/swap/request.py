@@ -35,7 +35,7 @@ class Request:
 
     def __init__(self, messages: Sequence[ChatMessage], tools: Sequence[ToolInfo], context: Context) -> None:
         self._messages = [_copy(message) for message in messages]
-        self._context = context
+        self.context = context
         self.tools = [tool.model_copy(deep=True) for tool in tools]
         self._slots = list(self._find_slots())
         # Text edits wait until the end, so that no piece is looked for in what another piece wrote.
@@ -46,7 +46,7 @@ class Request:
         return [slot.text for slot in self._slots]
 
     def holds(self, text: str) -> bool:
-        return any(find(text, text, sent, self._context) for sent in self.texts)
+        return any(find(text, text, sent, self.context) for sent in self.texts)
 
     def holds_turns(self, chat: list[Turn]) -> bool:
         return any(turn["role"] != "system" for turn in chat) and self._locate(chat, chat) is not None
@@ -55,7 +55,7 @@ class Request:
         """Replace a text wherever it stands, or with `whole` only where nothing else does."""
         found = False
         for slot, edits in zip(self._slots, self._edits, strict=True):
-            options = [find(one, other, slot.text, self._context) for one, other in ((bad, good), (good, bad))]
+            options = [find(one, other, slot.text, self.context) for one, other in ((bad, good), (good, bad))]
             for match in max(options, key=lambda matches: matches[0].weight if matches else -1):
                 free = all(match.end <= start or end <= match.start for start, end, _ in edits)
                 if free and (not whole or _covers(match, slot.text)):
@@ -90,6 +90,17 @@ class Request:
             tool.parameters = ToolParams.model_validate(variant.get("parameters") or variant.get("input_schema") or {})
         return bool(tools) and good["name"] == bad["name"]
 
+    def untouched(self) -> str:
+        """The text that no swap has replaced, apart from the sample's own question."""
+        messages = {id(message) for message in self._messages}
+        kept = []
+        for slot, edits in zip(self._slots, self._edits, strict=True):
+            replaced = hasattr(slot.owner, "role") and id(slot.owner) not in messages
+            if not replaced and (edits or slot.text != self.context.input):
+                bounds = [0, *(at for start, end, _ in sorted(edits) for at in (start, end)), len(slot.text)]
+                kept += [slot.text[start:end] for start, end in zip(bounds[::2], bounds[1::2], strict=True)]
+        return "\n".join(kept)
+
     def finish(self) -> list[ChatMessage]:
         """Make the text edits, and return the messages without those that the edits emptied."""
         emptied = set()
@@ -117,7 +128,7 @@ class Request:
         other = "\n".join(map(_content, both))
         head, matches = None, []
         if version[0]["role"] == "system":
-            heads = [find(_content(version[0]), other, slot.text, self._context) for slot in self._slots]
+            heads = [find(_content(version[0]), other, slot.text, self.context) for slot in self._slots]
             head = next((index for index, found in enumerate(heads) if found), None)
             if head is None:
                 return None
@@ -136,7 +147,7 @@ class Request:
             if turn["role"] != message.role:
                 return None
             if _content(turn).strip() or message.text.strip():
-                found = find(_content(turn), other, message.text, self._context)
+                found = find(_content(turn), other, message.text, self.context)
                 if not found or not _covers(found[0], message.text):
                     return None
                 matches.append(found[0])

@@ -155,7 +155,7 @@ def _inconclusive(result: RunResult, units: Units) -> Finding:
     if result.spread:
         headline = f"The {units.drop} is real, but no single hunk explains it."
     elif result.drop and result.drop.low > 0:
-        headline = f"Inconclusive: the {units.drop} is real, but its cause is not confirmed."
+        headline = f"Inconclusive: there seems to be a {units.drop}, but no cause is confirmed."
     else:
         headline = "Inconclusive: a regression was neither confirmed nor ruled out."
     return headline, "unsure", [*_ends(result, units), settle, *_suspects(result, units)]
