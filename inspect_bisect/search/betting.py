@@ -34,8 +34,8 @@ Direction = Literal[1, -1]
 ABOVE: Direction = 1
 BELOW: Direction = -1
 
-# The lower end of an interval gets as much of alpha as the first claim does, so a confirmed gain stays clear of 0.
-LOW_SHARE = 0.88
+# The lower end of an interval gets as much of alpha as a claim can, so a confirmed gain stays clear of 0.
+LOW_SHARE = 0.92
 
 
 @dataclass

@@ -15,12 +15,14 @@ from .steering import Belief, Focus
 from .tally import GOOD, Pair, Prompt, Tally
 from .verdict import Cause
 
-MATERIAL_FLOOR = 0.5  # a cause is worth a test if it does this share of `min_drop`...
-MATERIAL_SHARE = 0.18  # ...and either this share of the drop, or more than the error of a plain comparison
+MATERIAL_FLOOR = 0.6  # a cause is worth a test if it does this share of `min_drop`...
+MATERIAL_SHARE = 0.235  # ...and either this share of the drop, or more than the error of a plain comparison
 JOINT_EXTRA = 1.5  # this multiple more for a joint cause that breaks no case outright, as so many fit by chance
-LOYALTY = 0.8  # a charge is kept down to this multiple, since a new one costs a share of alpha
+OPTIMISM = 0.9  # standard errors added to a likely gain, which the models shrink towards 0
+LOYALTY = 1.0  # a charge is kept down to this multiple, since a new one costs a share of alpha
 LARGE_PART = 1 / 3  # a remainder is scattered if no hunk can hold this share of it...
 DOUBT = 2.0  # ...even with this many standard errors added
+CONVINCING = 0.8  # errors of a plain comparison that broken cases must add up to for a claim to be confident
 
 
 class Inquiry:
@@ -87,7 +89,8 @@ class Inquiry:
     def open_claims(self) -> dict[Pair, Claim]:
         """The claims of the pending charges that are not yet confirmed."""
         pairs = [pair for charge in self.convicted + self.pending for pair in charge.pairs]
-        return {pair: claim for pair, claim in zip(pairs, self.claims.chain(pairs), strict=True) if not claim.confirmed}
+        claims = self.claims.chain(pairs, self._beyond_doubt)
+        return {pair: claim for pair, claim in zip(pairs, claims, strict=True) if not claim.confirmed}
 
     def refit(self) -> None:
         """Bring the belief up to date after a round."""
@@ -104,15 +107,33 @@ class Inquiry:
     def worth_charging(self) -> list[Charge]:
         """A chain of charges against the leads, from the repaired prompt on."""
         tested = [pair for charge in self.pending for pair in charge.pairs]
-        material, base, charges = self.material(), self.repaired, []
+        base, charges = self.repaired, []
         for cause in self._leads():
-            if charge := bring_charge(cause, base, tested):
-                bar = 1 + JOINT_EXTRA * (1 - self.belief.sharpness(charge.pairs[0])) if len(charge.pairs) > 1 else 1
-                needed = {pair: material * (LOYALTY if pair in tested else bar) for pair in charge.pairs}
-                if all(self.belief.likely(pair).value >= harm for pair, harm in needed.items()):
-                    charges.append(charge)
-                    base = charge.mended
+            charge = bring_charge(cause, base, tested)
+            if charge and self._is_material(charge, tested) and not self._acts_alone(charge, base):
+                charges.append(charge)
+                base = charge.mended
         return charges
+
+    def _is_material(self, charge: Charge, tested: list[Pair]) -> bool:
+        for pair in charge.pairs:
+            bar = 1 + JOINT_EXTRA * (1 - self.belief.sharpness(pair)) if len(charge.pairs) > 1 else 1
+            gain, error = self.belief.likely(pair)
+            if gain + OPTIMISM * error < self.material() * (LOYALTY if pair in tested else bar):
+                return False
+        return True
+
+    def _acts_alone(self, charge: Charge, base: Prompt) -> bool:
+        """Whether a hunk of an `either` charge is likely to mend much without the others, which it should not."""
+        if charge.cause.kind != "either":
+            return False
+        alone = max(self.belief.likely((base - {hunk}, base)).value for hunk in charge.cause.hunks)
+        return alone > LARGE_PART * self.belief.likely((charge.mended, base)).value
+
+    def _beyond_doubt(self, pair: Pair) -> bool:
+        """Whether the cases that flip show more of a gain than noise would, or most of the drop."""
+        flipped = float(self.belief.forecast(pair).mean.sum())
+        return flipped > min(CONVINCING * self.belief.plain_error, self.drop() / 2)
 
     def _leads(self) -> list[Cause]:
         """The causes to consider, those with a hunk under test first. The hunks of a joint one may also act alone."""

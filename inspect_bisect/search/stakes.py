@@ -15,7 +15,7 @@ import numpy as np
 
 from .tally import Floats
 
-MAX_LOSS = 0.9  # the most of the wealth that one pair can lose; it keeps every case's rate above 0
+MAX_LOSS = 0.97  # the most of the wealth that one pair can lose; it keeps every case's rate above 0
 # The formulas for small w are starting points. These multiples of them are tried against the full expression.
 CAUTIONS = np.array([0.5, 0.7, 1.0, 1.3])
 STAKES = np.array([0.6, 0.75, 0.9, 1.0])

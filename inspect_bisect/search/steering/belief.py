@@ -19,11 +19,14 @@ SMALLEST_SOUGHT = 1.3  # the surface looks for a drop of at least this many time
 FLIPS_DOUBT = 0.35  # how far off the sum of a candidate's flips tends to be, as a share of their size
 CHARGED_DOUBT = 0.6  # a charged cause may also hold about this share of the drop that the flips leave unexplained
 BROAD_CONFIDENCE = 0.8  # a pick of the surface is a lead from this confidence on...
-BROAD_ERRORS = 2.4  # ...and so is a hunk whose harm is this many standard errors
+BROAD_ERRORS = 2.3  # ...and so is a hunk whose harm is this many standard errors
 MOST_LEADS = 8  # of each kind
 SHARP_JUMP = 0.45  # a case that moves further than this is broken outright
 SHARP_DENSITY = 0.5  # halving tells most
-BROAD_DENSITY = 0.88  # harm that is spread out depends on the other hunks, so stay near the prompt in question
+# Harm that is spread out depends on the other hunks, so broad probes stay near the prompt in question. They stay nearer
+# to a repaired prompt, which is well measured and so a good baseline.
+BROAD_DENSITY = 0.78
+REPAIRED_DENSITY = 0.93
 BROAD_WEIGHT = 3  # of the surface's suspects against those of the flips, when choosing broad probes
 
 
@@ -116,7 +119,8 @@ class Belief:
     def broad_probes(self, count: int, rng: np.random.Generator) -> list[Prompt]:
         """Prompts that tell apart the candidates for the unexplained drop."""
         chances = self._sharp_chances() + BROAD_WEIGHT * _shares(self._surface.suspicion)
-        return self._probes(chances, BROAD_DENSITY, count, rng)
+        density = BROAD_DENSITY if self._focus.repaired == self._focus.bad else REPAIRED_DENSITY
+        return self._probes(chances, density, count, rng)
 
     def _sharp_chances(self) -> Floats:
         return _shares(self._unexplained.sum(axis=1)) + self._flips.doubtful

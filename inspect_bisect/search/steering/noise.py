@@ -17,7 +17,7 @@ PSEUDO_SCATTER = 0.05  # scores are taken for pass or fail until some are seen t
 LEAST_DISPERSION = 0.1  # a graded score is worth at most ten coin flips, as the grid is coarse
 REPEATS = 16  # repeats of one trial count for at most this many, since any edit moves any case a little
 FOLLOW_UPS = 8  # enough for a flaky case to split about three times more
-WORTHWHILE = 0.85  # follow-ups must cut a case's calls to this share
+WORTHWHILE = 0.9  # follow-ups must cut a case's calls to this share
 PASS_OR_FAIL = 0.7  # below this dispersion, scores seldom split
 LOG_TINY = -200  # keeps products of likelihoods above zero
 

@@ -9,13 +9,13 @@ from .plan import Plan
 
 # A round of n nats moves the log wealth by n, give or take sqrt(2 n), and what it earns past the goal is wasted. So a
 # round shrinks with the square of the shortfall.
-STRIDE = 0.12
-LEAST_NATS, MOST_NATS = 0.12, 1.2
+STRIDE = 0.16
+LEAST_NATS, MOST_NATS = 0.12, 1.0
 
-# A bet is sized for a gain of at least these shares of `min_drop` and of a material harm. Smaller guesses are mostly
-# too low, and the cost grows with their inverse square.
-LEAST_GAP = 0.9
-LEAST_MATERIAL_GAP = 1.4
+# A low guess of a gain is mostly too low, and the cost grows with its inverse square. So it is raised to `min_drop` and
+# to this multiple of a material harm, but by no more than so many of its standard errors.
+USUAL_GAIN = 1.5
+GAIN_ERRORS = 1.5
 
 # The interval of the gain should reach no further than the largest of these.
 MARGIN_ERRORS = 2.5  # standard errors of a plain comparison; a fixed-sample interval has 1.96
@@ -41,8 +41,9 @@ def test_charges(plan: Plan) -> None:
 
 def gap(inquiry: Inquiry, pair: Pair) -> float:
     """The gain to size a bet for. A large one is staked on with care, so that its bets also narrow its interval."""
-    likely = inquiry.belief.likely(pair).value
-    gain = max(likely, LEAST_GAP * inquiry.floor, LEAST_MATERIAL_GAP * inquiry.material())
+    likely, error = inquiry.belief.likely(pair)
+    usual = max(inquiry.floor, USUAL_GAIN * inquiry.material())
+    gain = min(max(likely, usual), likely + GAIN_ERRORS * error)
     return min(gain, max(_margin(inquiry), gain / 2))
 
 

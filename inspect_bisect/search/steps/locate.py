@@ -9,11 +9,11 @@ from .plan import Plan
 SCREENED_BREAKS = 4  # the screen is so large that a drop of `min_drop` would break this many of its cases
 PROBES = 6  # prompts in a round of probes
 
-HOT_HARM = 0.15  # cases are worth probing while they may hold this share of `min_drop` between them
-EAGER_ROUNDS = (0.15, 0.65)  # the share of that which is enough at first, when one pair of draws says little
+HOT_HARM = 0.05  # cases are worth probing while they may hold this share of `min_drop` between them...
+HOT_HARM_CHARGED = 0.2  # ...or this share, once a cause has been charged
 HOT_CASES = 30  # the most cases to probe
-HOT_MASS = 0.8  # the share of those cases' harm to cover, since the tail is long and holds little
-HOT_ROUNDS = 6  # on a real model some cases never settle, so there is a limit, which each conviction raises...
+HOT_MASS = 0.9  # the share of those cases' harm to cover, since the tail is long and holds little
+HOT_ROUNDS = 5  # on a real model some cases never settle, so there is a limit, which each conviction raises...
 HOT_ROUNDS_EACH = 2  # ...by this many
 
 WITNESSES = 12  # cases that show whether a cause needs the other hunks
@@ -43,9 +43,9 @@ def screen_failures(plan: Plan) -> None:
 def probe_hot_cases(plan: Plan) -> None:
     """Run the cases that seem broken, by no known cause, under prompts that tell the candidates apart."""
     inquiry, belief = plan.inquiry, plan.inquiry.belief
-    hot, rounds = belief.unexplained, inquiry.hot_rounds
-    enough = HOT_HARM * inquiry.floor * belief.seen_share * (EAGER_ROUNDS[rounds] if rounds < len(EAGER_ROUNDS) else 1)
-    if hot.sum() <= enough or rounds >= HOT_ROUNDS + HOT_ROUNDS_EACH * len(inquiry.convicted):
+    hot, share = belief.unexplained, HOT_HARM if inquiry.hoped == inquiry.bad else HOT_HARM_CHARGED
+    cold = hot.sum() <= share * inquiry.floor * belief.seen_share
+    if cold or inquiry.hot_rounds >= HOT_ROUNDS + HOT_ROUNDS_EACH * len(inquiry.convicted):
         return
     inquiry.hot_rounds += 1
     hottest = np.argsort(-hot, kind="stable")[:HOT_CASES]
@@ -62,7 +62,7 @@ def cross_examine(plan: Plan) -> None:
     for charge in inquiry.pending:
         cases, bare = inquiry.belief.cases_of(charge.cause), frozenset(charge.cause.hunks)
         if charge.cause.kind != "either" and not tally.tried(bare).any():
-            plan.probe(bare, np.where(cases, WITNESSES / max(int(cases.sum()), WITNESSES), 0.0))
+            plan.probe(bare, cases.astype(float) * WITNESSES / max(int(cases.sum()), WITNESSES))
         plan.probe(inquiry.hoped, 1.0 * (cases & ~tally.tried(inquiry.hoped)))
 
 

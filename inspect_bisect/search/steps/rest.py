@@ -17,16 +17,17 @@ EVIDENT = 0.97  # ...it stops trying to rule the drop out
 
 DROP_PRIOR = 0.5
 REMAINDER_PRIOR = 0.2  # after causes that broke cases outright
-DULL_PRIOR = 0.55  # added after causes that did not, since such harm seldom comes alone
+DULL_PRIOR = 0.4  # added after causes that did not, since such harm seldom comes alone
 
 DISMISSAL_GAP = 0.85  # of `min_drop`: a drop that is ruled out is seldom exactly 0
-DISMISSAL_SHARES = 0.1, 0.8  # its share of alpha is the chance that it ends the search, within these limits
+DISMISSAL_SHARES = 0.1, 0.6  # its share of alpha is the chance that it ends the search, within these limits
+DISMISSAL_ZEAL = 0.35  # it gets full rounds up to this chance of a real drop, and smaller ones beyond
 SPREAD_SHARE = 0.5  # of the alpha that is left
-WATCH_SHARE = 0.02  # of the scores so far, spent on each end in a round, in case an evident drop was a fluke
+WATCH_SHARE = 0.01  # of the scores so far, spent on each end in a round, in case an evident drop was a fluke
 
 TOLERATED_SHARE = 0.3  # a remainder is worth a search if it is this share of the drop, and `min_drop`
 RESOLUTION = 1.1  # and it is measured at least until its error is this multiple of that
-GOOD_SHARE = 0.12  # of all calls go to the good prompt, so that the remainder is known about as well as the gain
+GOOD_SHARE = 0.09  # of all calls go to the good prompt, so that the remainder is known about as well as the gain
 GOOD_FIRST_CALLS = 150  # when only the user's logs had it; at most one pass
 REFINING = 0.5  # a round on the remainder aims to cut its error to this share, and goes this share of the way
 PLENTY = 6  # there is no need for more standard errors than this in a remainder
@@ -66,7 +67,7 @@ def weigh_remainder(plan: Plan) -> None:
     remainder = belief.measured((GOOD, inquiry.repaired))
     tolerated = max(inquiry.floor, TOLERATED_SHARE * inquiry.drop())
     prior = REMAINDER_PRIOR + DULL_PRIOR * (1 - belief.sharpness((inquiry.repaired, inquiry.bad)))
-    chance = remainder.chance_real(tolerated, prior)
+    chance = remainder.chance_real(tolerated, prior / len(inquiry.convicted))  # each further cause is less likely
     if chance < CLEARED and remainder.error < RESOLUTION * tolerated:
         return
     if chance > PLAUSIBLE and inquiry.scattered():
@@ -87,7 +88,7 @@ def _bet_on_dismissal(plan: Plan, drop: Estimate, chance: float) -> None:
     inquiry = plan.inquiry
     ends, (least, most) = (GOOD, inquiry.bad), DISMISSAL_SHARES
     claim = inquiry.claims.single(ends, BELOW, inquiry.floor, share=min(max(1 - chance, least), most))
-    effort = min(least + 2 * (1 - chance), 1)  # in full up to even odds
+    effort = min((1 - chance) / (1 - DISMISSAL_ZEAL), 1)
     plan.bet(ends, dismissal_gap(inquiry, drop), effort * stride(claim))
 
 
