@@ -61,4 +61,5 @@ def find_culprits(
         if budget.spent or budget.calls >= MOST_PASSES * n_cases + MOST_EXTRA_CALLS:
             break
     inquiry.review_charges()
+    inquiry.convict()
     return conclude(inquiry, budget, tuple(trace))

@@ -98,8 +98,11 @@ class Inquiry:
         self.belief = Belief(self.tally, self.levels, self._focus(), self.belief)
 
     def review_charges(self) -> None:
-        """Charge the causes that now look material, and convict, in order, those whose claims are all confirmed."""
+        """Charge the causes that now look material."""
         self.pending = self.worth_charging()
+
+    def convict(self) -> None:
+        """Accept, in order, the pending charges whose claims are all confirmed."""
         unconfirmed = self.open_claims()
         while self.pending and not any(pair in unconfirmed for pair in self.pending[0].pairs):
             self.convicted.append(self.pending.pop(0))

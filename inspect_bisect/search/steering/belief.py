@@ -1,6 +1,7 @@
 """The models together: what the search expects of any prompt, and which causes it suspects."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +23,7 @@ BROAD_CONFIDENCE = 0.8  # a pick of the surface is a lead from this confidence o
 BROAD_ERRORS = 2.3  # ...and so is a hunk whose harm is this many standard errors
 MOST_LEADS = 8  # of each kind
 SHARP_JUMP = 0.45  # a case that moves further than this is broken outright
-SHARP_DENSITY = 0.5  # halving tells most
+SHARP_DENSITIES = 0.5, 0.5, 0.75  # halving tells most, but a cause of several hunks needs more of them to fire
 # Harm that is spread out depends on the other hunks, so broad probes stay near the prompt in question. They stay nearer
 # to a repaired prompt, which is well measured and so a good baseline.
 BROAD_DENSITY = 0.78
@@ -114,20 +115,22 @@ class Belief:
 
     def sharp_probes(self, count: int, rng: np.random.Generator) -> list[Prompt]:
         """Prompts that tell apart the candidates for the unexplained cases."""
-        return self._probes(self._sharp_chances(), SHARP_DENSITY, count, rng)
+        return self._probes(self._sharp_chances(), SHARP_DENSITIES, count, rng)
 
     def broad_probes(self, count: int, rng: np.random.Generator) -> list[Prompt]:
         """Prompts that tell apart the candidates for the unexplained drop."""
         chances = self._sharp_chances() + BROAD_WEIGHT * _shares(self._surface.suspicion)
         density = BROAD_DENSITY if self._focus.repaired == self._focus.bad else REPAIRED_DENSITY
-        return self._probes(chances, density, count, rng)
+        return self._probes(chances, [density], count, rng)
 
     def _sharp_chances(self) -> Floats:
         return _shares(self._unexplained.sum(axis=1)) + self._flips.doubtful
 
-    def _probes(self, chances: Floats, density: float, count: int, rng: np.random.Generator) -> list[Prompt]:
+    def _probes(
+        self, chances: Floats, densities: Sequence[float], count: int, rng: np.random.Generator
+    ) -> list[Prompt]:
         within = self._tally.flags([self._focus.repaired])[0]
-        return choose_probes(self._candidates, chances, within, density, count, rng)
+        return choose_probes(self._candidates, chances, within, densities, count, rng)
 
     def _fit_surface(self, expected: dict[Prompt, Floats]) -> Surface:
         """Fit the measured levels less what the flips expect of them."""

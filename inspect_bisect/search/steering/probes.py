@@ -1,5 +1,7 @@
 """Choosing the prompts that best tell candidate causes apart."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ..tally import Flags, Floats, Prompt
@@ -12,7 +14,12 @@ SPLIT = 0.5  # the share of the confusion of two candidates that is left after a
 
 
 def choose_probes(
-    candidates: Candidates, chances: Floats, within: Flags, density: float, count: int, rng: np.random.Generator
+    candidates: Candidates,
+    chances: Floats,
+    within: Flags,
+    densities: Sequence[float],
+    count: int,
+    rng: np.random.Generator,
 ) -> list[Prompt]:
     """Greedily take the prompts that separate the most confusable pairs of candidates.
 
@@ -20,11 +27,11 @@ def choose_probes(
         candidates: The causes.
         chances: How likely each is.
         within: The hunks that may be applied.
-        density: The share of those that a prompt applies, on average.
+        densities: The shares of those that a prompt may apply, on average.
         count: How many prompts to give.
         rng: Draws the pool.
     """
-    pool = within & (rng.random((POOL, len(within))) < density)
+    pool = within & (rng.random((POOL, len(within))) < rng.choice(densities, (POOL, 1)))
     likely = np.argsort(-chances, kind="stable")[:RIVALS]
     firing = np.vstack([candidates.fires(pool)[likely], np.zeros(POOL), np.ones(POOL)]).T
     weights = np.append(np.sqrt(chances[likely]), [NO_CAUSE, NO_CAUSE])

@@ -15,6 +15,7 @@ HOT_CASES = 30  # the most cases to probe
 HOT_MASS = 0.9  # the share of those cases' harm to cover, since the tail is long and holds little
 HOT_ROUNDS = 5  # on a real model some cases never settle, so there is a limit, which each conviction raises...
 HOT_ROUNDS_EACH = 2  # ...by this many
+MOST_HOT_ROUNDS = 12  # the limit while they hold most of the drop, as when several hunks harm only together
 
 WITNESSES = 12  # cases that show whether a cause needs the other hunks
 FAILING = 0.75  # a case with a lower mean score may be broken
@@ -43,9 +44,8 @@ def screen_failures(plan: Plan) -> None:
 def probe_hot_cases(plan: Plan) -> None:
     """Run the cases that seem broken, by no known cause, under prompts that tell the candidates apart."""
     inquiry, belief = plan.inquiry, plan.inquiry.belief
-    hot, share = belief.unexplained, HOT_HARM if inquiry.hoped == inquiry.bad else HOT_HARM_CHARGED
-    cold = hot.sum() <= share * inquiry.floor * belief.seen_share
-    if cold or inquiry.hot_rounds >= HOT_ROUNDS + HOT_ROUNDS_EACH * len(inquiry.convicted):
+    hot = belief.unexplained
+    if not _worth_probing(inquiry, hot.sum() / belief.seen_share):
         return
     inquiry.hot_rounds += 1
     hottest = np.argsort(-hot, kind="stable")[:HOT_CASES]
@@ -56,13 +56,19 @@ def probe_hot_cases(plan: Plan) -> None:
         plan.probe(prompt, rates)
 
 
+def _worth_probing(inquiry: Inquiry, harm: float) -> bool:
+    if inquiry.hot_rounds >= HOT_ROUNDS + HOT_ROUNDS_EACH * len(inquiry.convicted):
+        return inquiry.hot_rounds < MOST_HOT_ROUNDS and harm > max(inquiry.material(), inquiry.drop() / 2)
+    return harm > inquiry.floor * (HOT_HARM if inquiry.hoped == inquiry.bad else HOT_HARM_CHARGED)
+
+
 def cross_examine(plan: Plan) -> None:
     """Check each pending cause on its own cases: its hunks alone should break them, and the repair mend them."""
     inquiry, tally = plan.inquiry, plan.inquiry.tally
     for charge in inquiry.pending:
         cases, bare = inquiry.belief.cases_of(charge.cause), frozenset(charge.cause.hunks)
         if charge.cause.kind != "either" and not tally.tried(bare).any():
-            plan.probe(bare, cases.astype(float) * WITNESSES / max(int(cases.sum()), WITNESSES))
+            plan.probe(bare, np.asarray(cases * WITNESSES / max(cases.sum(), WITNESSES), dtype=float))
         plan.probe(inquiry.hoped, 1.0 * (cases & ~tally.tried(inquiry.hoped)))
 
 

@@ -22,6 +22,8 @@ def next_round(inquiry: Inquiry, rng: np.random.Generator) -> Plan:
         return plan
 
     inquiry.review_charges()
+    if not plan.calls:  # while the probes go on, they may yet show that a hunk has accomplices
+        inquiry.convict()
     if inquiry.hoped == inquiry.bad:
         if inquiry.dismissed:
             return Plan(inquiry, rng)

@@ -17,7 +17,7 @@ EVIDENT = 0.97  # ...it stops trying to rule the drop out
 
 DROP_PRIOR = 0.5
 REMAINDER_PRIOR = 0.2  # after causes that broke cases outright
-DULL_PRIOR = 0.4  # added after causes that did not, since such harm seldom comes alone
+DULL_PRIOR = 0.45  # added after causes that did not, since such harm seldom comes alone
 
 DISMISSAL_GAP = 0.85  # of `min_drop`: a drop that is ruled out is seldom exactly 0
 DISMISSAL_SHARES = 0.1, 0.6  # its share of alpha is the chance that it ends the search, within these limits
