@@ -38,7 +38,7 @@ def screen_failures(plan: Plan) -> None:
     """Run under the good prompt the failing cases that the screen left out. Another cause may have broken them."""
     tally = plan.inquiry.tally
     failing = tally.total.sum(axis=0) < FAILING * tally.count.sum(axis=0)
-    plan.probe(GOOD, 1.0 * (failing & ~tally.tried(GOOD)))
+    plan.probe(GOOD, failing & ~tally.tried(GOOD))
 
 
 def probe_hot_cases(plan: Plan) -> None:
@@ -50,10 +50,10 @@ def probe_hot_cases(plan: Plan) -> None:
     inquiry.hot_rounds += 1
     hottest = np.argsort(-hot, kind="stable")[:HOT_CASES]
     covered = hot[hottest].cumsum()
-    rates = np.zeros(len(hot))
-    rates[hottest[: np.searchsorted(covered, HOT_MASS * covered[-1]) + 1]] = 1
+    cases = np.zeros(len(hot), dtype=bool)
+    cases[hottest[: np.searchsorted(covered, HOT_MASS * covered[-1]) + 1]] = True
     for prompt in belief.sharp_probes(PROBES, plan.rng):
-        plan.probe(prompt, rates)
+        plan.probe(prompt, cases)
 
 
 def _worth_probing(inquiry: Inquiry, harm: float) -> bool:
@@ -68,8 +68,8 @@ def cross_examine(plan: Plan) -> None:
     for charge in inquiry.pending:
         cases, bare = inquiry.belief.cases_of(charge.cause), frozenset(charge.cause.hunks)
         if charge.cause.kind != "either" and not tally.tried(bare).any():
-            plan.probe(bare, np.asarray(cases * WITNESSES / max(cases.sum(), WITNESSES), dtype=float))
-        plan.probe(inquiry.hoped, 1.0 * (cases & ~tally.tried(inquiry.hoped)))
+            plan.probe(bare, cases, most=WITNESSES)
+        plan.probe(inquiry.hoped, cases & ~tally.tried(inquiry.hoped))
 
 
 def probe_broadly(plan: Plan, harm: float, nats: float) -> None:

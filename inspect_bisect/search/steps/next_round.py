@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..inquiry import Inquiry
+from ..tally import GOOD
 from . import confirm, locate, rest
 from .plan import Plan
 
@@ -14,7 +15,7 @@ def next_round(inquiry: Inquiry, rng: np.random.Generator) -> Plan:
     plan = Plan(inquiry, rng)
     if not inquiry.tally.failures.any() and not inquiry.levels.prompts():
         locate.screen(plan)
-    if plan.calls or not inquiry.tally.scored(inquiry.bad).any():
+    if plan.calls or not all(inquiry.tally.scored(end).any() for end in (GOOD, inquiry.bad)):
         return plan
 
     locate.probe_hot_cases(plan)

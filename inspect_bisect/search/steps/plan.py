@@ -1,11 +1,13 @@
 """The trials of one round, gathered from the steps that want them."""
 
+import math
+
 import numpy as np
 
 from ..batches import Batch
 from ..betting import Bet
 from ..inquiry import Inquiry
-from ..tally import Floats, Pair, Prompt
+from ..tally import Flags, Floats, Pair, Prompt
 
 # A round's size is held between two shares of the scores so far. The lower bounds the number of rounds, and the upper
 # what one bad guess can waste. In calls, the two limits are never below the two counts.
@@ -48,10 +50,10 @@ class Plan:
             for prompt in pair:
                 self.sample(prompt, rates)
 
-    def probe(self, prompt: Prompt, rates: Floats) -> None:
-        """Run some cases at these rates."""
-        if rates.any():
-            self._probes.append((prompt, rates))
+    def probe(self, prompt: Prompt, cases: Flags, most: float = math.inf) -> None:
+        """Run some cases once each, or about `most` of them at random."""
+        if count := int(cases.sum()):
+            self._probes.append((prompt, cases.astype(np.float64) * min(most / count, 1)))
 
     def place(self) -> list[Batch]:
         """Draw the plan's batches, and place its bets on them."""
