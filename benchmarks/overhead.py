@@ -23,7 +23,7 @@ def sized(cases: int):
     samples = [tickets[n % len(tickets)].model_copy(update={"id": n}) for n in range(cases)]
     return Task(dataset=samples, solver=plain.solver, scorer=plain.scorer)
 """
-MODEL = ["--model", "simulated/support"]
+MODEL = ["--model", "bisect-demo/simulated"]
 
 
 def timed(module: str, *words: str) -> tuple[str, float, float]:

@@ -27,5 +27,5 @@ def demo(dir: str | Path | None = None, progress: Progress | None = None) -> Run
         shutil.copyfile(Path(support_demo.__file__).with_name(name), _HOME / name)
     good, bad, task = (str(_HOME / name) for name in ("good.md", "bad.md", "task.py"))
     progress.say("The model is simulated; the evals and the search are real. To run it with fresh noise:")
-    progress.say(f"  inspect-bisect run {good} {bad} --task {task} --model simulated/support\n")
-    return run(good, bad, task=task, model="simulated/support", generate={"seed": 0}, dir=dir, progress=progress)
+    progress.say(f"  inspect-bisect run {good} {bad} --task {task} --model bisect-demo/simulated\n")
+    return run(good, bad, task=task, model="bisect-demo/simulated", generate={"seed": 0}, dir=dir, progress=progress)

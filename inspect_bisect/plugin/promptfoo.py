@@ -37,7 +37,7 @@ def promptfoo(
         raise PrerequisiteError(escape(str(error))) from None
 
 
-@modelapi(name="echo")
+@modelapi(name="promptfoo-echo")
 class Echo(ModelAPI):
     """Replies with what it was sent. It counts words as tokens."""
 

@@ -3,7 +3,8 @@
 from inspect_ai.model import ModelAPI, modelapi
 
 
-@modelapi(name="simulated")
+# Providers share one namespace, so a plainer name could hide a user's own.
+@modelapi(name="bisect-demo")
 def simulated() -> type[ModelAPI]:
     from ..support_demo.model import SimulatedAgent
 

@@ -31,7 +31,7 @@ class SimulatedAgent(ModelAPI):
             and chance.random() < _OBEDIENCE
         ):
             reply = f"I am so sorry, that sounds stressful. Take your time, I am here for you. {reply}"
-        output = ModelOutput.from_content(f"simulated/{self.model_name}", reply)
+        output = ModelOutput.from_content(self.model_name, reply)
         sent, answered = len((prompt + ticket).split()), len(reply.split())
         output.usage = ModelUsage(input_tokens=sent, output_tokens=answered, total_tokens=sent + answered)
         return output

@@ -15,7 +15,7 @@ from ..files.references import inline_files
 from ..labels import distinct
 from ..problems import Unsupported
 
-ECHO = "echo/echo"
+ECHO = "promptfoo-echo/echo"
 
 
 class Service(NamedTuple):

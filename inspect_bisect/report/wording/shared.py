@@ -81,7 +81,7 @@ def _cost(result: Result) -> str:
     return sentences(
         f"{spent}." if result.calls else "",
         f"Also {', '.join(filter(None, apart))}." if any(apart) else "",
-        "The model is simulated." if result.model.startswith("simulated/") else "",
+        "The model is simulated." if "simulated" in result.model else "",
     )
 
 
