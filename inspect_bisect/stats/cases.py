@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from inspect_bisect.stats.tables import Floats, Ints, Mask, counts
+from .tables import Floats, Ints, Mask, counts
 
 # Each gambler stakes this share of the most that is safe, and starts with this share of the wealth.
 # The boldest settles a case with no noise quickly; the others survive a flaky one.

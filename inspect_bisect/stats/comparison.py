@@ -8,10 +8,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from inspect_bisect.errors import BisectError
-from inspect_bisect.stats.cases import CaseChange, pairs_to_hold
-from inspect_bisect.stats.tables import Mask, check_alpha, check_change
-from inspect_bisect.trials import Interval
+from ..errors import BisectError
+from ..trials import Interval
+from .cases import CaseChange, pairs_to_hold
+from .tables import Mask, check_alpha, check_change
 
 Status = Literal["passed", "failed", "inconclusive"]
 

@@ -5,9 +5,9 @@ from contextlib import suppress
 
 import numpy as np
 
-from inspect_bisect.errors import BisectError
-from inspect_bisect.stats.tables import Ints, Mask, check_scores
-from inspect_bisect.trials import Evaluate, OutOfBudget
+from ..errors import BisectError
+from ..trials import Evaluate, OutOfBudget
+from .tables import Ints, Mask, check_scores
 
 # A variant that fails a case this many times running is not asked for it again.
 MAX_FAILURES = 7

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from inspect_bisect.errors import BisectError
-from inspect_bisect.stats.draws import Draws
-from inspect_bisect.stats.intervals import amount_difference, score_difference
-from inspect_bisect.stats.tables import Floats, check_alpha, counts, indices, tables_by_variant
-from inspect_bisect.trials import Evaluate, Interval, OutOfBudget, Trial
+from ..errors import BisectError
+from ..trials import Evaluate, Interval, OutOfBudget, Trial
+from .draws import Draws
+from .intervals import amount_difference, score_difference
+from .tables import Floats, check_alpha, counts, indices, tables_by_variant
 
 _MAX_ROUNDS = 8
 

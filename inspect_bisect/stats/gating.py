@@ -5,13 +5,13 @@ from collections.abc import Collection
 
 import numpy as np
 
-from inspect_bisect.stats import cases
-from inspect_bisect.stats.comparison import Comparison, Rules, verdict
-from inspect_bisect.stats.draws import Draws
-from inspect_bisect.stats.intervals import score_level
-from inspect_bisect.stats.sequence import Pass, mean_difference, weighted_mean
-from inspect_bisect.stats.tables import Floats, Ints, Mask, indices, means
-from inspect_bisect.trials import Evaluate, Interval, OutOfBudget
+from ..trials import Evaluate, Interval, OutOfBudget
+from . import cases
+from .comparison import Comparison, Rules, verdict
+from .draws import Draws
+from .intervals import score_level
+from .sequence import Pass, mean_difference, weighted_mean
+from .tables import Floats, Ints, Mask, indices, means
 
 
 def gate(

@@ -5,8 +5,8 @@ from statistics import NormalDist
 
 import numpy as np
 
-from inspect_bisect.stats.tables import Floats, PerCase, check_alpha, check_scores, counts, means, table, variances
-from inspect_bisect.trials import Interval
+from ..trials import Interval
+from .tables import Floats, PerCase, check_alpha, check_scores, counts, means, table, variances
 
 
 def level(scores: PerCase, *, alpha: float = 0.05) -> Interval | None:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from inspect_bisect.errors import BisectError
-from inspect_bisect.stats.tables import Mask, check_alpha
-from inspect_bisect.trials import Interval
+from ..errors import BisectError
+from ..trials import Interval
+from .tables import Mask, check_alpha
 
 
 @dataclass(frozen=True)

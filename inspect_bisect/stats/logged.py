@@ -4,11 +4,11 @@ from collections.abc import Collection
 
 import numpy as np
 
-from inspect_bisect.errors import BisectError
-from inspect_bisect.stats import cases
-from inspect_bisect.stats.comparison import Comparison, Rules, verdict
-from inspect_bisect.stats.intervals import level, score_difference
-from inspect_bisect.stats.tables import PerCase, check_scores, counts, indices, means, table
+from ..errors import BisectError
+from . import cases
+from .comparison import Comparison, Rules, verdict
+from .intervals import level, score_difference
+from .tables import PerCase, check_scores, counts, indices, means, table
 
 
 def compare_once(

@@ -14,8 +14,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from inspect_bisect.stats.tables import Floats, Ints, Mask, counts, means, variances
-from inspect_bisect.trials import Interval
+from ..trials import Interval
+from .tables import Floats, Ints, Mask, counts, means, variances
 
 # The best stake depends on the noise and the suite's size, so the wealth is spread over several.
 _MAX_STAKE = 0.95

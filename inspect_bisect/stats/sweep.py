@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from inspect_bisect.stats import cases
-from inspect_bisect.stats.cases import CaseChange
-from inspect_bisect.stats.draws import Draws
-from inspect_bisect.stats.tables import Floats, check_alpha, check_change, counts, indices, means, tables_by_variant
-from inspect_bisect.trials import Evaluate, OutOfBudget, Trial
+from ..trials import Evaluate, OutOfBudget, Trial
+from . import cases
+from .cases import CaseChange
+from .draws import Draws
+from .tables import Floats, check_alpha, check_change, counts, indices, means, tables_by_variant
 
 # The suite gets a second look unless the broken cases found so far pass less often than this.
 _TOLERATED_MISSES = 0.03

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from inspect_bisect.errors import BisectError
-from inspect_bisect.trials import Trial
+from ..errors import BisectError
+from ..trials import Trial
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]

@@ -9,9 +9,10 @@ from typing import Literal
 
 import numpy as np
 
-from inspect_bisect.errors import BisectError
-from inspect_bisect.stats.intervals import level, score_interval, score_margin
-from inspect_bisect.stats.tables import (
+from ..errors import BisectError
+from ..trials import Interval
+from .intervals import level, score_interval, score_margin
+from .tables import (
     Floats,
     PerCase,
     check_alpha,
@@ -22,7 +23,6 @@ from inspect_bisect.stats.tables import (
     table,
     variances,
 )
-from inspect_bisect.trials import Interval
 
 POWER = 0.8
 """A drop is visible if a comparison confirms it this often."""
