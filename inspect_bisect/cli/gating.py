@@ -38,7 +38,7 @@ class _Share(click.FloatRange):
     default="1%",
     show_default=True,
     metavar="SHARE",
-    help="The share of cases that may regress. Under 100 cases, 1% means none.",
+    help="The share of cases that may regress. Under 100 cases, 1% allows none.",
 )
 @click.option("--must-hold", multiple=True, metavar="KEY=VALUE", help="A slice in which no case may regress.")
 @click.option("--max-token-growth", type=_Share(0), metavar="SHARE", help="How far output tokens may grow, as in 25%.")

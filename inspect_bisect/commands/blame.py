@@ -26,7 +26,7 @@ _MOST_EPOCHS = 8
 def blame(
     good: str, bad: str, *, epochs: int | None = None, alpha: float = 0.05, seed: int = 0, **settings: Any
 ) -> BlameResult:
-    """Measure what each hunk does to the score and to the tokens: the bad prompt, minus itself without that hunk.
+    """Measure what each hunk does to the score and to the tokens, beside all the other hunks.
 
     Args:
         good: The earlier version: a file, folder, `REV:path`, git revision or Inspect log.

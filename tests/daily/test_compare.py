@@ -51,7 +51,7 @@ def test_a_break_fails_with_its_cases_slices_and_a_command_that_finds_the_cause(
     comment = cli(*COMPARE, "--markdown", "--dir", result["dir"]).stdout
     assert len(clerk.asked) == result["calls"]
     assert comment.startswith("### FAIL: the change breaks 2 of 4 cases.")
-    assert "on 4 cases the limit of 1% means none" in comment
+    assert "on 4 cases the limit of 1% allows none" in comment
     assert "| urgent=true | 2 | 2 -> 0 | 0 | 2 | **FAIL** |" in comment
     assert "Order 2" in Path(result["dir"], "report.html").read_text()
 

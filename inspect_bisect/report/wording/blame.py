@@ -24,7 +24,7 @@ def describe_blame(result: BlameResult) -> Report:
     answer: list[Block | str] = [
         Table([*numeric[:3], "Verdict", *numeric[3:], "Edit"], rows, numeric),
         sentences(
-            f"Each row is the bad prompt minus itself without that hunk, over {epochs}.",
+            f"Each row is what that hunk does beside all the others, over {epochs}.",
             f"The {units.confidence} intervals hold for all rows together. Tokens are per call.",
             _hidden(result),
             f"No score under some prompt for {named('case', result.missing_cases)}." if result.missing_cases else "",
@@ -38,8 +38,8 @@ def commit_message(hunk: BlamedHunk, n_hunks: int, blamed: BlameResult | None) -
     paragraphs = [f"Hunk {hunk.id} of {n_hunks}: {diff(hunk).place}."]
     if blamed and hunk.effect:
         paragraphs.append(
-            f"Measured on {count(blamed.n_cases, 'case')} of {blamed.task} with {blamed.model}, as the whole change "
-            f"minus itself without this hunk. {effect_in_words(hunk.effect, Units(blamed.scale, blamed.alpha))}"
+            f"Measured on {count(blamed.n_cases, 'case')} of {blamed.task} with {blamed.model}, as what this hunk does "
+            f"beside all the others. {effect_in_words(hunk.effect, Units(blamed.scale, blamed.alpha))}"
         )
     body = [textwrap.fill(one_line(text), _SUBJECT_CHARACTERS, break_on_hyphens=False) for text in paragraphs]
     return "\n\n".join([one_line(f"Hunk {hunk.id}, {gist(hunk)}", _SUBJECT_CHARACTERS), *body]) + "\n"

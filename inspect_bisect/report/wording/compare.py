@@ -95,7 +95,7 @@ def _unconfirmed(result: CompareResult) -> int:
 
 def _allowance(result: CompareResult) -> str:
     limit = f"the limit of {percent(result.max_regression_rate)}"
-    return f"on {count(result.n_cases, 'case')} {limit} means {result.allowed_losses or 'none'}"
+    return f"on {count(result.n_cases, 'case')} {limit} allows {result.allowed_losses or 'none'}"
 
 
 def _passed(result: CompareResult, units: Units) -> str:
