@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import subprocess
@@ -69,3 +70,10 @@ def quick_retries(monkeypatch):
     from tenacity import wait_none
 
     monkeypatch.setattr(ModelAPI, "retry_wait", lambda self: wait_none())
+
+
+@pytest.fixture(autouse=True)
+def quick_collections():
+    """Spares the garbage collector from walking Inspect's modules again in every eval."""
+    yield
+    gc.freeze()
