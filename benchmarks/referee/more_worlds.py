@@ -36,14 +36,6 @@ def demo(rng: np.random.Generator) -> World:
     return world
 
 
-def crumbs(rng: np.random.Generator) -> World:
-    """Twelve hunks each break two cases. None is large enough to count as the culprit."""
-    builder = Builder(rng, 17, 500, 0.2)
-    for _ in range(12):
-        builder.breaks(2)
-    return builder.world
-
-
 WORLDS: dict[str, Callable[[np.random.Generator], World]] = {
     # three culprits, each with its own cases
     "three": lambda r: Builder(r, 17, 500, 0.2).breaks(16).breaks(14).breaks(12).world,

@@ -7,7 +7,7 @@ import numpy as np
 from .betting import BELOW
 from .inquiry import Inquiry
 from .steps import confirm, locate, rest
-from .tally import GOOD, Pair
+from .tally import GOOD, Pair, Prompt
 
 OVERSHOOT = 0.4  # nats that the last round of a test earns past its goal
 
@@ -28,12 +28,15 @@ def calls_to_settle(inquiry: Inquiry) -> int | None:
         return None
     if not tally.scored(inquiry.bad).any():
         return estimate_calls(tally.n_hunks, tally.n_cases)[0]
-    return math.ceil(_confirming(inquiry) if inquiry.pending else _deciding(inquiry))
+    # A claim's shortfall supposes that its open bets will be seen through, so their trials are still to pay.
+    placed = {bet.batch for contrast in inquiry.claims.contrasts.values() for bet in contrast.bets}
+    unanswered = sum(len(batch.due()[0]) for batch in placed)
+    return unanswered + math.ceil(_confirming(inquiry) if inquiry.pending else _deciding(inquiry))
 
 
 def _confirming(inquiry: Inquiry) -> float:
     """The calls for the open claims. A prompt that several of them need is run once."""
-    calls: dict[frozenset[int], float] = {}
+    calls: dict[Prompt, float] = {}
     for pair, claim in inquiry.open_claims().items():
         each = _pairs(inquiry, pair, confirm.gap(inquiry, pair), claim.shortfall)
         calls |= {prompt: max(calls.get(prompt, 0), each) for prompt in pair}

@@ -10,7 +10,7 @@ from .conclusion import conclude, suspects
 from .inquiry import Inquiry
 from .rounds import Budget, run_round
 from .settings import Settings
-from .steps import next_round
+from .steps import next_round, worth_charging
 from .verdict import Step, Verdict
 
 # With no budget, a drop that lies right at `min_drop` could be tested for ever. So the search starts no round after
@@ -60,6 +60,6 @@ def find_culprits(
             trace.append(Step(budget.calls, suspects(inquiry)))
         if budget.spent or budget.calls >= MOST_PASSES * n_cases + MOST_EXTRA_CALLS:
             break
-    inquiry.review_charges()
+    inquiry.pending = worth_charging(inquiry)  # the last round may have settled something
     inquiry.convict()
     return conclude(inquiry, budget, tuple(trace))

@@ -7,19 +7,15 @@ import numpy as np
 
 from ..trials import Trial
 from .betting import ABOVE, BELOW
-from .charges import Charge, bring_charge
+from .charges import Charge
 from .claims import Claim, Claims
 from .levels import Levels
 from .settings import Settings
 from .steering import Belief, Focus
 from .tally import GOOD, Pair, Prompt, Tally
-from .verdict import Cause
 
 MATERIAL_FLOOR = 0.6  # a cause is worth a test if it does this share of `min_drop`...
 MATERIAL_SHARE = 0.235  # ...and either this share of the drop, or more than the error of a plain comparison
-JOINT_EXTRA = 1.5  # this multiple more for a joint cause that breaks no case outright, as so many fit by chance
-OPTIMISM = 0.9  # standard errors added to a likely gain, which the models shrink towards 0
-LOYALTY = 1.0  # a charge is kept down to this multiple, since a new one costs a share of alpha
 LARGE_PART = 1 / 3  # a remainder is scattered if no hunk can hold this share of it...
 DOUBT = 2.0  # ...even with this many standard errors added
 CONVINCING = 0.8  # errors of a plain comparison that broken cases must add up to for a claim to be confident
@@ -97,57 +93,16 @@ class Inquiry:
         self.floor = self.settings.min_drop * self.tally.suite_size()
         self.belief = Belief(self.tally, self.levels, self._focus(), self.belief)
 
-    def review_charges(self) -> None:
-        """Charge the causes that now look material."""
-        self.pending = self.worth_charging()
-
     def convict(self) -> None:
         """Accept, in order, the pending charges whose claims are all confirmed."""
         unconfirmed = self.open_claims()
         while self.pending and not any(pair in unconfirmed for pair in self.pending[0].pairs):
             self.convicted.append(self.pending.pop(0))
 
-    def worth_charging(self) -> list[Charge]:
-        """A chain of charges against the leads, from the repaired prompt on."""
-        tested = [pair for charge in self.pending for pair in charge.pairs]
-        base, charges = self.repaired, []
-        for cause in self._leads():
-            charge = bring_charge(cause, base, tested)
-            if charge and self._is_material(charge, tested) and not self._acts_alone(charge, base):
-                charges.append(charge)
-                base = charge.mended
-        return charges
-
-    def _is_material(self, charge: Charge, tested: list[Pair]) -> bool:
-        for pair in charge.pairs:
-            bar = 1 + JOINT_EXTRA * (1 - self.belief.sharpness(pair)) if len(charge.pairs) > 1 else 1
-            gain, error = self.belief.likely(pair)
-            if gain + OPTIMISM * error < self.material() * (LOYALTY if pair in tested else bar):
-                return False
-        return True
-
-    def _acts_alone(self, charge: Charge, base: Prompt) -> bool:
-        """Whether a hunk of an `either` charge is likely to mend much without the others, which it should not."""
-        if charge.cause.kind != "either":
-            return False
-        alone = max(self.belief.likely((base - {hunk}, base)).value for hunk in charge.cause.hunks)
-        return alone > LARGE_PART * self.belief.likely((charge.mended, base)).value
-
     def _beyond_doubt(self, pair: Pair) -> bool:
         """Whether the cases that flip show more of a gain than noise would, or most of the drop."""
         flipped = float(self.belief.forecast(pair).mean.sum())
         return flipped > min(CONVINCING * self.belief.plain_error, self.drop() / 2)
-
-    def _leads(self) -> list[Cause]:
-        """The causes to consider, those with a hunk under test first. The hunks of a joint one may also act alone."""
-        charged = [hunk for charge in self.pending for hunk in charge.cause.hunks]
-        leads = self.belief.leads + [charge.cause for charge in self.pending]
-        leads += [Cause("alone", (hunk,)) for lead in leads for hunk in lead.hunks]
-
-        def seniority(cause: Cause) -> int:
-            return min((charged.index(hunk) for hunk in cause.hunks if hunk in charged), default=len(charged))
-
-        return sorted(dict.fromkeys(leads), key=seniority)
 
     def _focus(self) -> Focus:
         charged = [charge.cause for charge in self.convicted + self.pending]

@@ -53,11 +53,12 @@ class Levels:
 
     def prompts(self) -> list[Prompt]:
         """Those with a score."""
-        return [
-            prompt
-            for prompt, samples in self._samples.items()
-            if any(not np.isnan(batch.scores[side]).all() for batch, side, _ in samples)
-        ]
+        return [prompt for prompt in self._samples if self._scored(prompt)]
+
+    def unanswered(self, prompt: Prompt) -> bool:
+        """Whether a prompt has been run, and every call failed."""
+        asked = any(batch.wanted[side].any() for batch, side, _ in self._samples.get(prompt, []))
+        return asked and not self._scored(prompt)
 
     def estimate(self, prompt: Prompt, expected: Floats, variance: Floats) -> Estimate:
         """The score of one of `prompts()`, summed over the cases."""
@@ -71,3 +72,6 @@ class Levels:
                 surprise += weight * ((batch.scores[side, scored] - expected[cases]) / rates[cases]).sum() / answered
                 precision += weight
         return Estimate(float(expected.sum() + surprise / precision), float(precision**-0.5))
+
+    def _scored(self, prompt: Prompt) -> bool:
+        return any(not np.isnan(batch.scores[side]).all() for batch, side, _ in self._samples[prompt])

@@ -79,18 +79,15 @@ class Tally:
 
     def hopeless(self, rows: Ints) -> Flags:
         """The trials that only ever fail: under that prompt, or under every prompt tried."""
-        hopeless: Flags = self.unscorable() | (self.count[rows] == 0) & (self.failures[rows] >= HOPELESS)
+        never = ~self.count.any(axis=0) & (self.failures.sum(axis=0) >= 2 * HOPELESS)
+        hopeless: Flags = never | (self.count[rows] == 0) & (self.failures[rows] >= HOPELESS)
         return hopeless
 
-    def unscorable(self) -> Flags:
-        """The cases that fail under every prompt tried. They are left out of the suite."""
-        unscorable: Flags = ~self.count.any(axis=0) & (self.failures.sum(axis=0) >= 2 * HOPELESS)
-        return unscorable
-
     def suite_size(self) -> float:
-        """The cases in the suite, less the share that is unscorable."""
-        scored, unscorable = self.count.any(axis=0).sum(), self.unscorable().sum()
-        return float(self.n_cases * scored / (scored + unscorable)) if scored else float(self.n_cases)
+        """The cases in the suite, less the share that has so far only failed. Those are no part of a mean."""
+        scored = self.count.any(axis=0)
+        tried = scored | self.failures.any(axis=0)
+        return float(self.n_cases * scored.sum() / tried.sum()) if scored.any() else float(self.n_cases)
 
     def _matching(self, prompt: Prompt) -> list[int]:
         """The prompt's row, if it has one."""

@@ -99,6 +99,20 @@ def test_failures_under_one_prompt_are_neither_harm_nor_a_clean_bill():
     assert verdict.status == "inconclusive"
 
 
+def test_logs_do_not_keep_the_search_going_when_every_call_fails():
+    logs = [((frozenset(hunks), case), case > 3 or not hunks) for hunks in ((), (1, 2)) for case in range(20)]
+    verdict = find_culprits(lambda trials: [math.nan] * len(trials), 2, 20, earlier=logs)
+    assert verdict.status == "inconclusive"
+    assert verdict.calls < 2000
+
+
+def test_min_drop_is_a_share_of_the_cases_that_get_a_score():
+    def evaluate(trials):
+        return [math.nan if case >= 10 else 0.5 if hunks else 0.6 for hunks, case in trials]
+
+    assert find_culprits(evaluate, 1, 40, min_drop=0.08).status == "found"
+
+
 def test_logs_replace_the_first_pass(noisy):
     eval_ = noisy()
     logs = [(frozenset(hunks), case) for hunks in ((), eval_.bad) for case in range(30)]

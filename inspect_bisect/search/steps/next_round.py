@@ -4,7 +4,7 @@ import numpy as np
 
 from ..inquiry import Inquiry
 from ..tally import GOOD
-from . import confirm, locate, rest
+from . import charge, confirm, locate, rest
 from .plan import Plan
 
 HEAD_START = 4  # rounds in which cheap probes may run alone, before a claim spends alpha on a guess
@@ -13,16 +13,20 @@ HEAD_START = 4  # rounds in which cheap probes may run alone, before a claim spe
 def next_round(inquiry: Inquiry, rng: np.random.Generator) -> Plan:
     """Bring the charges up to date, and plan the trials that the open questions need."""
     plan = Plan(inquiry, rng)
-    if not inquiry.tally.failures.any() and not inquiry.levels.prompts():
+    if any(inquiry.levels.unanswered(end) for end in (GOOD, inquiry.bad)):
+        return plan  # nothing can be compared unless a retry succeeds
+    if not inquiry.levels.prompts():
         locate.screen(plan)
-    if plan.calls or not all(inquiry.tally.scored(end).any() for end in (GOOD, inquiry.bad)):
+    if plan.calls:
         return plan
 
     locate.probe_hot_cases(plan)
-    if plan.calls and _too_early_to_charge(inquiry):
+    charges = charge.worth_charging(inquiry)
+    early = inquiry.hoped == inquiry.bad and inquiry.hot_rounds <= HEAD_START
+    if plan.calls and early and (inquiry.belief.undecided or not charges):
         return plan
 
-    inquiry.review_charges()
+    inquiry.pending = charges
     if not plan.calls:  # while the probes go on, they may yet show that a hunk has accomplices
         inquiry.convict()
     if inquiry.hoped == inquiry.bad:
@@ -36,9 +40,3 @@ def next_round(inquiry: Inquiry, rng: np.random.Generator) -> Plan:
         locate.screen_failures(plan)
         rest.weigh_remainder(plan)
     return plan
-
-
-def _too_early_to_charge(inquiry: Inquiry) -> bool:
-    if inquiry.hoped != inquiry.bad or inquiry.hot_rounds > HEAD_START:
-        return False
-    return inquiry.belief.undecided or not inquiry.worth_charging()

@@ -55,8 +55,7 @@ def weigh_remainder(plan: Plan) -> None:
     """Measure what the repair leaves, until that is clearly small or its cause is found."""
     inquiry, belief = plan.inquiry, plan.inquiry.belief
     if belief.level(GOOD).error == math.inf:
-        if not inquiry.tally.hopeless(inquiry.tally.rows([GOOD])).any():
-            plan.measure(GOOD, min(GOOD_FIRST_CALLS, inquiry.tally.n_cases))
+        plan.measure(GOOD, min(GOOD_FIRST_CALLS, inquiry.tally.n_cases))
         return
     owed = GOOD_SHARE * inquiry.tally.count.sum() - inquiry.tally.draws(GOOD)
     if plan.calls and owed > 0:
