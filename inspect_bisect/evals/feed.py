@@ -128,11 +128,13 @@ def read_draw(key: Key, sample: EvalSample, probe: Probe | None) -> Draw:
     solving, grading = _model_events(sample)
     answered = [event for event in solving if not event.error and not event.pending and event.cache != "read"]
     usages = [event.output.usage for event in answered if event.output.usage]
+    invalid = probe.invalid if probe else None
     draw = Draw(
         key=key,
         epoch=sample.epoch,
-        invalid=probe.invalid if probe else None,
-        cut_short=bool(sample.limit) or any(_ran_out(event) for event in answered),
+        invalid=invalid,
+        # The harness ends an invalid sample with a limit of its own.
+        cut_short=bool(sample.limit and not invalid) or any(_ran_out(event) for event in answered),
         output=sample.output.completion[:_KEPT_CHARACTERS],
         pieces=sorted(probe.swap.seen) if probe and probe.swap else [],
         doubts=sorted(probe.context.doubts) if probe else [],

@@ -47,6 +47,11 @@ class Lookout:
     def complaint(self) -> str:
         if not self.prompt.changed:
             return f"The task does not send this prompt. {self.prompt.closest(self.sent)}\nPoint the task at it."
+        if not all(any(text.strip() for text in end) for end in zip(*self.prompt.versions.values(), strict=True)):
+            return (
+                f"One version of the prompt is empty, and the task does not send the other. Point the task at the one "
+                f"with text, which shows where the prompt goes. {self.prompt.closest(self.sent)}"
+            )
         return (
             f"The task sends neither version of the prompt. {self.prompt.closest(self.sent)}\n"
             "Point the task at one of the two versions. If code builds it, give two git revisions and --checkout."

@@ -51,9 +51,9 @@ CHANGES = {
         "outside either version",
     ),
     "braces that the task may choke on": (
-        {"a.md": BASE},
-        {"a.md": BASE + 'Reply as {"order": 1}.\n'},
-        "read('old/a.md').format()",
+        {"a.md": BASE + "Sign as {name}.\n"},
+        {"a.md": BASE + 'Sign as {name}.\nReply as {"order": 1}.\n'},
+        "read('old/a.md').format(name='Kim')",
         "literal braces",
     ),
 }
@@ -76,11 +76,45 @@ def test_untested_edit_bars_an_all_clear(change, cli, clerk):
     assert note in " ".join(result["notes"])
 
 
+MATHS = "Write $x$ as x^{n} or a_{i}, and \\frac{a}{b} in \\boxed{answer}.\n"
+# The good prompt, what the bad one adds, and what the task sends.
+HARMLESS = {
+    "JSON in a plain prompt": (BASE, 'Reply as {"order": 1}.\n', "read('old/a.md')"),
+    "LaTeX in a plain prompt": (BASE, MATHS, "read('old/a.md')"),
+    "LaTeX in a template": (BASE + "Sign as {{ name }}.\n", MATHS, "read('old/a.md').replace('{{ name }}', 'Kim')"),
+}
+
+
+@pytest.mark.parametrize("change", HARMLESS)
+def test_braces_that_the_task_leaves_alone_are_sent_as_written(change, cli, clerk):
+    good, added, sent = HARMLESS[change]
+    write({"a.md": good}, {"a.md": good + added}, sent)
+    result = cli("run", "old", "new", *shop.RUN[2:], "--min-drop", "0.9", "--json").json
+    assert result["status"] == "no_regression"
+    assert any(request["messages"][0]["content"].endswith(added) for request in clerk.requests)
+
+
+def test_example_that_repeats_a_case_is_no_stray(cli, clerk):
+    question = "Order 1 was placed on a Monday."
+    dataset = f"[Sample(input={question!r}, target='1')]"
+    solver = '[system_message("good.md"), prompt_template("Read this: {prompt}"), generate()]'
+    shop.write(good=BASE, bad=f"{BASE}For example:\n{question}\n", solver=solver, dataset=dataset)
+    assert cli("run", *shop.RUN, "--min-drop", "0.9", "--json").json["status"] == "no_regression"
+
+
+def test_task_that_sends_the_empty_version_is_told_to_send_the_other(cli, clerk):
+    shop.write(bad="")
+    run = cli("run", *shop.RUN)
+    assert run.exit_code == 2
+    assert "Point the task at the one with text" in " ".join(run.stderr.split())
+
+
 def test_placeholder_of_the_other_version_is_not_sent_as_text(cli, clerk):
     write({"a.md": BASE + "Policy: {policy}\n"}, {"a.md": BASE}, "read('new/a.md').format(policy='none')")
     run = cli("compare", "old", "new", *shop.RUN[2:], "--max-calls", 6)
     assert run.exit_code in (2, 3)
     assert "{policy}, so its value is unknown" in " ".join(run.output.split())
+    assert "limits hit" not in " ".join(run.output.split())
     assert "{policy}" not in str(clerk.requests)
 
 

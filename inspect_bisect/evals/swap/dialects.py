@@ -29,8 +29,9 @@ Dialect = Callable[[str, Values], Template | None]
 _PLACEHOLDER = re.compile(
     r"\{\{[^{}]+\}\}|\$\{\w+\}|\$[A-Za-z_]\w*|%\(\w+\)s|\{[A-Za-z_][\w.]*\}|\s*\{%.*?%\}\s*", re.S
 )
-# Not after a word, as in LaTeX's \boxed{answer}.
-_FIELD = re.compile(r"(?<![\w}])(\{\{\s*[A-Za-z_][\w.]*\s*\}\}|\{[A-Za-z_][\w.]*\})")
+# Not after a word or a caret, as in LaTeX's \boxed{answer} and x^{n}.
+_FIELD = re.compile(r"(?<![\w}^])(\{\{\s*[A-Za-z_][\w.]*\s*\}\}|\{[A-Za-z_][\w.]*\})")
+_LATEX = re.compile(r"(?:\\[A-Za-z]+|\^|(?<![A-Za-z])[A-Za-z]_)(?:\{[^{}]*\})+")
 _BLOCK = re.compile(r"\{%[-+]?\s*(end)?(?:if|for|macro|filter|with|block|raw)\b")
 
 
@@ -65,8 +66,15 @@ def has_fields(text: str) -> bool:
 
 
 def has_loose_braces(text: str) -> bool:
-    """Whether it has a single brace that belongs to no placeholder, as JSON does."""
-    return re.search("[{}]", re.sub(r"\{\{|\}\}", "", _PLACEHOLDER.sub("", text))) is not None
+    """Whether it has a single brace that belongs to no placeholder, as JSON and LaTeX do."""
+    return bool(_LATEX.search(text) or re.search("[{}]", re.sub(r"\{\{|\}\}", "", _PLACEHOLDER.sub("", text))))
+
+
+def is_maths(hole: str, before: str, sent: Template) -> bool:
+    """Whether a hole that follows `before` is LaTeX: an argument, or a `$x` where the task fills in no `$name`."""
+    if hole.startswith("$"):
+        return not any(other.startswith("$") for other in sent.holes)
+    return any(found.end() > len(before) for found in _LATEX.finditer(before + hole))
 
 
 def hole_name(hole: str) -> str:

@@ -66,19 +66,20 @@ class Match:
             return self.dialect
         if verbatim and dialects.has_fields(variant):
             return dialects.placeholders
-        if dialects.has_loose_braces(variant) and not dialects.has_loose_braces(self.version):
+        new_braces = dialects.has_loose_braces(variant) and not dialects.has_loose_braces(self.version)
+        if new_braces and self.dialect is dialects.python_format:
             self.context.doubts.add(
                 "Only one version has literal braces, and the task sends the other. They were sent as written, though "
                 "`str.format` would fail on them. Point the task at the version that has them."
             )
-            return dialects.placeholders if self.dialect is dialects.python_format else self.dialect
+            return dialects.placeholders
         return self.dialect
 
     def _fill(self, template: Template, captures: Captures) -> str:
-        text = template.literals[0]
+        text, sent = template.literals[0], self.dialect(self.version, self.context.values) or Template(())
         for hole, literal in zip(template.holes, template.literals[1:], strict=True):
             value = captures.get(hole_name(hole), known_value(hole, self.context.values))
-            if value is None and not self.formatted:
+            if value is None and not (self.formatted or dialects.is_maths(hole, text, sent)):
                 raise Unswappable(
                     f"the version that the task sends has no {hole.strip()[:60]}, so its value is unknown. "
                     "Point the task at the version that has it"

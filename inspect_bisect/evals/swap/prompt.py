@@ -101,11 +101,13 @@ class Swap:
 
     def _look_for_strays(self, request: Request) -> None:
         """A third version that holds one of the two, or a copy in another form, keeps its lines in every variant."""
-        untouched = request.untouched()
+        untouched, question = request.untouched(), request.context.input
+        quoted = untouched.count(question)  # A template may quote a question that is also an example in the prompt.
         swapped = {piece.file for piece in self.prompt.changed if piece.name in self.seen}
         for file, (every, edited) in self.prompt.telltales.items():
             lines = () if file in self._swapped_at_source else edited if file in swapped else every
-            if stray := min((line for line in lines if line in untouched), default=None):
+            strays = (line for line in lines if untouched.count(line) > quoted * question.count(line))
+            if stray := min(strays, default=None):
                 request.context.doubts.add(
                     f"Some requests held a line of {file} outside either version, where it could not be swapped: "
                     f"{stray[:80]!r}. Check that the task sends one of the two versions as it is."
