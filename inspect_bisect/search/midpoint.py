@@ -135,9 +135,10 @@ def _difference(first: Floats, second: Floats, z: float, new_cases: bool = False
         return None
     count, means = (~np.isnan(pairs)).sum(axis=0), np.nanmean(pairs, axis=0)
     # Repeats show the noise on this suite. Without them, the spread between cases has to stand in for it.
-    repeated = count.min() > 1
-    variance = float((np.nanvar(pairs, axis=0, ddof=1) / count).mean()) if repeated else 0.0
-    if new_cases or not repeated:
+    repeated = count > 1
+    enough = repeated.mean() > 0.5
+    variance = float(np.nanvar(pairs[:, repeated], axis=0, ddof=1).mean() * (1 / count).mean()) if enough else 0.0
+    if new_cases or not enough:
         variance = max(variance, float(means.var(ddof=1)) if len(means) > 1 else 1.0)
     mean, margin = float(means.mean()), z * math.sqrt(variance / len(means))
     return Interval(mean, max(mean - margin, -1.0), min(mean + margin, 1.0))

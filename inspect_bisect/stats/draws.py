@@ -45,11 +45,12 @@ class Draws:
         Raises:
             OutOfBudget: The rounds before it are kept.
         """
-        calls_before = self.calls
+        rounds = 0
         while (short := np.maximum(wanted - self.counts, 0) * ~self.given_up).any():
-            # A retry asks for spares, since a few more calls cost less than another wait.
-            self._round(short if self.calls == calls_before else 2 * short + (short > 0))
-        return self.calls > calls_before
+            # Few calls fail twice, so spares for those cost less than another wait.
+            self._round(short if rounds < 2 else 2 * short + (short > 0))
+            rounds += 1
+        return rounds > 0
 
     def _round(self, asked: Ints) -> None:
         cells = np.repeat(np.argwhere(asked), asked[asked > 0], axis=0)

@@ -29,6 +29,12 @@ def test_a_budget_leaves_the_suspects_and_the_calls_to_go(suite, max_calls, susp
     assert 3 in verdict.suspects
 
 
+def test_one_failed_call_does_not_hide_what_the_repeats_show(suite):
+    eval_ = suite([1] * 20, (lambda hunks: 3 in hunks, [5], 0))
+    verdict = bisect_midpoint(lambda trials: [math.nan, *eval_(trials)[1:]], 8, 20, epochs=2)
+    assert verdict.culprits == (3,)
+
+
 def test_no_scores_and_no_epochs():
     verdict = bisect_midpoint(lambda trials: [math.nan] * len(trials), 8, 20)
     assert (verdict.status, verdict.calls_to_settle) == ("inconclusive", None)
