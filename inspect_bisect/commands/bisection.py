@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 from ..evals.evaluator import Variant
 from ..hunks import Change, Hunk, Subset
-from ..report.wording.phrases import named
+from ..report.wording.phrases import count, named
 from ..search import Verdict, bisect_midpoint, find_culprits
-from ..stats import broken_cases
-from ..trials import Trial
+from ..stats import broken_cases, gain, level
+from ..trials import OutOfBudget, Trial
 from .findings import silenced_cases
 from .logged import logged_scores
 from .session import Session
@@ -91,27 +91,50 @@ class Bisection:
         sizes = len(self.session.change.hunks), len(self.cases)
         return bisect_midpoint(evaluate, *sizes, epochs=epochs, alpha=alpha, min_drop=self.min_drop)
 
-    def keep_regressed_cases(self, alpha: float) -> Verdict | None:
-        """Narrow the cases to those that the change broke. Returns the verdict if there are none."""
+    def keep_regressed_cases(self, alpha: float) -> bool:
+        """Narrow the cases to those that the change broke, and say whether there are any.
+
+        A sweep can miss a case that breaks only at times, so finding none is no all-clear.
+        """
         session = self.session
         evaluate = session.evaluator.view(self.variant)
         sweep = broken_cases(
             evaluate, frozenset(), session.change.all, len(self.cases), alpha=alpha, seen=self._logged(), seed=self.seed
         )
         if not sweep.broken:
-            session.notes.append("No case was confirmed to have fallen by half the score range.")
-            settled = sweep.finished and not sweep.unresolved and not sweep.missing
-            return (
-                Verdict("no_regression")
-                if settled
-                else Verdict("inconclusive", suspects=tuple(sorted(session.change.all)))
+            session.notes.append(
+                "No case was confirmed to have fallen by half the score range, so the search was on the suite's mean."
             )
+            return False
         self.cases = sorted(change.case for change in sweep.broken)
         session.notes.append(
-            f"The search and its scores cover only the {len(self.cases)} cases that regressed, not the whole suite. "
+            f"The search covered only the {count(len(self.cases), 'case')} that regressed, not the whole suite. "
             "A hunk named here may help other cases."
         )
-        return None
+        return True
+
+    def on_whole_suite(self, verdict: Verdict, alpha: float) -> Verdict:
+        """Put a fresh pass over the suite in place of figures from chosen cases, which overstate the harm."""
+        bare = replace(
+            verdict, drop=None, recovered=None, recovered_new_cases=None, remaining=None, levels={}, spread=False
+        )
+        if not verdict.revert:
+            # Cases did regress, so there is no all-clear.
+            return replace(bare, status="inconclusive")
+        session = self.session
+        ends = session.change.all, session.change.all - set(verdict.revert)
+        try:
+            scores = session.evaluator.view(self.variant)(
+                [(hunks, case) for case in range(len(session.cases)) for hunks in ends]
+            )
+        except OutOfBudget:
+            return bare
+        if session.evaluator.out_of_budget:
+            return bare
+        bad, repaired = ([[score] for score in scores[side::2]] for side in (0, 1))
+        levels = {"bad": level(bad, alpha=alpha), "repaired": level(repaired, alpha=alpha)}
+        known = {name: interval for name, interval in levels.items() if interval}
+        return replace(bare, recovered=gain(bad, repaired, alpha=alpha), levels=known)
 
     def sweep(self, verdict: Verdict, alpha: float) -> list[int]:
         """The cases that the revert mends, from the whole suite."""

@@ -77,10 +77,10 @@ def run(
             search.old_model = check.on_old_model
             if check.verdict:
                 return _model_result(search, check.verdict, alpha)
-        verdict = search.keep_regressed_cases(alpha) if regressed else None
-        verdict = verdict or (
-            search.bisect(search_alpha, epochs or 1) if strategy == "midpoint" else search.find(search_alpha)
-        )
+        regressed = regressed and search.keep_regressed_cases(alpha)
+        verdict = search.bisect(search_alpha, epochs or 1) if strategy == "midpoint" else search.find(search_alpha)
+        if regressed:
+            verdict = search.on_whole_suite(verdict, alpha)
         broken = search.sweep(verdict, alpha)
         parts = search.narrow(verdict, alpha * _NARROWING_SHARE) if narrow else []
         if strategy == "midpoint":

@@ -200,6 +200,7 @@ RESULTS = {
         levels={"good": (0.1, 0.08, 0.12), "bad": (0.123, 0.103, 0.143), "repaired": (0.101, 0.081, 0.121)},
         cases=[case(1, scores=(0, 1))],
     ),
+    "made_up_for": found(drop=(-0.01, -0.03, 0.01), remaining=(-0.032, -0.05, -0.01)),
     "no_regression": run(
         "no_regression", levels={"good": (0.828, 0.81, 0.846), "bad": (0.825, 0.807, 0.843)}, drop=(0.003, -0.01, 0.016)
     ),

@@ -47,6 +47,7 @@ def test_a_culprit_takes_a_few_lines():
         ("partial", "No single case was confirmed as broken."),
         ("narrowed", "+ Never refund. The harm was narrowed down to part 2.7. Hunk 2 breaks"),
         ("narrowed", "Reverting hunk 2:"),
+        ("made_up_for", "Hunk 11 of 17 does harm, but other hunks seem to make up for it."),
         ("long_hunk", "abridged"),
         ("stars", "3.90 -> 4.28 (+0.38; 95% interval +0.22 to +0.54)"),
         ("lower_is_better", "12.3% -> 10.1% (-2.2 points; 95% interval -4.3 to -0.1)"),

@@ -88,6 +88,14 @@ def test_regressed_finds_the_hunk_that_broke_cases_while_the_mean_held(cli, cler
     result = cli("run", *shop.RUN, "--regressed", "--json").json
     assert (ids(result["culprits"]), result["broken_cases"]) == ([3], ["order-1", "order-2"])
     assert "not the whole suite" in " ".join(result["notes"])
+    assert (result["recovered"]["estimate"], result["drop"]) == (0, None)
+
+
+def test_regressed_with_no_broken_case_still_has_to_rule_out_a_drop(cli, clerk):
+    shop.write(bad=REPAIRED)
+    result = cli("run", *shop.RUN, "--regressed", "--min-drop", "0.9", "--json").json
+    assert result["status"] == "no_regression"
+    assert result["drop"]["high"] <= 0.9
 
 
 def test_large_culprit_is_narrowed_to_its_sentence(cli, clerk):

@@ -40,6 +40,7 @@ def _found(result: RunResult, units: Units) -> Finding:
         Hunks([abridged(each) for each in diffs]),
         sentences(*(_how_it_harms(cause, result) for cause in result.causes), narrowed if result.parts else ""),
         Figures([*broken.figures, *recovery.figures], [*broken.sentences, *recovery.sentences]),
+        *(_ends(result, units) if _made_up_for(result) else []),
         sentences(_remainder(result, units), suspects if result.suspects else ""),
         flipped_assertions(result.cases),
     ]
@@ -49,6 +50,8 @@ def _found(result: RunResult, units: Units) -> Finding:
 def _found_headline(result: RunResult) -> str:
     who = f"{named('Hunk', (hunk.id for hunk in result.culprits))} of {len(result.hunks):,}"
     what = "part of the regression" if _some_remains(result) else "the regression"
+    if _made_up_for(result):
+        return f"{who} {'does' if len(result.culprits) == 1 else 'do'} harm, but other hunks seem to make up for it."
     kinds = [cause.kind for cause in result.causes]
     if kinds == ["together"]:
         return f"{who} caused {what}, but only together."
@@ -57,6 +60,12 @@ def _found_headline(result: RunResult) -> str:
     if len(kinds) > 1 and set(kinds) == {"alone"}:
         return f"{who} each caused part of the regression."
     return f"{who} caused {what}."
+
+
+def _made_up_for(result: RunResult) -> bool:
+    """Whether the change as a whole seems to keep the score, or to raise it."""
+    drop, recovered = result.drop, result.recovered
+    return bool(drop and recovered and drop.low <= 0 and drop.estimate < recovered.estimate / 4)
 
 
 def _some_remains(result: RunResult) -> bool:
@@ -114,7 +123,7 @@ def _remainder(result: RunResult, units: Units) -> str:
     explained = left = ""
     if recovered and recovered.low <= 0:
         explained = "The interval for the revert's effect includes zero."
-    elif drop and recovered and drop.estimate > 0:
+    elif drop and recovered and drop.estimate > 0 and not _made_up_for(result):
         # A ratio of two estimates deserves no finer step.
         share = 5 * round(20 * recovered.estimate / drop.estimate)
         amount = "little" if share == 0 else f"about {share}%" if share < 100 else "about all"
@@ -129,7 +138,6 @@ def _remainder(result: RunResult, units: Units) -> str:
 
 def _no_regression(result: RunResult, units: Units) -> Finding:
     headline = "No regression was found."
-    # Without a measured drop, the run looked at single cases and not at the mean.
     if result.drop is None:
         return headline, "good", _ends(result, units)
     size = units.size(result.min_drop)
