@@ -15,7 +15,8 @@ OVERSHOOT = 0.4  # nats that the last round of a test earns past its goal
 def estimate_calls(n_hunks: int, n_cases: int) -> tuple[int, int]:
     """A rough range for the calls that a search usually takes at the default settings.
 
-    It is fitted to `benchmarks/referee`: from a clear break in a steady suite to harm that is spread over flaky cases.
+    It is fitted to `benchmarks/referee`: from one clear break in a steady suite to several causes in a noisy one.
+    Harm that is spread thinly over flaky cases takes several times more.
     """
     locating = 10 * math.ceil(math.log2(n_hunks + 1))
     return min(3 * n_cases, 3000) + locating + 50, min(12 * n_cases, 2 * n_cases + 12000) + 4 * locating + 1000
@@ -56,7 +57,7 @@ def _deciding(inquiry: Inquiry) -> float:
     # Cases that are broken outright give a hunk away for next to nothing.
     dull = max(1 - belief.unexplained.sum() / belief.seen_share / (harm / 2), 0)
     doubt = math.log(belief.suspicion.sum() / belief.suspicion.max())
-    locating = dull * (doubt + 1) * locate.broad_calls_per_nat(inquiry, harm) + locate.PROBES * locate.HOT_CASES
+    locating = dull * (doubt + 1) * inquiry.broad_calls_per_nat(harm) + locate.PROBES * locate.HOT_CASES
     return float(chance * (locating + confirming) + (1 - chance) * dismissing)
 
 

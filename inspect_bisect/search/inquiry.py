@@ -1,6 +1,7 @@
 """All that a search knows so far: the scores, what they suggest, and which causes are charged or convicted."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable
 
 import numpy as np
@@ -29,6 +30,7 @@ class Inquiry:
         pending: The charges under test, which go on from there in the same way.
         floor: `min_drop` as a sum over the cases.
         hot_rounds: The rounds that have probed the cases which seem broken.
+        broad_calls: The calls planned for probes of the whole suite, by the repaired prompt that they searched.
     """
 
     def __init__(self, settings: Settings, earlier: Iterable[tuple[Trial, float]]) -> None:
@@ -44,6 +46,7 @@ class Inquiry:
         self.pending: list[Charge] = []
         self.floor = settings.min_drop * settings.n_cases
         self.hot_rounds = 0
+        self.broad_calls: defaultdict[Prompt, float] = defaultdict(float)
         self.belief = Belief(self.tally, self.levels, self._focus(), previous=None)
 
     @property
@@ -80,7 +83,17 @@ class Inquiry:
         """Whether every hunk of the repaired prompt seems to do too little of the harm that is left."""
         harms, errors = self.belief.harms(self.repaired)
         remainder = self.belief.measured((GOOD, self.repaired)).value
+        if self.broad_calls[self.repaired] < self.broad_calls_per_nat(remainder):
+            return False  # until the probes could have earned a nat against one of them, all hunks look alike
         return bool((harms + DOUBT * errors).max() < max(LARGE_PART * remainder, self.material()))
+
+    def broad_calls_per_nat(self, harm: float) -> float:
+        """What a nat of evidence for the right hunk costs, by probes of the whole suite.
+
+        With s the sum of the cases' deviations, N calls that are split evenly between prompts with and without a hunk
+        measure its harm h with the error 2 s / sqrt(N). They yield z^2 / 2 = N h^2 / 8 s^2 nats.
+        """
+        return 8 * (self.belief.deviation / max(harm, self.floor)) ** 2
 
     def open_claims(self) -> dict[Pair, Claim]:
         """The claims of the pending charges that are not yet confirmed."""

@@ -18,7 +18,7 @@ USUAL_GAIN = 1.5
 GAIN_ERRORS = 1.5
 
 # The interval of the gain should reach no further than the largest of these.
-MARGIN_ERRORS = 2.5  # standard errors of a plain comparison; a fixed-sample interval has 1.96
+MARGIN_ERRORS = 2.7  # standard errors of a plain comparison; a fixed-sample interval has 1.96
 MARGIN_FLOOR = 0.5  # of `min_drop`
 MARGIN_CASES = 2.5  # each halving doubles the passes over a small suite
 NARROWING_BETS = 12  # the interval is left as it is after so many bets, since missing scores can keep it wide

@@ -75,15 +75,7 @@ def cross_examine(plan: Plan) -> None:
 def probe_broadly(plan: Plan, harm: float, nats: float) -> None:
     """Sample the whole suite under prompts that tell the candidates apart, for a harm that no few cases carry."""
     inquiry = plan.inquiry
-    calls = max(nats * broad_calls_per_nat(inquiry, harm), BROAD_SHARE * inquiry.tally.count.sum())
+    calls = max(nats * inquiry.broad_calls_per_nat(harm), BROAD_SHARE * inquiry.tally.count.sum())
+    inquiry.broad_calls[inquiry.repaired] += calls
     for prompt in inquiry.belief.broad_probes(BROAD_PROBES, plan.rng):
         plan.measure(prompt, calls / BROAD_PROBES)
-
-
-def broad_calls_per_nat(inquiry: Inquiry, harm: float) -> float:
-    """What a nat of evidence for the right hunk costs.
-
-    With s the sum of the cases' deviations, N calls that are split evenly between prompts with and without a hunk
-    measure its harm h with the error 2 s / sqrt(N). They yield z^2 / 2 = N h^2 / 8 s^2 nats.
-    """
-    return 8 * (inquiry.belief.deviation / max(harm, inquiry.floor)) ** 2

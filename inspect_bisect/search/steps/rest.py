@@ -16,8 +16,8 @@ PLAUSIBLE = 0.7  # ...it starts to look for the cause in the whole suite
 EVIDENT = 0.97  # ...it stops trying to rule the drop out
 
 DROP_PRIOR = 0.5
-REMAINDER_PRIOR = 0.2  # after causes that broke cases outright
-DULL_PRIOR = 0.45  # added after causes that did not, since such harm seldom comes alone
+REMAINDER_PRIOR = 0.33  # after causes that broke cases outright
+DULL_PRIOR = 0.2  # added after causes that did not, since such harm seldom comes alone
 
 DISMISSAL_GAP = 0.85  # of `min_drop`: a drop that is ruled out is seldom exactly 0
 DISMISSAL_SHARES = 0.1, 0.6  # its share of alpha is the chance that it ends the search, within these limits
@@ -27,9 +27,9 @@ WATCH_SHARE = 0.01  # of the scores so far, spent on each end in a round, in cas
 
 TOLERATED_SHARE = 0.3  # a remainder is worth a search if it is this share of the drop, and `min_drop`
 RESOLUTION = 1.1  # and it is measured at least until its error is this multiple of that
-GOOD_SHARE = 0.09  # of all calls go to the good prompt, so that the remainder is known about as well as the gain
-GOOD_FIRST_CALLS = 150  # when only the user's logs had it; at most one pass
-REFINING = 0.5  # a round on the remainder aims to cut its error to this share, and goes this share of the way
+GOOD_SHARE = 0.06  # of all calls go to the good prompt, so that the remainder is known about as well as the gain
+GOOD_FIRST_CALLS = 100  # when only the user's logs had it; at most one pass
+REFINING = 0.35  # a round on the remainder aims to cut its error to this share, and goes this share of the way
 PLENTY = 6  # there is no need for more standard errors than this in a remainder
 
 
@@ -66,7 +66,7 @@ def weigh_remainder(plan: Plan) -> None:
     remainder = belief.measured((GOOD, inquiry.repaired))
     tolerated = max(inquiry.floor, TOLERATED_SHARE * inquiry.drop())
     prior = REMAINDER_PRIOR + DULL_PRIOR * (1 - belief.sharpness((inquiry.repaired, inquiry.bad)))
-    chance = remainder.chance_real(tolerated, prior / len(inquiry.convicted))  # each further cause is less likely
+    chance = remainder.chance_real(tolerated, prior / len(inquiry.convicted) ** 2)  # further causes are less likely
     if chance < CLEARED and remainder.error < RESOLUTION * tolerated:
         return
     if chance > PLAUSIBLE and inquiry.scattered():
