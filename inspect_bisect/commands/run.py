@@ -92,7 +92,8 @@ def _estimate(session: Session, strategy: str, epochs: int) -> str:
     n_hunks, n_cases = max(len(session.change.hunks), 1), len(session.cases)
     if strategy == "midpoint":
         return f"Expect about {(2 + math.ceil(math.log2(n_hunks))) * epochs * n_cases:,} model calls."
-    return "Expect about {:,} to {:,} model calls.".format(*estimate_calls(n_hunks, n_cases))
+    least, most = estimate_calls(n_hunks, n_cases)
+    return f"Expect about {least:,} to {most:,} model calls, or several times that if the drop is thinly spread."
 
 
 def _model_result(search: Bisection, verdict: Verdict, alpha: float) -> RunResult:
