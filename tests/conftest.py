@@ -17,6 +17,12 @@ def scripts_on_path(monkeypatch):
     monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
 
 
+@pytest.fixture(autouse=True)
+def wide_terminal(monkeypatch):
+    """Where the output wraps must not depend on the terminal that runs the tests."""
+    monkeypatch.setenv("COLUMNS", "120")
+
+
 @pytest.fixture
 def workdir(tmp_path, monkeypatch):
     """An empty current folder, with none of the developer's Inspect settings."""
