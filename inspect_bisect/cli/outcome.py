@@ -26,7 +26,9 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         # Inspect closes its log on Ctrl-C, and would leave it half written on SIGTERM.
-        earlier = signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+        on_terminate = signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+        # A script's background job starts with SIGINT ignored. Neither it nor its subprocesses could then be stopped.
+        on_interrupt = signal.signal(signal.SIGINT, signal.default_int_handler)
         try:
             return super().invoke(ctx)
         except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
@@ -38,7 +40,8 @@ class Commands(click.Group):
         except Exception:
             _stop(f"{traceback.format_exc()}\nThis is a bug in inspect-bisect. Please report it.", 2)
         finally:
-            signal.signal(signal.SIGTERM, earlier)
+            signal.signal(signal.SIGTERM, on_terminate)
+            signal.signal(signal.SIGINT, on_interrupt)
 
 
 def show(result: "BaseModel", as_json: bool, markdown: bool = False) -> None:

@@ -33,7 +33,8 @@ def test_signal_loses_only_the_calls_in_flight(stop, code, midpoint, cli, clerk)
 
     clerk.answer = answer
     command = [sys.executable, "-m", "inspect_bisect", "run", *shop.RUN, "--strategy", "midpoint", *words]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    as_background_job = ["sh", "-c", 'trap "" INT; exec "$@"', "sh"]
+    with subprocess.Popen([*as_background_job, *command], stderr=subprocess.PIPE, text=True) as process:
         assert reached.wait(100)
         assert "Another run is using out" in midpoint(*words).stderr
         process.send_signal(stop)
