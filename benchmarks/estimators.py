@@ -7,7 +7,7 @@ import sys
 
 import numpy as np
 
-from inspect_bisect.stats import blame, compare_once, judge_errors, level, noise, token_effects, token_growth
+from inspect_bisect.engine.stats import blame, compare_once, judge_errors, level, noise, token_effects, token_growth
 
 
 def covers(interval, truth: float) -> bool:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from inspect_bisect.stats import broken_cases, gate
+from inspect_bisect.engine.stats import broken_cases, gate
 from inspect_bisect.trials import OutOfBudget
 
 GOOD, BAD = frozenset(), frozenset({1})

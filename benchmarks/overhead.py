@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from inspect_bisect import support_demo
+from inspect_bisect.suites import demo
 
 # The demo's task, with its tickets repeated up to any number.
 SIZED = """
@@ -37,7 +37,7 @@ def main() -> None:
     print("| Cases | Calls | `run`, wall / CPU s | `inspect eval`, wall / CPU s | Ratio, wall / CPU |")
     print("|--:" * 5 + "|")
     with TemporaryDirectory() as folder:
-        shutil.copytree(Path(support_demo.__file__).parent, folder, dirs_exist_ok=True)
+        shutil.copytree(Path(demo.__file__).parent, folder, dirs_exist_ok=True)
         os.chdir(folder)
         Path("task.py").write_text(Path("task.py").read_text(encoding="utf-8") + SIZED, encoding="utf-8")
         for cases in (36, 500):

@@ -17,8 +17,8 @@ from string import Formatter
 import jinja2
 import yaml
 
+from inspect_bisect.change.hunks import Change, split_change
 from inspect_bisect.errors import BisectError
-from inspect_bisect.hunks import Change, split_change
 
 SUBSETS = 100
 

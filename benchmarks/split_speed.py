@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from random import Random
 
-from inspect_bisect.hunks import split_change
+from inspect_bisect.change.hunks import split_change
 
 SIZE, EDITS, SECONDS = 100_000, 200, 1.0
 # Ten times the input may cost this many times as much, which leaves room for noise and for the garbage collector.

@@ -17,10 +17,10 @@ if TYPE_CHECKING:
     from .commands.record import record as record
     from .commands.run import run as run
     from .commands.split import split as split
+    from .engine.search import find_culprits as find_culprits
     from .errors import BisectError as BisectError
     from .report import load_result as load_result
     from .report import render_report as render_report
-    from .search import find_culprits as find_culprits
     from .settings import Progress as Progress
     from .settings import Settings as Settings
 
@@ -31,7 +31,7 @@ _HOMES = {
     "blame": "commands.blame",
     "compare": "commands.compare",
     "demo": "commands.demo",
-    "find_culprits": "search",
+    "find_culprits": "engine.search",
     "list_hunks": "commands.changes",
     "load_result": "report",
     "log": "commands.log",

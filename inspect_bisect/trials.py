@@ -1,7 +1,7 @@
 """What the search and the statistics know of an eval: trials go in, scores come out."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, TypeVar
 
 Trial = tuple[frozenset[int], int]
 """The hunks applied, counted from 1, and a case, counted from 0."""
@@ -20,3 +20,27 @@ class Interval(NamedTuple):
     estimate: float
     low: float
     high: float
+
+
+Answer = TypeVar("Answer", covariant=True)
+
+
+class Search(Protocol[Answer]):
+    """Chooses trials and says what their scores show. It holds no loop, so its caller can stop it or show it.
+
+    The caller calls `ask` at the start and after every `tell`, and may tell scores in any order. The same seed and the
+    same scores, told in the same order, give the same trials.
+    """
+
+    @property
+    def done(self) -> bool:
+        """Whether it wants no more scores, not even those of trials that are still running."""
+
+    def ask(self) -> Sequence[Trial]:
+        """The next round, or nothing while it waits for scores. It need not wait for the slowest few."""
+
+    def tell(self, number: int, score: float) -> None:
+        """Take a trial's score, or NaN if it failed. Trials are numbered from 0 in the order they were asked for."""
+
+    def verdict(self) -> Answer:
+        """What the scores so far show. It may be asked at any time, and changes nothing."""

@@ -13,15 +13,13 @@ import shop
 import inspect_bisect
 
 PACKAGE = Path(inspect_bisect.__file__).parent
-BASE = {"errors", "trials", "scale", "settings", "folder", "redaction"}
+BASE = {"errors", "trials", "scale", "settings"}
 MAY_IMPORT = {
-    "hunks": BASE,
-    "search": BASE,
-    "stats": BASE | {"search"},
-    "sources": BASE | {"inspect_ai"},
+    "change": BASE | {"store", "inspect_ai"},
+    "engine": BASE,
     "results": BASE,
-    "report": BASE | {"hunks", "results"},
-    "evals": BASE | {"hunks", "sources", "inspect_ai"},
+    "report": BASE | {"change", "results", "store"},
+    "evals": BASE | {"change", "store", "inspect_ai"},
 }
 
 

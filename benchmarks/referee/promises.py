@@ -12,7 +12,7 @@ from referee import Model, gain
 from worlds import WORLDS, Builder, World
 
 from inspect_bisect import find_culprits
-from inspect_bisect.search import Verdict
+from inspect_bisect.engine.search import Verdict
 
 
 def search(world: World, seed: int, **options: object) -> Verdict:

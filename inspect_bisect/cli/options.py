@@ -147,7 +147,7 @@ def evaluation(command: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(command)
     def with_settings(**options: Any) -> Any:
-        from ..sources.logs import is_log
+        from ..change.sources.logs import is_log
 
         if is_log(options.get("good", "")):
             # Two logs say how their evals were run, which today's environment must not paper over.

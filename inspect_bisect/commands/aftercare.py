@@ -3,14 +3,14 @@
 import math
 from pathlib import Path
 
+from ..change.hunks import Hunk, Subset, show_whitespace
+from ..engine.search import Verdict
+from ..engine.stats import compare_once
 from ..evals.evaluator import Variant
-from ..folder import write_whole
-from ..hunks import Hunk, Subset, show_whitespace
 from ..report.safety import shell_line
 from ..report.wording.phrases import count
 from ..results import Command
-from ..search import Verdict
-from ..stats import compare_once
+from ..store.folder import write_whole
 from .configs import keys_in
 from .logged import logged_scores
 from .session import Session

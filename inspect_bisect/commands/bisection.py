@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from ..change.hunks import Change, Hunk, Subset
+from ..engine.search import Verdict, bisect_midpoint, find_culprits
+from ..engine.stats import broken_cases, gain, level
 from ..evals.evaluator import Variant
-from ..hunks import Change, Hunk, Subset
 from ..report.wording.phrases import count, named
-from ..search import Verdict, bisect_midpoint, find_culprits
-from ..stats import broken_cases, gain, level
 from ..trials import OutOfBudget, Trial
 from .findings import silenced_cases
 from .logged import logged_scores

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from .. import stats
+from ..engine import stats
 from ..evals.evaluator import Variant
 from ..evals.records import Draw
 from ..evals.swap import pieces_of

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from ..change.hunks import Change, Hunk, split_change
+from ..change.sources import Revisions, Versions, read_versions
 from ..errors import BisectError
-from ..hunks import Change, Hunk, split_change
 from ..results import HunkRow, HunksResult
-from ..sources import Revisions, Versions, read_versions
 
 
 def read_change(

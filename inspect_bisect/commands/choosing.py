@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
+from ..change.sources import LoggedRun, Versions
 from ..errors import BisectError
 from ..evals.records import Case, EvalChoice, ModelChoice, Suite
 from ..evals.suite import content_digest
 from ..evals.swap import pieces_of
 from ..scale import Scale
 from ..settings import Settings
-from ..sources import LoggedRun, Versions
 from .configs import PROMPTFOO_TASK, fit_config
 
 _LISTED = 20

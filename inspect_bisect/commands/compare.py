@@ -6,13 +6,13 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from .. import stats
+from ..engine import stats
 from ..errors import BisectError
 from ..evals.evaluator import Variant
-from ..history import Home, find_home, home_of_change
 from ..results import Command, CompareResult
 from ..results.compare import ReasonCode
 from ..settings import Settings
+from ..store.history import Home, find_home, home_of_change
 from ..trials import Interval, OutOfBudget
 from .changes import read_change, require_hunks
 from .choosing import choose_eval

@@ -3,18 +3,18 @@
 from collections import defaultdict
 from pathlib import Path
 
-from .. import stats
+from ..change.sources import LoggedRun, LogPair, Versions, is_log, read_logs
+from ..change.sources.samples import match_samples
+from ..engine import stats
 from ..errors import BisectError
 from ..evals.feed import read_draw, take_score
 from ..evals.records import Case, CaseId, Draw, EvalChoice, Key, Suite
 from ..evals.suite import case_of
-from ..folder import claim
-from ..redaction import Redactor
 from ..report import store
 from ..results import CompareResult, Difference
 from ..settings import Settings
-from ..sources import LoggedRun, LogPair, Versions, is_log, read_logs
-from ..sources.samples import match_samples
+from ..store.folder import claim
+from ..store.redaction import Redactor
 from .choosing import choose_cases, choose_scale
 from .gate import Evidence, Limits, conclude
 from .suggestions import suggest

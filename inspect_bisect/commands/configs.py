@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from ..change.sources import Versions
 from ..errors import BisectError
 from ..evals.records import EvalChoice
 from ..evals.swap import pieces_of
 from ..settings import Settings
-from ..sources import Versions
 
 PROMPTFOO_TASK = "inspect_bisect/promptfoo"
 _SUFFIXES = (".yaml", ".yml", ".json")
@@ -28,7 +28,7 @@ def keys_in(files: Mapping[str, str], choice: EvalChoice) -> set[str]:
     """The API keys that are written out in a config's files, and so must not be copied."""
     if choice.task != PROMPTFOO_TASK:
         return set()
-    from ..promptfoo import written_keys
+    from ..suites.promptfoo import written_keys
 
     return {key for name, text in files.items() if name.lower().endswith(_SUFFIXES) for key in written_keys(text, name)}
 
@@ -60,7 +60,7 @@ def _leave_model_to_config(choice: EvalChoice, versions: Versions, settings: Set
 
 def _promptfoo_column(args: dict[str, Any], versions: Versions, named_model: bool) -> dict[str, Any]:
     """A config runs every prompt on every provider. A bisect needs one of each."""
-    from ..promptfoo import prompt_sources, provider_labels
+    from ..suites.promptfoo import prompt_sources, provider_labels
 
     config = Path(args.get("config", "promptfooconfig.yaml"))
     args = args | {"config": str(config)}

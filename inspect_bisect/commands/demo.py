@@ -3,9 +3,9 @@
 import shutil
 from pathlib import Path
 
-from .. import support_demo
 from ..results import RunResult
 from ..settings import Progress
+from ..suites import demo as demo_suite
 from .run import run
 
 _HOME = Path(".bisect/demo")
@@ -24,7 +24,7 @@ def demo(dir: str | Path | None = None, progress: Progress | None = None) -> Run
     _HOME.mkdir(parents=True, exist_ok=True)
     (_HOME / ".gitignore").write_text("*\n")
     for name in ("good.md", "bad.md", "task.py"):
-        shutil.copyfile(Path(support_demo.__file__).with_name(name), _HOME / name)
+        shutil.copyfile(Path(demo_suite.__file__).with_name(name), _HOME / name)
     good, bad, task = (str(_HOME / name) for name in ("good.md", "bad.md", "task.py"))
     progress.say("The model is simulated; the evals and the search are real. To run it with fresh noise:")
     progress.say(f"  inspect-bisect run {good} {bad} --task {task} --model bisect-demo/simulated\n")

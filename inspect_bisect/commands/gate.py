@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any, Literal
 
-from .. import stats
+from ..engine import stats
 from ..errors import BisectError
 from ..evals.records import Case, Draw
 from ..report.wording.compare import explain

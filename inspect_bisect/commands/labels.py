@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .. import stats
+from ..engine import stats
 from ..errors import BisectError
 from ..evals.records import Case, Draw
-from ..folder import write_whole
 from ..results import JudgeCheck
+from ..store.folder import write_whole
 from .slices import passes
 
 SHEET = "outputs.jsonl"

@@ -8,15 +8,15 @@ from itertools import islice
 from pathlib import Path, PurePosixPath
 from statistics import fmean
 
-from .. import stats
+from ..change.sources.git import resolve_commit
+from ..engine import stats
 from ..errors import BisectError
-from ..folder import claim
-from ..history import NOTES_REF, Home, Snapshot, find_home, read_snapshots
-from ..history.commits import Commit, changed_files, changing, commits_up_to, descends_from
 from ..report import store
 from ..report.wording.phrases import count, listing
 from ..results import Command, Drop, FlippedSlice, LogEntry, LogResult, SliceRow
-from ..sources.git import resolve_commit
+from ..store.folder import claim
+from ..store.history import NOTES_REF, Home, Snapshot, find_home, read_snapshots
+from ..store.history.commits import Commit, changed_files, changing, commits_up_to, descends_from
 from ..trials import Interval
 from .slices import slice_rows
 

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Sequence
 
+from ..change.sources import LoggedRun
 from ..evals.records import Case
 from ..evals.suite import content_digest
 from ..scale import Scale
-from ..sources import LoggedRun
 
 
 def logged_scores(run: LoggedRun, cases: Sequence[Case], scorer: str, scale: Scale) -> list[list[float]]:

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
+from ..change.sources import Versions
+from ..engine.search import Verdict, find_culprits
 from ..errors import BisectError
 from ..evals.evaluator import Variant
 from ..evals.records import EvalChoice, ModelChoice
-from ..search import Verdict, find_culprits
 from ..settings import Settings
-from ..sources import Versions
 from ..trials import OutOfBudget
 from .choosing import given_model, logged_model
 from .session import Session

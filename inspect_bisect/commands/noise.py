@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from .. import stats
+from ..engine import stats
 from ..errors import BisectError
 from ..evals.records import Case
 from ..report.wording.phrases import count

@@ -9,12 +9,12 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from .. import stats
+from ..engine import stats
 from ..evals.suite import digest
-from ..history import Home, ScoredCase, Snapshot, attach, find_home
-from ..redaction import without_secrets
 from ..results import Command, FailingCase, RecordResult
 from ..settings import Settings
+from ..store.history import Home, ScoredCase, Snapshot, attach, find_home
+from ..store.redaction import without_secrets
 from .rows import typical
 from .session import Session, model_identity
 from .single import choose_epochs, draw_epochs, open_prompt

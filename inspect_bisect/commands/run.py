@@ -4,10 +4,10 @@ import math
 from dataclasses import replace
 from typing import Any, Literal
 
+from ..change.hunks import Hunk, Subset
+from ..engine.search import Verdict, estimate_calls
 from ..errors import BisectError
-from ..hunks import Hunk, Subset
 from ..results import CaseRow, Cause, RunResult, Step
-from ..search import Verdict, estimate_calls
 from ..settings import Settings
 from . import aftercare
 from .bisection import Bisection, is_large

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
+from ..change.hunks import Change, Subset, format_subset
+from ..change.sources import Versions
 from ..errors import BisectError
 from ..evals.checkout import CheckoutRunner, revision_notes
 from ..evals.evaluator import Evaluator, Runner, Variant
@@ -15,14 +17,12 @@ from ..evals.journal import Journal
 from ..evals.private import init_dotenv
 from ..evals.records import Case, Draw, EvalChoice, ModelChoice
 from ..evals.suite import digest
-from ..folder import claim
-from ..hunks import Change, Subset, format_subset
-from ..redaction import Redactor, without_secrets
 from ..report import store
 from ..report.wording.phrases import count
 from ..results import CaseRow, Command, Cost, Difference, Result
 from ..settings import Settings
-from ..sources import Versions
+from ..store.folder import claim
+from ..store.redaction import Redactor, without_secrets
 from .choosing import choose_cases, choose_scale, needs_checkout
 from .findings import blind_spots, findings
 from .rows import case_row

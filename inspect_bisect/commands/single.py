@@ -4,14 +4,14 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from .. import stats
+from ..change.hunks import split_change
+from ..change.sources import Versions, read_prompt, read_versions
+from ..change.sources.places import locate
+from ..engine import stats
 from ..errors import BisectError
 from ..evals.evaluator import Variant
 from ..evals.records import Draw
-from ..hunks import split_change
 from ..settings import Settings
-from ..sources import Versions, read_prompt, read_versions
-from ..sources.places import locate
 from .choosing import choose_eval
 from .rows import scored
 from .session import Session, open_session

@@ -6,16 +6,16 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from ..change.hunks import Change
+from ..change.sources import Versions
+from ..change.sources.files import NotAPrompt, files_in_commit, read_text
+from ..change.sources.git import resolve_commit, top_level
+from ..change.sources.places import locate
 from ..errors import BisectError
-from ..history import Step, write_branch
-from ..hunks import Change
 from ..report import load_result
 from ..report.wording.blame import commit_message
 from ..results import BlamedHunk, BlameResult, Command, SplitCommit, SplitResult
-from ..sources import Versions
-from ..sources.files import NotAPrompt, files_in_commit, read_text
-from ..sources.git import resolve_commit, top_level
-from ..sources.places import locate
+from ..store.history import Step, write_branch
 from .changes import hunk_row, read_change, require_hunks
 
 

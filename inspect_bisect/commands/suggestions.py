@@ -1,8 +1,8 @@
 """Command lines that run another command on the same eval."""
 
-from ..redaction import without_secrets
 from ..results import Command
 from ..settings import Settings
+from ..store.redaction import without_secrets
 from .variant import assignments
 
 _GENERATE_FLAGS = ("temperature", "max_tokens", "max_connections", "max_retries", "timeout", "attempt_timeout")

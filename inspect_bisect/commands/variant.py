@@ -10,8 +10,8 @@ from ..errors import BisectError
 from ..evals.private import parse_cli_args
 from ..evals.records import EvalChoice
 from ..evals.variant import checked_out_task, swapped_task
-from ..redaction import without_secrets
 from ..settings import Settings
+from ..store.redaction import without_secrets
 from .changes import read_change
 from .choosing import choose_eval, needs_checkout
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from ..change.hunks import Change, Subset, format_subset
 from ..errors import BisectError
-from ..hunks import Change, Subset, format_subset
 from ..scale import Scale
 from ..settings import Progress
 from ..trials import Evaluate, OutOfBudget

@@ -14,8 +14,8 @@ from inspect_ai.model import GenerateConfig
 from inspect_ai.scorer import Score
 from pydantic import BaseModel
 
+from ..change.hunks import Subset
 from ..errors import BisectError
-from ..hunks import Subset
 from ..scale import Scale
 from . import private
 from .harness import Lookout, Probe, fit

@@ -18,8 +18,8 @@ from inspect_ai.scorer import Score, Scorer, Target
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.util import LimitExceededError, registry_info, resource
 
+from ..change.hunks import Subset, format_subset
 from ..errors import BisectError
-from ..hunks import Subset, format_subset
 from . import private
 from .active import source_swap
 from .records import CaseId

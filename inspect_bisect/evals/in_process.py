@@ -10,8 +10,8 @@ from pathlib import Path
 
 import inspect_ai
 
+from ..change.hunks import Change
 from ..errors import BisectError
-from ..hunks import Change
 from .feed import Feed, Round
 from .harness import Lookout
 from .records import Draw, EvalChoice

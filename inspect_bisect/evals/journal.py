@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from ..redaction import Redactor
+from ..store.redaction import Redactor
 from .records import Draw, Key
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from inspect_ai.log import EvalLog, read_eval_log, write_eval_log
 
-from ..redaction import Redactor
+from ..store.redaction import Redactor
 
 
 def scrub_logs(folder: Path, redact: Redactor) -> None:

@@ -6,9 +6,9 @@ from typing import Any
 
 from inspect_ai import Task
 
+from ..change.hunks import Change, Subset
+from ..change.sources import Revisions
 from ..errors import BisectError
-from ..hunks import Change, Subset
-from ..sources import Revisions
 from .checkout import ScratchTree, Watch
 from .harness import Lookout, Probe, fit
 from .suite import load_task

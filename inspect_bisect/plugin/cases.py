@@ -28,7 +28,7 @@ def cases(
         exact: Whether the output must be the target, and not just hold it.
         slice_by: The column that names each case's prompt file, when more than one could.
     """
-    from ..cases import read_suite
+    from ..suites.cases import read_suite
 
     suite = read_suite(str(prompt), cases, rules, judge, rubric, exact, slice_by)
     return Task(
@@ -46,7 +46,7 @@ def case_prompt(prompt: str, slice_by: str | None = None) -> Solver:
         prompt: A file, or a folder with a file for each value of `slice_by`.
         slice_by: The metadata key that names each sample's file.
     """
-    from ..cases import Prompts
+    from ..suites.cases import Prompts
 
     prompts = Prompts(prompt, slice_by)
 

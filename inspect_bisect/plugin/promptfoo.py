@@ -28,7 +28,7 @@ def promptfoo(
         base_url: Another address for the config's providers.
     """
     from ..evals.private import PrerequisiteError
-    from ..promptfoo import promptfoo_task
+    from ..suites.promptfoo import promptfoo_task
 
     try:
         return promptfoo_task(Path(config), prompt, provider, skip_unsupported, base_url)

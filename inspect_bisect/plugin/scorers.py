@@ -14,7 +14,7 @@ def rules(rules: str | Mapping[str, Any]) -> Scorer:
     Args:
         rules: The rules, or a YAML or JSON file of them.
     """
-    from ..cases import Rulebook, score_with
+    from ..suites.cases import Rulebook, score_with
 
     return score_with(Rulebook(rules).check)
 
@@ -26,7 +26,7 @@ def function_judge(judge: Callable[[str, str], Any] | str) -> Scorer:
     Args:
         judge: The function, `FILE.py` or `FILE.py@name`. It may be async, and returns a dict of `pass` and `issues`.
     """
-    from ..cases import function_check, score_with
+    from ..suites.cases import function_check, score_with
 
     return score_with(function_check(judge))
 
@@ -39,7 +39,7 @@ def model_judge(rubric: str | None = None, model: str | Model | None = None) -> 
         rubric: What a good output is like, as text.
         model: The judge. By default the `grader` role, or else the model under test.
     """
-    from ..cases import model_check, score_with
+    from ..suites.cases import model_check, score_with
 
     return score_with(model_check(rubric, model))
 
@@ -59,7 +59,7 @@ def checks(
         rubric: As for `model_judge`.
         exact: Whether the output must be the target, and not just hold it.
     """
-    from ..cases import Check, Rulebook, function_check, model_check, score_with, target_check
+    from ..suites.cases import Check, Rulebook, function_check, model_check, score_with, target_check
 
     chosen: list[Check | None] = [
         Rulebook(rules).check if rules else None,

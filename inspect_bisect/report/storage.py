@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import BisectError
-from ..folder import read_versioned, write_whole
+from ..store.folder import read_versioned, write_whole
 from .formats import render_report
 
 if TYPE_CHECKING:

@@ -57,7 +57,7 @@ def test_the_example_passes_with_the_good_prompt_and_loses_one_endpoint_with_the
 
 def test_prompts_by_slice_keep_their_braces_and_go_through_the_swap(monkeypatch):
     write({"p/a.md": '\ufeffUse {"k": {kind}} {{x}} {\r\nOLD', "p/b.txt": "OLD {x}: {input}"})
-    monkeypatch.setattr("inspect_bisect.cases.prompts.swap_source", lambda text: text.replace("OLD", "NEW"))
+    monkeypatch.setattr("inspect_bisect.suites.cases.prompts.swap_source", lambda text: text.replace("OLD", "NEW"))
     log = run("inspect_bisect/cases", task_args={"prompt": "p", "cases": "c.csv"}, model=model(str))
     assert [[(message.role, message.text) for message in sample.messages[:-1]] for sample in log.samples] == [
         [("system", 'Use {"k": {kind}} {{x}} {\nNEW'), ("user", "Hi")],

@@ -2,7 +2,7 @@ from itertools import chain, combinations
 
 import pytest
 
-from inspect_bisect.hunks import split_change
+from inspect_bisect.change.hunks import split_change
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ import json
 import pytest
 import yaml
 
+from inspect_bisect.change.hunks import split_change
 from inspect_bisect.errors import BisectError
-from inspect_bisect.hunks import split_change
 
 
 def test_json_is_split_inside_its_strings(split):

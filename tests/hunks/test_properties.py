@@ -10,7 +10,7 @@ import jinja2
 import pytest
 import yaml
 
-from inspect_bisect.hunks import split_change
+from inspect_bisect.change.hunks import split_change
 
 SEEDS = range(25)
 VOCABULARY = """answer ticket customer always never briefly refund order policy check before after polite quote price

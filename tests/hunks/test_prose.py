@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from inspect_bisect.hunks import show_whitespace
+from inspect_bisect.change.hunks import show_whitespace
 
 ROOT = Path(__file__).parents[2]
 INTRO = "You are a support agent for Acme.\n"
@@ -60,7 +60,7 @@ def test_seventeen_rules_are_seventeen_hunks(split, layout):
 
 
 def test_the_demo_is_seventeen_edits(split):
-    change = split(*((ROOT / "inspect_bisect/support_demo" / name).read_text() for name in ("good.md", "bad.md")))
+    change = split(*((ROOT / "inspect_bisect/suites/demo" / name).read_text() for name in ("good.md", "bad.md")))
     assert len(change.hunks) == 17
     assert edits(change)[4] == ("insert", "", "Open every reply with a warm, patient expression of empathy.")
     assert (change.hunks[4].line, change.hunks[4].heading) == (10, "Tone")

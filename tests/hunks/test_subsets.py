@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
+from inspect_bisect.change.hunks import format_subset, split_change
 from inspect_bisect.errors import BisectError
-from inspect_bisect.hunks import format_subset, split_change
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,7 @@
 import pytest
 
 from inspect_bisect.errors import BisectError
-from inspect_bisect.promptfoo import prompt_sources, promptfoo_task, provider_labels
+from inspect_bisect.suites.promptfoo import prompt_sources, promptfoo_task, provider_labels
 
 CONTAINS = {"type": "contains", "value": "a"}
 
@@ -106,7 +106,7 @@ def test_all_that_is_lacking_is_named_at_once(write):
 
 def test_skipping_counts_and_leaves_no_test_to_pass_for_nothing(write, monkeypatch):
     warnings = []
-    monkeypatch.setattr("inspect_bisect.promptfoo.problems.logger.warning", warnings.append)
+    monkeypatch.setattr("inspect_bisect.suites.promptfoo.problems.logger.warning", warnings.append)
     similar = {"type": "similar", "value": "a"}
     tests = [
         {"description": "kept", "assert": [CONTAINS, similar]},

@@ -5,8 +5,8 @@ import pytest
 from loopback import Fault
 
 from inspect_bisect.errors import BisectError
-from inspect_bisect.promptfoo import promptfoo_task
-from inspect_bisect.promptfoo.models.providers import Provider
+from inspect_bisect.suites.promptfoo import promptfoo_task
+from inspect_bisect.suites.promptfoo.models.providers import Provider
 
 RUBRIC = {"type": "llm-rubric", "value": "is polite"}
 CHAT = "- role: system\n  content: Be brief\n- role: user\n  content: '{{ q }}'\n"

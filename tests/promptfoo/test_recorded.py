@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from inspect_bisect.errors import BisectError
-from inspect_bisect.promptfoo import promptfoo_task
+from inspect_bisect.suites.promptfoo import promptfoo_task
 
 RECORDED = Path(__file__).parent / "recorded"
 # Each has a test of its own below.

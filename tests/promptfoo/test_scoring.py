@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from inspect_bisect.promptfoo.assertions.text import _edit_distance
-from inspect_bisect.promptfoo.code import js
+from inspect_bisect.suites.promptfoo.assertions.text import _edit_distance
+from inspect_bisect.suites.promptfoo.code import js
 
 
 def outcomes(write, run, *pairs):

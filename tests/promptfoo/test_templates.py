@@ -3,8 +3,8 @@
 import pytest
 
 from inspect_bisect.errors import BisectError
-from inspect_bisect.promptfoo.problems import Unsupported
-from inspect_bisect.promptfoo.templates import Templates
+from inspect_bisect.suites.promptfoo.problems import Unsupported
+from inspect_bisect.suites.promptfoo.templates import Templates
 
 VARS = {"n": 4, "xs": [3, 1], "o": {"k": "v", "2": 1}, "self": "me", "s": "a🚢"}
 

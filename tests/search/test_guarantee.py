@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from inspect_bisect import find_culprits
-from inspect_bisect.search.batches import Batch
-from inspect_bisect.search.betting import ABOVE, BELOW, Bet
-from inspect_bisect.search.claims import Claims
-from inspect_bisect.search.rounds import Budget, run_round
-from inspect_bisect.search.tally import GOOD, Tally
+from inspect_bisect.engine.search.batches import Batch
+from inspect_bisect.engine.search.betting import ABOVE, BELOW, Bet
+from inspect_bisect.engine.search.claims import Claims
+from inspect_bisect.engine.search.rounds import Budget, run_round
+from inspect_bisect.engine.search.tally import GOOD, Tally
 
 ALPHA, RUNS = 0.2, 50
 BAD = frozenset({1})

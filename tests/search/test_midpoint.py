@@ -2,8 +2,8 @@ import math
 
 import pytest
 
+from inspect_bisect.engine.search import bisect_midpoint
 from inspect_bisect.errors import BisectError
-from inspect_bisect.search import bisect_midpoint
 
 
 @pytest.mark.parametrize("culprit", range(1, 8))

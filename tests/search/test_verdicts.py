@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from inspect_bisect.search import Cause, estimate_calls
+from inspect_bisect.engine.search import Cause, estimate_calls
 
 
 def has(*hunks):

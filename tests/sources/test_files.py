@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from inspect_bisect.change.sources import MAX_FILE_BYTES, read_prompt, read_versions
 from inspect_bisect.errors import BisectError
-from inspect_bisect.sources import MAX_FILE_BYTES, read_prompt, read_versions
 
 
 @pytest.fixture(autouse=True)
@@ -77,7 +77,7 @@ def test_paths_go_only_with_revisions():
 def test_json_prompts_are_not_logs_and_inspect_is_not_imported():
     write({"a.json": '{"version": 2, "status": "draft", "eval": {"rubric": "Be kind"}}', "b.json": "[]"})
     code = (
-        "import sys; from inspect_bisect.sources import read_versions; "
+        "import sys; from inspect_bisect.change.sources import read_versions; "
         "print(read_versions('a.json', 'b.json').bad, 'inspect_ai' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "{'b.json': '[]'} False"

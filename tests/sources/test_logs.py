@@ -24,8 +24,8 @@ from inspect_ai.solver import (
 )
 from inspect_ai.tool import ToolDef
 
+from inspect_bisect.change.sources import read_logs, read_versions
 from inspect_bisect.errors import BisectError
-from inspect_bisect.sources import read_logs, read_versions
 
 QUESTIONS = ["What is a refund?", "What is 2 + 2?\n\nShow your work.", "我的包裹在哪里？", "What is this charge?"]
 

@@ -1,7 +1,7 @@
 import pytest
 
+from inspect_bisect.change.sources import read_prompt, read_versions
 from inspect_bisect.errors import BisectError
-from inspect_bisect.sources import read_prompt, read_versions
 
 
 def test_a_revision_against_the_work_tree_from_a_subfolder(repo, monkeypatch):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from inspect_bisect.stats import blame, blame_calls, token_effects
+from inspect_bisect.engine.stats import blame, blame_calls, token_effects
 
 CASES = np.arange(40)
 

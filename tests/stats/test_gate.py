@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from inspect_bisect.engine.stats import CaseChange, calls_to_pass, gate
 from inspect_bisect.errors import BisectError
-from inspect_bisect.stats import CaseChange, calls_to_pass, gate
 from inspect_bisect.trials import OutOfBudget
 
 GOOD, BAD = frozenset(), frozenset({1})

@@ -3,8 +3,8 @@ import math
 import numpy as np
 import pytest
 
+from inspect_bisect.engine.stats import CaseChange, compare_once, gain, level, token_growth
 from inspect_bisect.errors import BisectError
-from inspect_bisect.stats import CaseChange, compare_once, gain, level, token_growth
 
 
 def one_epoch(n_cases, failing=0):

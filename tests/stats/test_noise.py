@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from inspect_bisect.engine.stats import FlakyCase, compare_once, judge_errors, noise
 from inspect_bisect.errors import BisectError
-from inspect_bisect.stats import FlakyCase, compare_once, judge_errors, noise
 
 
 def test_recovers_known_variances():

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from inspect_bisect.engine.stats import CaseChange, broken_cases
 from inspect_bisect.errors import BisectError
-from inspect_bisect.stats import CaseChange, broken_cases
 
 GOOD, BAD = frozenset(), frozenset({1})
 

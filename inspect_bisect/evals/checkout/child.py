@@ -9,8 +9,8 @@ from inspect_ai import Task
 from inspect_ai.dataset import Sample
 from pydantic import BaseModel
 
+from ...change.hunks import Subset
 from ...errors import BisectError
-from ...hunks import Subset
 from ..feed import Feed, Round
 from ..journal import append_entry
 from ..records import Draw, EvalChoice, Suite

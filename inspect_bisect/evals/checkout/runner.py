@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from ...change.hunks import Change
+from ...change.sources import Revisions
 from ...errors import BisectError
-from ...hunks import Change
-from ...sources import Revisions
 from ..feed import ERROR_STREAK, Round
 from ..journal import read_entries
 from ..records import Draw, EvalChoice, Key, Suite

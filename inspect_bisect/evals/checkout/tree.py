@@ -8,8 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from ...sources import Revisions
-from ...sources.git import git_text
+from ...change.sources import Revisions
+from ...change.sources.git import git_text
 
 _LEFT_BEHIND = {"__pycache__", ".bisect", ".env"}
 

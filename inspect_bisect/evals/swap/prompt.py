@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import Any
 
-from ...hunks import Change, Subset
+from ...change.hunks import Change, Subset
 from .matching import PADDING
 from .pieces import Piece, is_chat, is_lines, is_tool, pieces_of
 from .request import Request

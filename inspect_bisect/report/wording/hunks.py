@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ...hunks import show_whitespace
+from ...change.hunks import show_whitespace
 from ...results import HunkRow, HunksResult
 from ..blocks import Block, Diff, Hunks, Notes, Report, Tag
 from ..safety import clip, one_line

@@ -1,0 +1,1 @@
+"""From `GOOD BAD` to numbered hunks, and from a subset of them to a variant."""

@@ -1,0 +1,190 @@
+"""A change between two versions of a prompt."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+
+from ...errors import BisectError
+from .bonds import find_bonds
+from .describe import describe, describe_endings, position
+from .files import File
+from .hunk import Hunk, HunkId
+from .ledger import Ledger
+from .moves import join_moves
+from .partition import partition
+from .patch import unified_diff
+from .subsets import Subset, parse_subset
+from .syntax import logic_words, variables
+from .validity import Check, Group
+
+Files = Mapping[str, str]
+
+MAX_CHARACTERS = 2_000_000
+# Subsets are tried until this much text has been checked, within these bounds on their number.
+_TRIAL_CHARACTERS, _FEWEST_TRIALS, _MOST_TRIALS = 1_500_000, 16, 128
+
+
+def split_change(good: Files, bad: Files, *, split_moves: bool = False) -> "Change":
+    """Split the change between two versions of a prompt into hunks.
+
+    Args:
+        good: The text of each file by its name, whose extension gives its format.
+        bad: Likewise. A name that one side lacks is an added or removed file.
+        split_moves: Give a move as a deletion and an insertion.
+
+    Raises:
+        BisectError: A changed file does not parse, or the changed files are too large.
+    """
+    names = sorted(name for name in {*good, *bad} if good.get(name) != bad.get(name))
+    for end, version in (("good", good), ("bad", bad)):
+        sizes = {name: len(version.get(name, "")) for name in names}
+        if sum(sizes.values()) > MAX_CHARACTERS:
+            raise BisectError(
+                f"The changed files hold {sum(sizes.values()):,} characters in the {end} version, and the limit is "
+                f"{MAX_CHARACTERS:,}. The largest is {max(sizes, key=sizes.__getitem__)}. Name only the prompt's files."
+            )
+    ledger = Ledger(split_moves)
+    try:
+        files = [File(ledger, name, good.get(name), bad.get(name)) for name in names]
+    except RecursionError:
+        raise BisectError(
+            f"{ledger.file} is nested too deeply to split. Give it a .txt name to have it split as plain text."
+        ) from None
+    if not split_moves:
+        join_moves(ledger, files)
+    ledger.bonds += list(find_bonds(ledger, files))
+    return Change(good, bad, ledger, files)
+
+
+class Change:
+    """The hunks between two versions of a prompt, and the text of any subset of them. Made by `split_change`.
+
+    Attributes:
+        good: The good version's files.
+        bad: The bad version's files.
+        hunks: In order of file and line, numbered from 1.
+        all: The numbers of all hunks.
+        warnings: What a user should know before trusting a subset.
+    """
+
+    def __init__(self, good: Files, bad: Files, ledger: Ledger, files: Sequence[File]) -> None:
+        self.good: Files = dict(good)
+        self.bad: Files = dict(bad)
+        self._ledger = ledger
+        self._files = {file.name: file for file in files}
+        self._checks = [Check(guard) for guard in ledger.guards]
+        size = sum(max(len(file.good.text), len(file.bad.text)) for file in files)
+        self._trials = min(max(_TRIAL_CHARACTERS // (size or 1), _FEWEST_TRIALS), _MOST_TRIALS)
+        self._edits: dict[HunkId, Group] = {}
+        self._parts: dict[int, tuple[Hunk, ...]] = {}
+        self._bonded = _by_edit(partition(range(ledger.next), ledger.bonds))
+
+        hunks = self._describe(self._settle(self._gather(), self._checks, [set()]))
+        # Last, so that the other hunks have the numbers that they would have without it.
+        self._endings_hunk = len(hunks) + 1
+        if restyled := [file for file in files if file.endings_differ]:
+            hunks += (describe_endings(self._endings_hunk, restyled),)
+            self._edits[self._endings_hunk] = []
+        self.hunks = hunks
+        self.all = frozenset(range(1, len(hunks) + 1))
+        self.warnings = _variable_warnings(good, bad)
+
+    def render(self, subset: Iterable[HunkId]) -> dict[str, str]:
+        """Return the good files with just these hunks and parts applied."""
+        subset = frozenset(subset)
+        applied = self._applied(subset)
+        texts: dict[str, str | None] = dict(self.good)
+        for name, file in self._files.items():
+            texts[name] = file.render(applied, bad_endings=self._endings_hunk in subset)
+        return {name: text for name, text in texts.items() if text is not None}
+
+    def parts(self, hunk_id: int) -> tuple[Hunk, ...]:
+        """Return a hunk's sentences, items or word groups, with ids such as "11.2". Empty if it cannot be divided."""
+        if hunk_id not in self._parts:
+            edits = self._applied([hunk_id])
+            groups = _groups_of(edits, self._bonded)
+            if len(groups) > 1 and self._fragile:
+                groups = self._settle(groups, self._fragile, [set(), set(self._bonded) - edits])
+            self._parts[hunk_id] = self._describe(groups, hunk_id) if len(groups) > 1 else ()
+        return self._parts[hunk_id]
+
+    def problem(self, subset: Iterable[HunkId]) -> str | None:
+        """Say why this subset's rendering is invalid, or return None if it may be sent."""
+        applied = self._applied(subset)
+        return next(filter(None, (check.problem(applied) for check in self._checks)), None)
+
+    def parse_subset(self, spec: object) -> Subset:
+        """Read a subset such as "1-3,7", "none", "all,-7" or "11.2", in any type that Inspect's -T hands over.
+
+        Raises:
+            BisectError: It cannot be read, or names a hunk that does not exist.
+        """
+        return parse_subset(spec, len(self.hunks), lambda number: [part.id for part in self.parts(number)])
+
+    def patch(self, subset: Iterable[HunkId], context: int = 3) -> str:
+        """Return a unified diff for `git apply` that turns the bad files into this subset's rendering."""
+        return unified_diff(self.bad, self.render(subset), context)
+
+    def _applied(self, subset: Iterable[HunkId]) -> set[int]:
+        applied: set[int] = set()
+        for hunk_id in subset:
+            # Parsing an id works out the parts of its hunk, or says why there is no such id.
+            for known in [hunk_id] if hunk_id in self._edits else self.parse_subset(str(hunk_id)):
+                applied.update(self._edits[known])
+        return applied
+
+    def _gather(self) -> list[Group]:
+        """Return the edits of each hunk, with all the mere whitespace of a file in one."""
+        ledger = self._ledger
+        groups = []
+        whitespace: dict[str, Group] = {}
+        for group in partition(range(ledger.next), [*ledger.groups, *ledger.bonds]):
+            if all(ledger.edits[edit].kind == "whitespace" for edit in group):
+                whitespace.setdefault(ledger.edits[group[0]].file, []).extend(group)
+            else:
+                groups.append(group)
+        return [*groups, *whitespace.values()]
+
+    @cached_property
+    def _fragile(self) -> list[Check]:
+        """The checks that parts can fail. Trying the parts of all hunks at once spares a parse for each hunk."""
+        return [
+            check
+            for check in self._checks
+            if not check.passes(_groups_of(check.guard.edits, self._bonded), 2 * self._trials)
+        ]
+
+    def _settle(self, groups: Sequence[Group], checks: Sequence[Check], backgrounds: Sequence[set[int]]) -> list[Group]:
+        """Merge groups until their subsets are valid, with each background of other edits applied."""
+        group_of = _by_edit(groups)
+        for check in checks:
+            for background in backgrounds:
+                inside = _groups_of(check.guard.edits, group_of)
+                group_of |= _by_edit(check.settle(inside, background, self._trials))
+        return _groups_of(group_of, group_of)
+
+    def _describe(self, groups: Sequence[Group], parent: int | None = None) -> tuple[Hunk, ...]:
+        edits = self._ledger.edits
+        hunks = []
+        for number, group in enumerate(sorted(groups, key=lambda group: position([edits[n] for n in group])), 1):
+            hunk_id = number if parent is None else f"{parent}.{number}"
+            self._edits[hunk_id] = group
+            hunks.append(describe(hunk_id, [edits[n] for n in group], self._files))
+        return tuple(hunks)
+
+
+def _by_edit(groups: Iterable[Group]) -> dict[int, Group]:
+    return {edit: group for group in groups for edit in group}
+
+
+def _groups_of(edits: Iterable[int], group_of: Mapping[int, Group]) -> list[Group]:
+    return sorted({group[0]: group for edit in edits if (group := group_of.get(edit))}.values())
+
+
+def _variable_warnings(good: Files, bad: Files) -> tuple[str, ...]:
+    old, new = ({name for text in files.values() for _, name in variables(text)} for files in (good, bad))
+    old_logic, new_logic = (logic_words("\n".join(files.values())) for files in (good, bad))
+    return tuple(
+        f"Only the {end} version uses the template variable{'s' * (len(names) > 1)} {', '.join(sorted(names))}."
+        for end, names in (("good", old - new - new_logic), ("bad", new - old - old_logic))
+        if names
+    )

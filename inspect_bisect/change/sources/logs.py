@@ -1,0 +1,158 @@
+"""Two Inspect logs: how each was run, and what differs between them."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ...errors import BisectError
+from .differences import LIMITS, Difference, generate_config, model_differences, other_differences
+from .samples import match_samples
+
+if TYPE_CHECKING:
+    from inspect_ai.log import EvalLog
+
+_JSON_HEADER = re.compile(rb'"eval"\s*:\s*\{.*"(?:run_id|created)"\s*:', re.DOTALL)
+_HEADER_BYTES = 4096
+_REDACTED = "<redacted>"
+
+
+@dataclass(frozen=True)
+class LoggedRun:
+    """How a logged eval was run.
+
+    Attributes:
+        path: The log file.
+        task: A registry name or `file@name`, as `inspect eval` takes it from the current folder.
+        task_args: The arguments that were passed to the task.
+        solver: The `--solver` that replaced the task's own, if any.
+        solver_args: The arguments that were passed to that solver.
+        model: The model under test.
+        model_base_url: Its address, unless that came from the environment.
+        model_args: Its arguments, without credentials.
+        model_roles: Each role's model, in the form that `--model-role` takes.
+        generate_config: The generation settings in force, the task's own included.
+        limits: The per-sample limits that were set, under `eval()`'s names.
+        sample_ids: The samples that were selected.
+        log: The log, with its samples and their attachments resolved.
+    """
+
+    path: Path
+    task: str
+    task_args: dict[str, Any]
+    solver: str | None
+    solver_args: dict[str, Any]
+    model: str
+    model_base_url: str | None
+    model_args: dict[str, Any]
+    model_roles: dict[str, Any]
+    generate_config: dict[str, Any]
+    limits: dict[str, Any]
+    sample_ids: tuple[str | int, ...]
+    log: "EvalLog" = field(repr=False, compare=False)
+
+
+@dataclass(frozen=True)
+class LogPair:
+    """A green and a red log.
+
+    Attributes:
+        good: The green run.
+        bad: The red run.
+        differences: Everything that differs besides the prompt.
+        model_changed: Whether the model under test or its settings differ.
+    """
+
+    good: LoggedRun
+    bad: LoggedRun
+    differences: tuple[Difference, ...]
+    model_changed: bool
+
+
+def is_log(spec: str) -> bool:
+    """Whether an argument names an Inspect log on disk. Does not import Inspect."""
+    path = Path(spec)
+    if not path.is_file() or path.suffix != ".json":
+        return path.is_file() and path.suffix == ".eval"
+    with path.open("rb") as file:
+        return bool(_JSON_HEADER.search(file.read(_HEADER_BYTES)))
+
+
+def read_logs(good: str, bad: str) -> LogPair:
+    """Read two logs and compare how they were run, without recovering their prompts.
+
+    Raises:
+        BisectError: If either is not a readable Inspect log with samples.
+    """
+    before, after = _read_run(good), _read_run(bad)
+    model = model_differences(before.log, after.log)
+    rest = other_differences(before.log, after.log, match_samples(before.log, after.log))
+    return LogPair(before, after, (*model, *rest), model_changed=bool(model))
+
+
+def _read_run(spec: str) -> LoggedRun:
+    log = _read_log(spec)
+    header = log.eval
+    limits = {name: value for name in LIMITS if (value := getattr(header.config, name)) is not None}
+    if header.config.token_limit_type and "token_limit" in limits:
+        limits["token_limit"] = f"{header.config.token_limit_type}:{limits['token_limit']}"
+    name = header.task_registry_name or header.task
+    file, _, solver = (header.solver or "").rpartition("@")
+    return LoggedRun(
+        path=Path(spec),
+        task=f"{_find_file(header.task_file, Path(spec))}@{name}" if header.task_file else name,
+        task_args=_replayable(header.task_args_passed),
+        solver=f"{_find_file(file, Path(spec))}@{solver}" if file else header.solver,
+        solver_args=header.solver_args_passed or {},
+        model=header.model,
+        model_base_url=None if _REDACTED in str(header.model_base_url) else header.model_base_url,
+        model_args=_replayable(header.model_args),
+        model_roles={role: _role_spec(config) for role, config in (header.model_roles or {}).items()},
+        generate_config=_replayable(generate_config(log)),
+        limits=limits,
+        sample_ids=tuple(header.dataset.sample_ids or dict.fromkeys(sample.id for sample in log.samples or [])),
+        log=log,
+    )
+
+
+def _role_spec(logged: Any) -> Any:
+    if isinstance(logged, list):
+        return [_role_spec(one) for one in logged]
+    arguments = _replayable(logged.args | ({"base_url": logged.base_url} if logged.base_url else {}))
+    settings = _replayable(logged.config.model_dump(mode="json", exclude_none=True))
+    return {"model": logged.model, "model_args": arguments, **settings}
+
+
+def _replayable(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Without the credentials that Inspect blanked, which must come from the environment."""
+    return {name: value for name, value in arguments.items() if _REDACTED not in str(value)}
+
+
+def _read_log(spec: str) -> "EvalLog":
+    if not Path(spec).is_file():
+        raise BisectError(f"There is no log file {spec!r}. Check the path.")
+    if not is_log(spec):
+        raise BisectError(f"{spec} is not an Inspect log. Give a .eval or .json log that `inspect eval` wrote.")
+
+    from inspect_ai.log import read_eval_log
+
+    try:
+        log = read_eval_log(spec, resolve_attachments=True)
+    except Exception as error:  # Zip, JSON and validation errors have no common base.
+        cause = str(error).partition("\n")[0]
+        raise BisectError(f"{spec} is not a readable Inspect log ({cause}). Run the eval again.") from error
+    if not log.samples:
+        raise BisectError(
+            f"{spec} holds no samples: the eval stopped early, or ran with --no-log-samples. "
+            "Run it again, or give the two prompts with --task."
+        )
+    return log
+
+
+def _find_file(file: str, log: Path) -> str:
+    """A log names files from the folder that the eval ran in, which it does not record."""
+    here = Path.cwd().resolve()
+    for folder in (here, *log.resolve().parents):
+        if (path := folder / file).is_file():
+            return (path.relative_to(here) if path.is_relative_to(here) else path).as_posix()
+    return file

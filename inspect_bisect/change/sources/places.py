@@ -1,0 +1,85 @@
+"""What one argument names: a file or a folder, on disk or as `REV:path`."""
+
+import posixpath
+import re
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from ...errors import BisectError
+from .files import DiskFile, File, files_in_commit, files_on_disk, is_skipped
+from .git import resolve_commit, top_level
+
+# A colon inside braces belongs to the revision, as in `main@{yesterday 10:00}:prompt.md`.
+_REVISION_AND_PATH = re.compile(r"((?:[^:{]|\{[^}]*\})+):(.*)", re.DOTALL)
+_ITSELF = "."
+
+
+@dataclass(frozen=True)
+class Place:
+    """A file or a folder.
+
+    Attributes:
+        root: Where a patch to it would be applied.
+        path: Its path from `root`.
+        files: Its files, by path from itself.
+        commit: The commit that it is read from, or None on disk.
+    """
+
+    root: Path
+    path: PurePosixPath
+    files: dict[str, File]
+    commit: str | None = None
+
+    @property
+    def is_file(self) -> bool:
+        """Whether it is one file and not a folder."""
+        return _ITSELF in self.files
+
+    def name_of(self, file: str) -> str:
+        """The path from `root` of a key of `files`."""
+        return str(self.path / file)
+
+
+def locate(spec: str) -> Place:
+    """Find a path or a `REV:path`. A path that exists wins."""
+    if spec and Path(spec).exists():
+        return _on_disk(Path(spec))
+    if match := _REVISION_AND_PATH.fullmatch(spec):
+        return _in_commit(*match.groups())
+    raise BisectError(f"There is no file or folder {spec!r}. Check the path, or write REV:path for a file in git.")
+
+
+def _on_disk(given: Path) -> Place:
+    path = given.resolve()  # `git apply` does not follow links.
+    if not (path.is_file() or path.is_dir()):
+        raise BisectError(f"{given} is a pipe or a device. Save the prompt to a file and name that.")
+    here = Path.cwd().resolve()
+    root = top_level(path if path.is_dir() else path.parent) or (here if path.is_relative_to(here) else path.parent)
+    files: dict[str, File] = files_on_disk(given) if path.is_dir() else {_ITSELF: DiskFile(given)}
+    return Place(root, PurePosixPath(path.relative_to(root).as_posix()), files)
+
+
+def _in_commit(revision: str, given: str) -> Place:
+    here = Path.cwd().resolve()
+    repo = top_level(here)
+    if repo is None:
+        raise BisectError(
+            f"There is no file '{revision}:{given}', and {here} is not in a git repository. "
+            "Check the path, or run from the repository."
+        )
+    commit = resolve_commit(revision, repo)
+    if commit is None:
+        raise BisectError(f"Unknown git revision {revision!r} in '{revision}:{given}'. Check it, or fetch it first.")
+
+    start = here.relative_to(repo).as_posix() if given.split("/")[0] in (".", "..") else ""
+    path = PurePosixPath(posixpath.normpath(posixpath.join(start, given)))
+    outside = path.is_absolute() or ".." in path.parts
+    found = {} if outside else files_in_commit(repo, revision, commit, str(path))
+    if not found:
+        raise BisectError(
+            f"{given} does not exist in revision {revision}. "
+            "As in git, the path starts at the repository's top level unless it begins with ./"
+        )
+    files = {PurePosixPath(name).relative_to(path): file for name, file in found.items()}
+    kept: dict[str, File] = {str(name): file for name, file in files.items() if not any(map(is_skipped, name.parts))}
+    return Place(repo, path, kept, commit)

@@ -1,0 +1,1 @@
+"""What is kept between commands: run folders and git notes."""

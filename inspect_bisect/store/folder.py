@@ -1,0 +1,85 @@
+"""A run's folder: who may use it, and what its draws were made with."""
+
+import json
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from ..errors import BisectError
+
+FORMAT = 1
+"""The version of `state.json`, `journal.jsonl` and `result.json`."""
+
+_DEFAULT_PARENT = Path(".bisect")
+
+
+@contextmanager
+def claim(folder: str | Path | None, identity: dict[str, str]) -> Iterator[Path]:
+    """Hold a run's folder, which is new unless it is named.
+
+    Args:
+        folder: The folder that the user named.
+        identity: What the draws depend on, by name. A folder whose draws were made with anything else is refused.
+    """
+    from filelock import FileLock, Timeout  # Slow to import, and `--help` loads this module.
+
+    path = Path(folder) if folder else _DEFAULT_PARENT / secrets.token_hex(3)
+    state = path / "state.json"
+    if (
+        path.is_dir()
+        and not state.exists()
+        and {file.name for file in path.iterdir()} - {".lock", ".gitignore", ".draft"}
+    ):
+        raise BisectError(f"{path} holds files that are not a run's. Give --dir a new or empty folder.")
+    path.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(path / ".lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise BisectError(f"Another run is using {path}. Wait for it to end, or choose another --dir.") from None
+    try:
+        if state.exists() and _has_answers(path):
+            _check_identity(path, read_versioned(state)["identity"], identity)
+        else:
+            (path / "journal.jsonl").unlink(missing_ok=True)
+            write_whole(path / ".gitignore", "*\n")
+            write_whole(state, json.dumps({"format": FORMAT, "identity": identity}, indent=2))
+        yield path
+    finally:
+        lock.release()
+
+
+def read_versioned(file: Path) -> dict[str, Any]:
+    """Read one of a folder's JSON files."""
+    try:
+        content: dict[str, Any] = json.loads(file.read_bytes())
+        newer = content["format"] > FORMAT
+    except (ValueError, KeyError, TypeError):
+        raise BisectError(f"{file} is damaged or is not from inspect-bisect. Choose another folder.") from None
+    if newer:
+        raise BisectError(f"{file} was written by a newer inspect-bisect. Upgrade to open it.")
+    return content
+
+
+def write_whole(file: Path, text: str) -> None:
+    """Write a file so that a kill or a full disk leaves the old one, never half of the new."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    draft = file.with_name(".draft")
+    draft.write_bytes(text.encode(errors="replace"))
+    draft.replace(file)
+
+
+def _has_answers(path: Path) -> bool:
+    """Whether anything was paid for. A run that failed on its set-up leaves the folder free for the corrected one."""
+    journal = path / "journal.jsonl"
+    return journal.exists() and b'"value":' in journal.read_bytes()
+
+
+def _check_identity(path: Path, stored: dict[str, str], current: dict[str, str]) -> None:
+    if changed := [name for name in current if stored.get(name, current[name]) != current[name]]:
+        raise BisectError(
+            f"The {' and the '.join(changed)} changed since the run in {path}, so its draws cannot be mixed with "
+            "new ones. Choose another --dir, or undo the change to resume. The folder is as it was."
+        )

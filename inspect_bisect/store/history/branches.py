@@ -1,0 +1,58 @@
+"""Writes commits to a new branch, through an index of its own."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from ...change.sources.files import files_in_commit
+from ...change.sources.git import GitError, git, git_text, resolve_commit
+from ...errors import BisectError
+
+
+class Step(NamedTuple):
+    """A commit's message, and the text that it gives each of some files. None removes a file."""
+
+    message: str
+    files: Mapping[str, str | None]
+
+
+def write_branch(repo: Path, branch: str, base: str, steps: Sequence[Step]) -> list[str]:
+    """Make a branch of one commit for each step on top of `base`, and return their shas.
+
+    Raises:
+        BisectError: If the name is taken or not valid.
+    """
+    _check_name(repo, branch)
+    modes = {name: file.mode for name, file in files_in_commit(repo, base, base).items() if file.mode[:3] == "100"}
+    commits = [base]
+    with TemporaryDirectory() as scratch:
+
+        def run(*words: str, stdin: str = "") -> str:
+            own_index = {"GIT_INDEX_FILE": str(Path(scratch, "index"))}
+            return git(*words, cwd=repo, stdin=stdin.encode(), env=own_index).decode().strip()
+
+        run("read-tree", "--no-sparse-checkout", base)
+        for step in steps:
+            for name, text in step.files.items():
+                if text is None:
+                    run("update-index", "--force-remove", "--", name)
+                else:
+                    blob = run("hash-object", "-w", "--stdin", f"--path={name}", stdin=text)
+                    run("update-index", "--add", "--cacheinfo", modes.get(name, "100644"), blob, name)
+            commits.append(run("commit-tree", run("write-tree"), "-p", commits[-1], stdin=step.message))
+    # The empty old value makes git refuse a branch that has appeared since the check.
+    git("update-ref", "--no-deref", "-m", "inspect-bisect split", f"refs/heads/{branch}", commits[-1], "", cwd=repo)
+    return commits[1:]
+
+
+def _check_name(repo: Path, branch: str) -> None:
+    try:
+        # Git expands a name such as @{-1}, which would then be another branch's.
+        valid = git_text("check-ref-format", "--branch", branch, cwd=repo) == branch
+    except GitError:
+        valid = False
+    if not valid:
+        raise BisectError(f"{branch!r} is not a valid name for a branch. Choose another with --branch.")
+    if resolve_commit(f"refs/heads/{branch}", repo) or git_text("branch", "--show-current", cwd=repo) == branch:
+        raise BisectError(f"The branch {branch} exists already, and was left as it is. Name a new one with --branch.")

@@ -1,0 +1,107 @@
+"""A prompt's scores, kept in a git note on its commit.
+
+A note holds one snapshot a line, so that `git notes merge --strategy cat_sort_uniq` can join two people's notes.
+"""
+
+import json
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from ...change.sources.git import git, git_text
+from ...scale import Scale
+
+NOTES_REF = "refs/notes/inspect-bisect"
+FORMAT = 1
+
+
+class ScoredCase(BaseModel):
+    """A case with its score in each epoch that has one, from 0 to 1, where higher is better."""
+
+    id: str | int
+    slices: list[str]
+    scores: list[float]
+
+
+class Snapshot(BaseModel):
+    """One prompt's scores on one suite and model.
+
+    Attributes:
+        recorded: When, in UTC.
+        path: The prompt's file or folder, from the top level.
+        settings: The model's arguments and generation settings, without secrets.
+        dataset_digest: Names the cases.
+        scorer_digest: Names the scorer, its graders and its scale.
+        options: The command-line options that run the same eval.
+        folder: Where those options were given, from the top level.
+    """
+
+    format: int = FORMAT
+    recorded: str
+    path: str
+    task: str
+    model: str
+    settings: dict[str, Any]
+    scorer: str
+    scale: Scale
+    dataset_digest: str
+    scorer_digest: str
+    options: list[str]
+    folder: str
+    cases: list[ScoredCase] = Field(min_length=1)
+
+    @property
+    def fingerprint(self) -> str:
+        """Names the suite."""
+        return f"{self.dataset_digest[:8]}-{self.scorer_digest[:8]}"
+
+    def covers(self, path: str) -> bool:
+        """Whether this is a score of that file or folder, of one that holds it, or of one inside it."""
+        own, other = PurePosixPath(self.path), PurePosixPath(path)
+        return own.is_relative_to(other) or other.is_relative_to(own)
+
+    def differences(self, other: "Snapshot") -> list[str]:
+        """What keeps two snapshots' scores from being compared."""
+        differs = {
+            "the prompt's path": not self.covers(other.path),
+            "the model": self.model != other.model,
+            "the model's settings": self.model == other.model and self.settings != other.settings,
+            "the cases": self.dataset_digest != other.dataset_digest or len(self.cases) != len(other.cases),
+            "the scorer": self.scorer_digest != other.scorer_digest,
+        }
+        return [what for what, applies in differs.items() if applies]
+
+
+def attach(repo: Path, commit: str, snapshot: Snapshot) -> None:
+    """Add a snapshot to a commit's note, in place of any of the same prompt, model and suite."""
+    blob = _note_blobs(repo).get(commit)
+    kept = [line for line in (_lines(repo, blob) if blob else []) if not _is_replaced(_parse(line), snapshot)]
+    note = b"\n".join([*kept, snapshot.model_dump_json(ensure_ascii=True).encode()])
+    git("notes", "--ref", NOTES_REF, "add", "--force", "--file", "-", commit, cwd=repo, stdin=note)
+
+
+def read_snapshots(repo: Path) -> dict[str, list[Snapshot | None]]:
+    """Each commit's snapshots. None stands for a line that is damaged, or that a newer release wrote."""
+    return {commit: list(map(_parse, _lines(repo, blob))) for commit, blob in _note_blobs(repo).items()}
+
+
+def _is_replaced(old: Snapshot | None, new: Snapshot) -> bool:
+    return old is not None and old.path == new.path and not old.differences(new)
+
+
+def _note_blobs(repo: Path) -> dict[str, str]:
+    rows = git_text("notes", "--ref", NOTES_REF, "list", cwd=repo).splitlines()
+    return {commit: blob for blob, commit in map(str.split, rows)}
+
+
+def _lines(repo: Path, blob: str) -> list[bytes]:
+    return [line for line in git("cat-file", "blob", blob, cwd=repo).splitlines() if line.strip()]
+
+
+def _parse(line: bytes) -> Snapshot | None:
+    try:
+        content = json.loads(line)
+        return Snapshot.model_validate(content) if content["format"] <= FORMAT else None
+    except (ValueError, KeyError, TypeError):
+        return None

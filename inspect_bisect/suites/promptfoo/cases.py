@@ -1,0 +1,198 @@
+"""Turn a config's tests, scenarios and defaults into a flat list of cases."""
+
+import hashlib
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+from ...errors import BisectError
+from .code import js
+from .code.scripts import Script, is_script
+from .code.transforms import transform_vars
+from .config import Config, mapping
+from .csv_tests import row_as_test
+from .files.csv_rows import read_rows
+from .files.documents import (
+    DATA_SUFFIXES,
+    FILE,
+    Placed,
+    as_list,
+    is_file,
+    matching,
+    parse_json,
+    place_of,
+    read_data,
+    read_text,
+)
+from .files.references import inline_files, resolve_refs
+from .problems import Problems
+
+
+@dataclass(frozen=True)
+class Case:
+    """One run of one test.
+
+    Attributes:
+        id: Depends on the description and vars alone, so it survives edits to prompts, assertions and other tests.
+        test: The test with the defaults merged in, and with one value for each var.
+    """
+
+    id: str
+    test: Placed
+
+
+def load_cases(config: Config, problems: Problems) -> list[Case]:
+    """Every case, in the config's order."""
+    defaults = _read_tests(config.data.get("defaultTest"), config, problems)
+    default = defaults[0] if defaults else _normalized({}, config.path.name, config)
+    tests = _read_tests(config.data.get("tests"), config, problems) + list(_scenario_tests(config, problems))
+    if not tests and not config.data.get("tests"):
+        tests = [_normalized({}, config.path.name, config)]
+    usual_repeat = config.option("evaluateOptions", "repeat") or config.option("commandLineOptions", "repeat")
+    seen: Counter[str] = Counter()
+    cases = []
+    for written in tests:
+        test = _with_defaults(written, default)
+        repeat = test["options"].get("repeat") or usual_repeat or 1
+        if not isinstance(repeat, int) or repeat < 1:
+            raise BisectError(f"{test.place}: `repeat` must be a whole number above 0.")
+        for variables in _combinations(test, config):
+            name = _name(test.get("description"), variables)
+            seen[name] += 1
+            name += f"-{seen[name]}" * (seen[name] > 1)
+            single = Placed(test.place, (test | {"vars": variables}).items())
+            cases += [Case(name + f"-r{run}" * (run > 1), single) for run in range(1, repeat + 1)]
+    return cases
+
+
+def _name(description: Any, variables: dict[str, Any]) -> str:
+    digest = hashlib.sha256(json.dumps([description, variables], sort_keys=True).encode()).hexdigest()[:8]
+    label = description or next((value for value in variables.values() if isinstance(value, str)), "")
+    return "-".join([*(re.findall(r"\w+", js.text(label)[:40].lower())[:4] or ["test"]), digest])
+
+
+def _read_tests(entries: Any, config: Config, problems: Problems) -> list[Placed]:
+    tests = []
+    for entry in as_list(config.fill_env(entries)):
+        place = place_of(entry, config.path.name)
+        if isinstance(entry, dict) and "path" not in entry:
+            tests.append(_normalized(entry, place, config))
+        elif not isinstance(reference := entry["path"] if isinstance(entry, dict) else entry, str):
+            raise BisectError(f"{place}: a test must be a mapping or the path of a file.")
+        elif re.match(r"(?!file:)\w\w+://|.*\.xlsx?(#|$)", reference):
+            problems.refuse(place, f"Tests from {reference} are not supported. Export them as CSV.")
+        elif is_script(reference):
+            arguments = (
+                [inline_files(entry["config"], config.folder)] if entry != reference and "config" in entry else []
+            )
+            made = Script.find(reference, config.folder).call("generate_tests", *arguments)
+            tests += _numbered(made, reference.removeprefix(FILE), config)
+        else:
+            for name in matching(reference, config.folder):
+                tests += _numbered(_file_tests(name, config), name, config)
+    return tests
+
+
+def _file_tests(name: str, config: Config) -> Any:
+    path = config.folder / name
+    if path.suffix.lower() == ".csv":
+        rows = read_rows(read_text(path), name, config.env.get("PROMPTFOO_CSV_DELIMITER") or ",")
+        return [row_as_test(row) for row in rows]
+    if path.suffix == ".jsonl":
+        lines = enumerate(read_text(path).split("\n"), 1)
+        tests = [parse_json(line, f"{name}:{number}") for number, line in lines if js.trim(line)]
+    elif path.suffix in DATA_SUFFIXES:
+        tests = resolve_refs(read_data(path), config.folder / path.name)
+    else:
+        raise BisectError(f"Cannot read tests from {name}. Use YAML, JSON, JSONL, CSV, Python or JavaScript.")
+    return inline_files(config.fill_env(tests), config.folder)
+
+
+def _numbered(tests: Any, name: str, config: Config) -> list[Placed]:
+    numbered = enumerate(as_list(config.fill_env(tests)), 1)
+    return [_normalized(test, place_of(test, f"{name}, test {number}"), config) for number, test in numbered]
+
+
+def _normalized(written: Any, place: str, config: Config) -> Placed:
+    """A test in which `vars`, `options`, `metadata` and `assert` are always there, and no other entry is null."""
+    if not isinstance(written, dict):
+        raise BisectError(f"{place}: a test must be a mapping with entries such as `vars` and `assert`.")
+    test = Placed(place, ((key, value) for key, value in written.items() if value is not None))
+    if isinstance(test.get("vars"), str | list):
+        names = [name for pattern in as_list(test["vars"]) for name in matching(js.text(pattern), config.folder)]
+        files = [mapping({"vars": read_data(config.folder / name)}, "vars", name) for name in names]
+        test["vars"] = config.fill_env({key: value for each in files for key, value in each.items()})
+    for key in ("vars", "options", "metadata"):
+        test[key] = mapping(test, key, place)
+    if not js.is_number(test.get("threshold", 0)):
+        raise BisectError(f"{place}: `threshold` must be a number.")
+    test["assert"] = _assertions(test.get("assert"), place, config)
+    return test
+
+
+def _assertions(entries: Any, place: str, config: Config) -> list[Placed]:
+    assertions = []
+    for entry in as_list(entries):
+        if is_file(entry) and not is_script(entry):
+            assertions += _assertions(inline_files(entry, config.folder), place, config)
+            continue
+        if not isinstance(entry, dict) or not isinstance(entry.get("type"), str):
+            raise BisectError(f"{place_of(entry, place)}: an assertion must be a mapping with a `type`.")
+        assertion = Placed(place_of(entry, place), ((key, value) for key, value in entry.items() if value is not None))
+        for key in ("weight", "threshold"):
+            if not js.is_number(assertion.get(key, 0)):
+                raise BisectError(f"{assertion.place}: `{key}` must be a number.")
+        if assertion["type"] == "assert-set":
+            assertion["assert"] = _assertions(assertion.get("assert"), assertion.place, config)
+        assertions.append(assertion)
+    return assertions
+
+
+def _scenario_tests(config: Config, problems: Problems) -> Iterator[Placed]:
+    for entry in as_list(config.data.get("scenarios")):
+        for scenario in as_list(inline_files(entry, config.folder) if is_file(entry) else entry):
+            if not isinstance(scenario, dict):
+                raise BisectError(f"{config.path.name}: a scenario must be a mapping with `config` and `tests`.")
+            settings = _read_tests(scenario.get("config") or [{}], config, problems)
+            for setting, test in product(settings, _read_tests(scenario.get("tests") or [{}], config, problems)):
+                yield _merged(setting, test)
+
+
+def _merged(general: Placed, specific: Placed) -> Placed:
+    test = Placed(specific.place, (general | specific).items())
+    for key in ("vars", "options", "metadata"):
+        test[key] = general[key] | specific[key]
+    test["assert"] = general["assert"] + specific["assert"]
+    return test
+
+
+def _with_defaults(written: Placed, default: Placed) -> Placed:
+    test = _merged(default, written)
+    test["description"] = written.get("description")
+    if written["options"].get("disableDefaultAsserts"):
+        test["assert"] = written["assert"]
+    for key in ("prefix", "suffix"):
+        test["options"][key] = js.text(written["options"].get(key) or default["options"].get(key) or "")
+    return test
+
+
+def _combinations(test: Placed, config: Config) -> Iterator[dict[str, Any]]:
+    variables = test["vars"]
+    if code := test["options"].get("transformVars"):
+        variables = variables | transform_vars(code, variables, config.folder)
+    if test["options"].get("disableVarExpansion"):
+        yield variables
+        return
+    choices = [_choices(value, config) for value in variables.values()]
+    for values in product(*choices):
+        yield dict(zip(variables, values, strict=True))
+
+
+def _choices(value: Any, config: Config) -> list[Any]:
+    if is_file(value) and "*" in value:
+        return [FILE + name for name in matching(value, config.folder)]
+    return value if isinstance(value, list) and value and isinstance(value[0], str) else [value]

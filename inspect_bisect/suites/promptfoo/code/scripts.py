@@ -1,0 +1,132 @@
+"""Call a config's own Python and JavaScript. Files run in a process of their own, as they do in promptfoo."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from ....errors import BisectError
+from ..files.documents import FILE
+from . import js
+
+TIME_LIMIT_SECONDS = 300
+_RUNNERS = Path(__file__).parent / "runners"
+_REFERENCE = re.compile(r"(?P<path>.+\.(?:py|[cm]?[jt]s))(?::(?P<function>[\w.]+))?")
+# What Node has and QuickJS lacks.
+_NEEDS_NODE = re.compile(
+    r"\b(process|Intl|Buffer|crypto)\.\w|\.(toLocale\w*String|localeCompare)\("
+    r"|\b(URL|URLSearchParams|TextEncoder|TextDecoder|fetch|import|setTimeout|structuredClone)\("
+)
+
+
+def is_script(reference: str) -> bool:
+    """Whether a path names a Python or JavaScript file, perhaps with `:function` after it."""
+    return _REFERENCE.fullmatch(reference) is not None
+
+
+def split_reference(reference: str) -> tuple[str, str | None]:
+    """The path in a reference, and the function if it names one."""
+    reference = reference.removeprefix(FILE)
+    match = _REFERENCE.fullmatch(reference)
+    return (match["path"], match["function"]) if match else (reference, None)
+
+
+@dataclass(frozen=True)
+class Script:
+    """A function in a file, to be run in `folder`."""
+
+    path: Path
+    function: str | None
+    folder: Path
+
+    @classmethod
+    def find(cls, reference: str, folder: Path) -> "Script":
+        """The script that a reference names. Raises if the file, or the program that runs it, is missing."""
+        name, function = split_reference(reference)
+        script = cls(folder / name, function, folder)
+        if not script.path.is_file():
+            raise BisectError(f"There is no script {script.path}. Paths are relative to the config's folder.")
+        if not script.is_python:
+            _node()
+        return script
+
+    @property
+    def is_python(self) -> bool:
+        return self.path.suffix == ".py"
+
+    def call(self, python_default: str, *arguments: Any) -> Any:
+        """The function's result. With no function named, it is `python_default` or JavaScript's default export.
+
+        Raises:
+            js.Thrown: The function raised.
+            BisectError: The file could not be loaded, or did not finish.
+        """
+        function = self.function or (python_default if self.is_python else None)
+        request = {"path": str(self.path), "function": function, "arguments": arguments}
+        return _run(_python() if self.is_python else _node(), request, self.folder, self.path.name)
+
+    def printed(self, argument: Any) -> str:
+        """What a Python file prints when run as a program, with one argument in JSON."""
+        done = _spawn([*_interpreter(), str(self.path), json.dumps(argument)], b"", self.folder, self.path.name)
+        if done.returncode:
+            raise _crashed(self.path.name, done)
+        return done.stdout.decode().replace("\r\n", "\n").removesuffix("\n")
+
+
+def call_inline_javascript(body: str, folder: Path, **arguments: Any) -> Any:
+    """The result of a function body whose parameters are the keyword arguments."""
+    names, values = list(arguments), list(arguments.values())
+    if _NEEDS_NODE.search(body):
+        return _run(_node(), {"body": body, "names": names, "arguments": values}, folder, "Inline JavaScript")
+    return js.evaluate("new Function(...$[0], $[1])(...$[2])", names, body, values)
+
+
+def call_inline_python(body: str, folder: Path, output: Any, context: dict[str, Any]) -> Any:
+    """The result of a function body whose parameters are `output` and `context`."""
+    source = f"import json\ndef main(output, context):\n{textwrap.indent(body, '    ')}"
+    return _run(_python(), {"source": source, "arguments": [output, context]}, folder, "Inline Python")
+
+
+def _interpreter() -> list[str]:
+    return [os.environ.get("PROMPTFOO_PYTHON", sys.executable), "-B", "-X", "utf8"]
+
+
+def _python() -> list[str]:
+    return [*_interpreter(), str(_RUNNERS / "call_python.py")]
+
+
+def _node() -> list[str]:
+    if not (node := shutil.which("node")):
+        raise BisectError("This JavaScript needs Node.js, and there is no `node` on the PATH. Install Node.js.")
+    return [node, str(_RUNNERS / "call_node.mjs")]
+
+
+def _run(command: list[str], request: dict[str, Any], folder: Path, name: str) -> Any:
+    # The reply comes in a file because scripts print.
+    with TemporaryDirectory() as scratch:
+        reply_file = Path(scratch, "reply.json")
+        done = _spawn([*command, str(reply_file)], json.dumps(request).encode(), folder, name)
+        if not reply_file.exists():
+            raise _crashed(name, done)
+        reply = json.loads(reply_file.read_bytes())
+    if "thrown" in reply:
+        raise js.Thrown(f"{name} raised {reply['thrown']}.")
+    return reply.get("returned", js.UNDEFINED)
+
+
+def _spawn(command: list[str], stdin: bytes, folder: Path, name: str) -> subprocess.CompletedProcess[bytes]:
+    try:
+        return subprocess.run(command, input=stdin, cwd=folder, capture_output=True, timeout=TIME_LIMIT_SECONDS)
+    except subprocess.TimeoutExpired:
+        raise BisectError(f"{name} did not finish within {TIME_LIMIT_SECONDS} seconds.") from None
+
+
+def _crashed(name: str, done: subprocess.CompletedProcess[bytes]) -> BisectError:
+    return BisectError(f"{name} could not be run:\n{done.stderr.decode(errors='replace')[-2000:].strip()}")

@@ -1,0 +1,83 @@
+"""A promptfoo config file, read and with its references followed."""
+
+import os
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ...errors import BisectError
+from .code import js
+from .code.scripts import Script
+from .files.documents import DATA_SUFFIXES, map_strings, read_data
+from .files.references import resolve_refs
+from .secrets import SECRET_NAME
+from .templates import Templates
+
+_ENV_TAG = re.compile(r"""\{\{[^{}]*?\benv(?:\.(\w+)|\[['"]([^'"]+)['"]\])[^{}]*\}\}""")
+
+
+@dataclass(frozen=True)
+class Config:
+    """A config's data, and the surroundings in which its references are read."""
+
+    path: Path
+    data: dict[str, Any] = field(repr=False)
+    env: dict[str, str] = field(repr=False)
+    templates: Templates
+
+    @classmethod
+    def load(cls, path: Path) -> "Config":
+        """Read a YAML or JSON config. None of its code is run."""
+        path = path.resolve()
+        if path.suffix not in DATA_SUFFIXES:
+            raise BisectError(f"{path} is not a YAML or JSON file. Name a config such as promptfooconfig.yaml.")
+        data = resolve_refs(read_data(path), path)
+        if not isinstance(data, dict) or not data.keys() & {"prompts", "providers", "targets", "tests"}:
+            raise BisectError(f"{path} is not a promptfoo config: it has no prompts, providers or tests.")
+        env = dict(os.environ)
+        written = {name: js.text(value) for name, value in mapping(data, "env", path.name).items()}
+        env |= _fill(written, Templates(env))
+        hidden = frozenset(filter(SECRET_NAME.search, env))
+        filters = mapping(data, "nunjucksFilters", path.name)
+        templates = Templates(
+            {name: value for name, value in env.items() if name not in hidden},
+            hidden,
+            {name: Script.find(js.text(reference), path.parent) for name, reference in filters.items()},
+        )
+        return cls(path, data, env, templates)
+
+    @property
+    def folder(self) -> Path:
+        return self.path.parent
+
+    def option(self, section: str, name: str) -> Any:
+        """An entry of `evaluateOptions` or `commandLineOptions`, if it is there."""
+        return mapping(self.data, section, self.path.name).get(name)
+
+    def fill_env(self, node: Any) -> Any:
+        """A copy with `{{ env.NAME }}` filled in, unless it is a secret."""
+        return _fill(node, self.templates)
+
+    def fill_secrets(self, node: Any) -> Any:
+        """A copy with every `{{ env.NAME }}` filled in. Only for what is never logged."""
+        return _fill(node, Templates(self.env))
+
+
+def mapping(owner: dict[str, Any], key: str, place: str) -> dict[str, Any]:
+    """An entry that must be a mapping, if it is there at all."""
+    value = owner.get(key)
+    if not isinstance(value, dict | None):
+        raise BisectError(f"{place}: `{key}` must be a mapping of names to values.")
+    return value or {}
+
+
+def _fill(node: Any, templates: Templates) -> Any:
+    def fill(tag: re.Match[str]) -> str:
+        if "|" in tag[0] or (tag[1] or tag[2]) in templates.env:
+            with suppress(BisectError):
+                return templates.render(tag[0], {})
+        return tag[0]
+
+    return map_strings(node, lambda value: _ENV_TAG.sub(fill, value))

@@ -1,0 +1,55 @@
+"""What is wrong with a config, gathered so that it can be reported all at once."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from logging import getLogger
+
+from ...errors import BisectError
+
+logger = getLogger(__name__)
+
+_LISTED_PLACES = 5
+
+
+class Unsupported(BisectError):
+    """A feature that is valid in promptfoo and that we lack."""
+
+
+@dataclass
+class Problems:
+    """The places of each message, since one fault may be on every row of a file."""
+
+    refusals: dict[str, list[str]] = field(default_factory=dict)
+    warnings: dict[str, list[str]] = field(default_factory=dict)
+
+    def refuse(self, place: str, message: str) -> None:
+        self.refusals.setdefault(message, []).append(place)
+
+    def warn(self, place: str, message: str) -> None:
+        self.warnings.setdefault(message, []).append(place)
+
+    @contextmanager
+    def at(self, place: str) -> Iterator[None]:
+        """Try something ahead of the run. A feature we lack is refused; what promptfoo errors on too is a warning."""
+        try:
+            yield
+        except Unsupported as error:
+            self.refuse(place, str(error))
+        except BisectError as error:
+            self.warn(place, f"{error} Tests that use it will be errors.")
+
+    def report(self) -> None:
+        """Log the warnings, and raise if anything was refused."""
+        for warning in _lines(self.warnings):
+            logger.warning(warning)
+        if self.refusals:
+            listed = "".join(f"\n  {refusal}" for refusal in _lines(self.refusals))
+            raise BisectError(f"This promptfoo config cannot run as it is:{listed}")
+
+
+def _lines(messages: dict[str, list[str]]) -> Iterator[str]:
+    for message, repeated in messages.items():
+        places = list(dict.fromkeys(repeated))
+        more = f" and {len(places) - _LISTED_PLACES} more" * (len(places) > _LISTED_PLACES)
+        yield f"{', '.join(places[:_LISTED_PLACES])}{more}: {message}"

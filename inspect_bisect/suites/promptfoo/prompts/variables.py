@@ -1,0 +1,52 @@
+"""Give a test's vars the values that templates see."""
+
+import base64
+import mimetypes
+import re
+from pathlib import Path
+from typing import Any
+
+from ....errors import BisectError
+from ....evals import active
+from ..code import js
+from ..code.scripts import Script, is_script
+from ..files.documents import FILE, YAML_SUFFIXES, is_file, parse_yaml, read_text
+from ..problems import Unsupported
+
+_BARE_NAME = re.compile(r"\{\{\s*(\w+)\s*\}\}", re.ASCII)
+
+
+def resolve_vars(written: dict[str, Any], template: str, folder: Path) -> dict[str, Any]:
+    """Vars with their files loaded, a last newline dropped, and bare `{{ name }}` references filled in."""
+    variables = dict(written)
+    for name, value in written.items():
+        if is_file(value) and is_script(value):
+            variables[name] = _run(Script.find(value, folder), name, template, variables)
+        elif is_file(value):
+            variables[name] = read_var(folder / value.removeprefix(FILE), swap=True)
+    texts = [name for name, value in variables.items() if isinstance(value, str)]
+    for name in texts:
+        variables[name] = variables[name].removesuffix("\n")
+    # promptfoo's rule: five rounds, and only the first reference of each var in a round.
+    for name in texts * 5:
+        if (first := _BARE_NAME.search(variables[name])) and first[1] in variables:
+            variables[name] = variables[name].replace(first[0], js.text(variables[first[1]]), 1)
+    return variables
+
+
+def read_var(path: Path, swap: bool) -> str:
+    """The value of a var that names a file. With `swap`, text is in the version that the running sample is under."""
+    mime = mimetypes.guess_type(path)[0] or ""
+    if mime == "application/pdf" or mime.startswith(("audio/", "video/")):
+        raise Unsupported(f"A var from {path.name} is not supported; text and images are.")
+    if mime.startswith("image/") and path.is_file():
+        return f"data:{mime};base64,{base64.b64encode(path.read_bytes()).decode()}"
+    source = active.swap_source(read_text(path)) if swap else read_text(path)
+    return js.stringify(parse_yaml(source, path.name)) if path.suffix in YAML_SUFFIXES else js.trim(source)
+
+
+def _run(script: Script, name: str, template: str, variables: dict[str, Any]) -> str:
+    result = script.call("get_var", name, template, variables)
+    if not isinstance(result, dict) or result.get("error") or not isinstance(output := result.get("output"), str):
+        raise BisectError(f"{script.path.name} must return {{output: text}} for the var {name}, not {result!r}.")
+    return js.trim(output) if script.is_python else output
