@@ -13,7 +13,7 @@ import shop
 import inspect_bisect
 
 PACKAGE = Path(inspect_bisect.__file__).parent
-BASE = {"errors", "trials", "scale", "settings"}
+BASE = {"errors", "text_files", "trials", "scale", "settings"}
 MAY_IMPORT = {
     "change": BASE | {"store", "inspect_ai"},
     "engine": BASE,

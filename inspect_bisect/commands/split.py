@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..change.hunks import Change
 from ..change.sources import Versions
-from ..change.sources.files import NotAPrompt, files_in_commit, read_text
+from ..change.sources.files import files_in_commit, prompt_text
 from ..change.sources.git import resolve_commit, top_level
 from ..change.sources.places import locate
 from ..errors import BisectError
@@ -16,6 +16,7 @@ from ..report import load_result
 from ..report.wording.blame import commit_message
 from ..results import BlamedHunk, BlameResult, Command, SplitCommit, SplitResult
 from ..store.history import Step, write_branch
+from ..text_files import NotText
 from .changes import hunk_row, read_change, require_hunks
 
 
@@ -112,8 +113,8 @@ def _committed(repo: Path, commit: str, names: set[str]) -> dict[str, str]:
     texts = {}
     for name, file in files_in_commit(repo, commit[:7], commit).items():
         if name in names:
-            with suppress(NotAPrompt):
-                texts[name] = read_text(file)
+            with suppress(NotText):
+                texts[name] = prompt_text(file)
     return texts
 
 

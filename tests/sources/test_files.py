@@ -54,7 +54,7 @@ def test_one_prompt_is_a_file_or_a_folder():
     [
         ("missing.md", "no file or folder 'missing.md'"),
         ("image.png", "image.png is binary"),
-        ("latin.md", "latin.md is not valid UTF-8 at line 2"),
+        ("latin.md", "latin.md is not UTF-8 at line 2"),
         ("huge.md", "huge.md is too large"),
         ("folder", "good.md is a prompt file but folder is a folder"),
         ("red.eval", "good.md is a prompt file but red.eval is an Inspect log"),

@@ -5,8 +5,9 @@ import re
 from pathlib import Path
 from typing import Any
 
+from ...text_files import NotText
 from .differences import SAMPLE_INPUTS, SOLVER_STEP, SYSTEM_MESSAGE, TASK_ARG, Difference, task_facts
-from .files import DiskFile, NotAPrompt, files_on_disk, read_text
+from .files import DiskFile, files_on_disk, prompt_text
 from .logs import LoggedRun, LogPair
 from .requests import first_request
 
@@ -47,7 +48,7 @@ def _text_named(value: str, run: LoggedRun) -> str:
         if os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a prompt too long to be a name)
             files = files_on_disk(path).values() if path.is_dir() else [DiskFile(path)]
             try:
-                return "\n".join(map(read_text, files))
-            except NotAPrompt:
+                return "\n".join(map(prompt_text, files))
+            except NotText:
                 break
     return value

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 from ...errors import BisectError
-from .files import GitFile, NotAPrompt, files_in_commit, read_text
+from ...text_files import NotText
+from .files import GitFile, files_in_commit, prompt_text
 from .git import git_text
 from .revisions import Revisions
 
@@ -50,8 +51,8 @@ def _admit(name: str, ends: list[tuple[dict[str, str], GitFile]], named: bool) -
         if not named and any(PurePosixPath(name.lower()).match(pattern) for pattern in patterns):
             return reason
     try:
-        contents = [read_text(file) for _, file in ends]
-    except NotAPrompt as error:
+        contents = [prompt_text(file) for _, file in ends]
+    except NotText as error:
         if named:
             raise
         return error.cause

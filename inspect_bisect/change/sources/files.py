@@ -5,19 +5,11 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...errors import BisectError
+from ...text_files import NotText, decode_text
 from .git import git, git_text
 
 MAX_FILE_BYTES = 2_000_000
 """The largest file that is read as a prompt."""
-
-
-class NotAPrompt(BisectError):
-    """A file that cannot be read as a prompt."""
-
-    def __init__(self, file: "File", cause: str, advice: str) -> None:
-        super().__init__(f"{file} is {cause}. {advice}")
-        self.cause = cause
 
 
 @dataclass(frozen=True)
@@ -56,26 +48,22 @@ class GitFile:
     def read(self) -> bytes:
         """Its content as a checkout would write it, so that line endings match the work tree's."""
         if not self.mode.startswith("100"):
-            raise NotAPrompt(self, "a symbolic link or submodule", "Name the file that it leads to.")
+            raise NotText(self, "a symbolic link or submodule", "Name the file that it leads to.")
         return git("cat-file", "--filters", f"--path={self.path}", self.sha, cwd=self.repo)
 
 
 File = DiskFile | GitFile
 
 
-def read_text(file: File) -> str:
-    """A file's text, with any BOM and CRLF kept."""
+def prompt_text(file: File) -> str:
+    """A file's text, unless it is too large or too unlike text to be a prompt."""
     if file.size > MAX_FILE_BYTES:
         cause = f"too large to be a prompt ({file.size:,} bytes; the limit is {MAX_FILE_BYTES:,})"
-        raise NotAPrompt(file, cause, "Name only the prompt's own files.")
+        raise NotText(file, cause, "Name only the prompt's own files.")
     content = file.read()
     if b"\0" in content:
-        raise NotAPrompt(file, "binary", "Name only text files, saved as UTF-8.")
-    try:
-        return content.decode()
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise NotAPrompt(file, f"not valid UTF-8 at line {line}", "Save it as UTF-8.") from error
+        raise NotText(file, "binary", "Name only text files, saved as UTF-8.")
+    return decode_text(content, file)
 
 
 def same_content(a: File | None, b: File | None) -> bool:

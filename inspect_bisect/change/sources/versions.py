@@ -6,9 +6,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ...errors import BisectError
+from ...text_files import NotText
 from .carriers import prompt_carriers
 from .changes import read_changes
-from .files import NotAPrompt, read_text, same_content
+from .files import prompt_text, same_content
 from .git import resolve_commit, top_level
 from .logs import LogPair, is_log, read_logs
 from .places import Place, locate
@@ -81,7 +82,7 @@ def read_prompt(spec: str) -> dict[str, str]:
             raise BisectError(f"{spec} is an Inspect log. Give the prompt's file or folder.")
         if not place.files:
             raise BisectError(f"The folder {spec} holds no prompt files. Hidden files are not read.")
-        return {place.name_of(name): read_text(file) for name, file in sorted(place.files.items())}
+        return {place.name_of(name): prompt_text(file) for name, file in sorted(place.files.items())}
 
 
 @contextmanager
@@ -126,10 +127,10 @@ def _from_places(good: Place, bad: Place) -> Versions:
         same = {name for name in names if same_content(good.files.get(name), bad.files.get(name))}
         names = [name for name in names if name not in same]
         for name in sorted(same):
-            with suppress(NotAPrompt):
-                unchanged[bad.name_of(name)] = read_text(bad.files[name])
+            with suppress(NotText):
+                unchanged[bad.name_of(name)] = prompt_text(bad.files[name])
     good_texts, bad_texts = (
-        {bad.name_of(name): read_text(place.files[name]) for name in names if name in place.files}
+        {bad.name_of(name): prompt_text(place.files[name]) for name in names if name in place.files}
         for place in (good, bad)
     )
     history = Revisions(bad.root, good.commit, bad.commit) if good.commit and bad.commit else None
