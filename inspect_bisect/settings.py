@@ -5,6 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+DELIVERY_SETTINGS = frozenset(
+    {"adaptive_connections", "max_connections", "batch", "cache", "cache_prompt"}
+    | {"max_retries", "timeout", "attempt_timeout", "stream_idle_timeout"}
+)
+"""Inspect's generation settings that change how a call is delivered, and not what the model answers."""
+
 
 class Progress:
     """Hears what a command is doing. This one is silent; subclass it to show something."""

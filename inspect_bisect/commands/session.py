@@ -22,7 +22,7 @@ from ..report.wording.phrases import count
 from ..results import CaseRow, Command, Cost, Difference, Result
 from ..settings import Settings
 from ..store.folder import claim
-from ..store.redaction import Redactor, without_secrets
+from ..store.redaction import KEY_NAME, Redactor, without_secrets
 from .choosing import choose_cases, choose_scale, needs_checkout
 from .findings import blind_spots, findings
 from .rows import case_row
@@ -121,7 +121,7 @@ def open_session(
             "prompt": digest([change.good, change.bad, [(h.line, h.before, h.after) for h in change.hunks]]),
             "dataset": digest([(case.id, case.content, case.details) for case in cases]),
             "task": digest([runner.suite.solver_digest, choice.limits, choice.gradings]),
-            "scorer": digest([runner.suite.scorer_digest, without_secrets(choice.roles)]),
+            "scorer": digest([runner.suite.scorer_digest, without_secrets(choice.roles, KEY_NAME)]),
             "model": digest([runner.suite.model, model_identity(choice.model), model_identity(choice.old_model)]),
         }
         with claim(settings.dir, identity) as folder:
@@ -156,7 +156,9 @@ def model_identity(model: ModelChoice | None) -> Any:
     if model is None:
         return None
     generate = {name: value for name, value in model.generate.items() if name not in _DELIVERY}
-    return without_secrets({"name": model.name, "url": model.base_url, "args": model.args, "generate": generate})
+    return without_secrets(
+        {"name": model.name, "url": model.base_url, "args": model.args, "generate": generate}, KEY_NAME
+    )
 
 
 def _how_to_resume(session: Session | None) -> str:
