@@ -3,8 +3,16 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol, TypeVar
 
-Trial = tuple[frozenset[int], int]
-"""The hunks applied, counted from 1, and a case, counted from 0."""
+Prompt = frozenset[int]
+"""The hunks applied, counted from 1."""
+
+GOOD: Prompt = frozenset()
+
+Trial = tuple[Prompt, int]
+"""A prompt and a case, counted from 0."""
+
+ATTEMPTS = 4
+"""How often a trial is tried before it counts as having no score."""
 
 Evaluate = Callable[[Sequence[Trial]], Sequence[float]]
 """Runs one round. Gives a fresh score in 0..1 for each trial, higher is better, or NaN where the call failed."""
@@ -39,8 +47,11 @@ class Search(Protocol[Answer]):
     def ask(self) -> Sequence[Trial]:
         """The next round, or nothing while it waits for scores. It need not wait for the slowest few."""
 
-    def tell(self, number: int, score: float) -> None:
-        """Take a trial's score, or NaN if it failed. Trials are numbered from 0 in the order they were asked for."""
+    def tell(self, number: int, score: float, failures: int = 0) -> None:
+        """Take a trial's score, or NaN if every attempt failed, and the number of attempts that got no score.
+
+        Trials are numbered from 0 in the order they were asked for.
+        """
 
     def verdict(self) -> Answer:
         """What the scores so far show. It may be asked at any time, and changes nothing."""
