@@ -4,8 +4,8 @@
 once, and each format escapes text in one place. Importing this package is cheap, as `--help` needs `printable`.
 """
 
-from .formats import Format, render_report
+from .formats import ReportFormat, render_report
 from .safety import printable
 from .storage import load_result, store, write_page
 
-__all__ = ["Format", "load_result", "printable", "render_report", "store", "write_page"]
+__all__ = ["ReportFormat", "load_result", "printable", "render_report", "store", "write_page"]

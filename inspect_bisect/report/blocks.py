@@ -1,7 +1,6 @@
-"""What a report is made of. Every string here is plain text, which may be a user's: the renderers escape it."""
+"""What a report is made of. Every string here is plain text, which may be a user's: the formats escape it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from ..results import Command
@@ -18,13 +17,7 @@ class Tag(NamedTuple):
     tone: Tone
 
 
-@dataclass(frozen=True)
-class Paragraph:
-    text: str
-
-
-@dataclass(frozen=True)
-class Notes:
+class Notes(NamedTuple):
     """Warnings, each to stand out on its own."""
 
     texts: Sequence[str]
@@ -34,25 +27,14 @@ class Figure(NamedTuple):
     label: str
     value: str
     detail: str = ""
+    """Whole sentences that explain the value."""
 
 
-@dataclass(frozen=True)
-class Figures:
-    """The few numbers that matter most. A page sets them large, and the other formats say them in `sentences`."""
-
+class KeyFigures(NamedTuple):
     figures: Sequence[Figure]
-    sentences: Sequence[str]
 
 
-@dataclass(frozen=True)
-class Facts:
-    """Short values, each with its name."""
-
-    pairs: Sequence[tuple[str, str]]
-
-
-@dataclass(frozen=True)
-class Diff:
+class Diff(NamedTuple):
     """One hunk, or one part of a hunk."""
 
     title: str
@@ -70,13 +52,11 @@ class Diff:
         return [(sign, kept) for sign, other in sides if (kept := [run for run in self.words if run[0] != other])]
 
 
-@dataclass(frozen=True)
-class Hunks:
+class Hunks(NamedTuple):
     diffs: Sequence[Diff]
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(NamedTuple):
     """Rows under column names. A column whose name is in `numeric` is aligned to the right."""
 
     columns: Sequence[str]
@@ -84,8 +64,8 @@ class Table:
     numeric: Sequence[str] = ()
 
 
-class Answer(NamedTuple):
-    """A case under one prompt."""
+class Reply(NamedTuple):
+    """What the model said to a case under one prompt, and what the scorer made of it."""
 
     prompt: str
     score: str
@@ -93,19 +73,25 @@ class Answer(NamedTuple):
     reason: str
 
 
-@dataclass(frozen=True)
-class Case:
+class CaseCard(NamedTuple):
     id: str
     slices: Sequence[str]
     facts: Sequence[tuple[str, str]]
     """Named texts, the input first."""
-    before: Answer
-    after: Answer
+    before: Reply
+    after: Reply
+
+    def texts(self) -> list[tuple[str, str]]:
+        """Everything on the card in one column, for the formats that cannot set replies side by side."""
+        texts = list(self.facts)
+        for reply in (self.before, self.after):
+            texts.append((f"{reply.prompt}, {reply.score}", reply.output))
+            texts += [("Scorer's reason", reply.reason)] if reply.reason else []
+        return texts
 
 
-@dataclass(frozen=True)
-class Cases:
-    cases: Sequence[Case]
+class Cases(NamedTuple):
+    cases: Sequence[CaseCard]
     in_terminal: int
     """How many of them a terminal shows. It gives the next few by id."""
     caption: str = ""
@@ -118,35 +104,33 @@ class Point(NamedTuple):
     tone: Tone = "plain"
 
 
-@dataclass(frozen=True)
-class IntervalPlot:
-    """Estimates with their intervals, one to a row, on one axis. Only HTML draws plots."""
+class IntervalPlot(NamedTuple):
+    """Changes of the score with their intervals, one to a row, beside a line at zero. Only HTML draws plots."""
+
+    caption: str
+    points: Sequence[Point]
+
+
+class TrendPlot(NamedTuple):
+    """Scores with their intervals from left to right, as for versions. The axis shows the first word of each label."""
 
     caption: str
     points: Sequence[Point]
     unit: str
-    reference: float | None = None
-    """A value to draw a line at, such as no change."""
 
 
-@dataclass(frozen=True)
-class TrendPlot(IntervalPlot):
-    """The same from left to right and joined, as for versions. The axis shows the first word of each label."""
-
-
-@dataclass(frozen=True)
-class StepPlot:
+class StepPlot(NamedTuple):
     """A count that changes as calls are spent."""
 
     caption: str
     steps: Sequence[tuple[int, int]]
 
 
-Block = Paragraph | Notes | Figures | Facts | Hunks | Table | Cases | IntervalPlot | StepPlot
+Block = str | Notes | KeyFigures | Hunks | Table | Cases | IntervalPlot | TrendPlot | StepPlot
+"""A string is a paragraph."""
 
 
-@dataclass(frozen=True)
-class Section:
+class Section(NamedTuple):
     """Blocks under a title. The terminal omits a `detail`, and Markdown folds it."""
 
     title: str
@@ -154,26 +138,16 @@ class Section:
     detail: bool = False
 
 
-@dataclass(frozen=True)
-class Report:
-    """A result in words.
-
-    Attributes:
-        headline: The answer in one sentence.
-        tone: Whether that is good news.
-        answer: What someone who reads no further must know.
-        sections: The evidence.
-        subject: What was run, in a line.
-        cost: What it took, in a line.
-        commands: What to run next.
-        page: Where the HTML report is.
-    """
+class Report(NamedTuple):
+    """A result in words: the answer in one sentence, what a reader who stops there must know, and the evidence."""
 
     headline: str
     tone: Tone
     answer: Sequence[Block]
     sections: Sequence[Section] = ()
     subject: str = ""
+    """What was run, in a line."""
     cost: str = ""
     commands: Sequence[Command] = ()
     page: str = ""
+    """Where the HTML report is."""

@@ -7,10 +7,10 @@ from ..errors import BisectError
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
-Format = Literal["text", "markdown", "html"]
+ReportFormat = Literal["text", "markdown", "html"]
 
 
-def render_report(result: "BaseModel", format: Format = "text", *, color: bool = False, width: int = 100) -> str:
+def render_report(result: "BaseModel", format: ReportFormat = "text", *, color: bool = False, width: int = 100) -> str:
     """Show what a command returned. No model is called.
 
     Args:

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from .blocks import Block, Case, Cases, Diff, Facts, Figures, Hunks, Notes, Paragraph, Report, Table, Tag
+from .blocks import Block, CaseCard, Cases, Diff, Hunks, KeyFigures, Notes, Report, Table, Tag
 from .safety import clip, one_line, printable, shell_line
 
 _MOST_BYTES = 60_000  # GitHub takes 65,536 characters, and a workflow may add some of its own.
@@ -49,12 +49,11 @@ class _Comment:
 
     def _draw(self, block: Block) -> Iterator[str]:
         match block:
-            case Paragraph():
-                yield self._paragraph(block.text)
-            case Figures():
-                yield from map(self._paragraph, block.sentences)
-            case Facts():
-                yield "\n".join(f"- {self._paragraph(name)}: {self._inline(value)}" for name, value in block.pairs)
+            case str():
+                yield self._paragraph(block)
+            case KeyFigures():
+                lines = (self._inline(f"{label}: {value}. {detail}") for label, value, detail in block.figures)
+                yield "\n".join(f"- {line}" for line in lines)
             case Notes():
                 yield from (f"> **Note:** {self._inline(text)}" for text in block.texts[: self.room])
                 yield _left_out(block.texts, self.room)
@@ -86,12 +85,8 @@ class _Comment:
         )
         return "\n".join(f"| {' | '.join(row)} |" for row in (head, rule, *rows))
 
-    def _case(self, case: Case) -> str:
-        texts = list(case.facts)
-        for answer in (case.before, case.after):
-            texts.append((f"{answer.prompt}, {answer.score}", answer.output))
-            texts += [("Scorer's reason", answer.reason)] if answer.reason else []
-        body = [f"{self._paragraph(name)}:\n\n{_fenced(self._clip(text), 'text')}" for name, text in texts]
+    def _case(self, case: CaseCard) -> str:
+        body = [f"{self._paragraph(name)}:\n\n{_fenced(self._clip(text), 'text')}" for name, text in case.texts()]
         name = f"{case.id} ({', '.join(case.slices)})" if case.slices else case.id
         return self._folded(f"{name}: {case.before.score} → {case.after.score}", body)
 

@@ -2,27 +2,30 @@
 
 import base64
 import hashlib
-import re
 from collections import Counter
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from .blocks import Cases, Report, Tag
-from .plots import interval_axis, spread, step_axes
+from .blocks import Report, Tag
+from .plots import axis_over
 from .safety import one_line, printable, shell_line
 
 
 def draw_page(report: Report) -> str:
-    templates = _templates()
-    style, script = (Markup(templates.get_template(name).render()) for name in ("page.css", "filter.js"))
-    return templates.get_template("page.html").render(report=report, style=style, script=script)
+    return templates().get_template("page.html").render(report=report, style=asset("page.css"), script=asset("page.js"))
+
+
+def asset(name: str) -> Markup:
+    """The text of the style sheet or the script."""
+    return Markup(templates().get_template(name).render())
 
 
 @cache
-def _templates() -> Environment:
-    templates = Environment(
+def templates() -> Environment:
+    """The environment that holds `blocks.html`. It escapes every value, and spells out control codes."""
+    environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
         undefined=StrictUndefined,
@@ -31,31 +34,15 @@ def _templates() -> Environment:
         keep_trailing_newline=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    templates.filters |= {
-        "one_line": one_line,
-        "shell_line": shell_line,
-        "policy_hash": _policy_hash,
-        "arrows": _arrows,
+    environment.filters |= {"one_line": one_line, "shell_line": shell_line, "policy_hash": _policy_hash}
+    environment.tests["tag"] = lambda cell: isinstance(cell, Tag)
+    environment.globals |= {
+        "axis_over": axis_over,
+        "slice_counts": lambda cases: Counter(name for case in cases for name in case.slices).most_common(),
     }
-    templates.tests["tag"] = lambda cell: isinstance(cell, Tag)
-    templates.globals |= {
-        "interval_axis": interval_axis,
-        "step_axes": step_axes,
-        "spread": spread,
-        "slice_counts": _slice_counts,
-    }
-    return templates
+    return environment
 
 
 def _policy_hash(source: str) -> str:
     """What lets this script or style, and no other, run under the page's content security policy."""
     return f"sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}"
-
-
-def _arrows(text: str) -> str:
-    """The wording keeps to ASCII for terminals. A page can set a real arrow between two numbers."""
-    return re.sub(r"(?<=[\d%]) -> (?=-?\d)", " → ", text)
-
-
-def _slice_counts(block: Cases) -> list[tuple[str, int]]:
-    return Counter(name for case in block.cases for name in case.slices).most_common()

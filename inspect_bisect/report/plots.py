@@ -1,9 +1,8 @@
 """The axes of the page's plots. Places are percentages, so a plot fits any screen while its text keeps its size."""
 
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
-
-from .blocks import IntervalPlot, StepPlot
 
 _TICKS = 4
 
@@ -26,23 +25,9 @@ class Axis(NamedTuple):
         return f"{tick:,.10g}"
 
 
-def interval_axis(plot: IntervalPlot) -> Axis:
-    values = [value for point in plot.points for value in point.interval]
-    return _axis(values if plot.reference is None else [*values, plot.reference])
-
-
-def step_axes(plot: StepPlot) -> tuple[Axis, Axis]:
-    calls, counts = zip(*plot.steps, strict=True)
-    return _axis([0, *calls], finest=1), _axis([0, *counts], finest=1)
-
-
-def spread(count: int) -> list[float]:
-    """Even places for so many things."""
-    return [round(100 * (index + 0.5) / count, 2) for index in range(count)]
-
-
-def _axis(values: list[float], finest: float = 0) -> Axis:
-    finite = [value for value in values if math.isfinite(value)] or [0]
+def axis_over(*groups: Iterable[float], finest: float = 0) -> Axis:
+    """An axis that holds every value, with ticks at least `finest` apart."""
+    finite = [value for group in groups for value in group if math.isfinite(value)] or [0]
     low, high = min(finite), max(finite)
     rough = max((high - low) / _TICKS, finest) or 1
     power = 10 ** math.floor(math.log10(rough))

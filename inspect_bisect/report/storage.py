@@ -4,13 +4,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import BisectError
-from ..store.folder import read_versioned, write_whole
+from ..store.folder import PAGE, read_versioned, write_whole
 from .formats import render_report
 
 if TYPE_CHECKING:
     from ..results import Result
 
-PAGE = "report.html"
 _RESULT = "result.json"
 
 
@@ -32,7 +31,7 @@ def load_result(dir: str | Path) -> "Result":
     """
     from pydantic import ValidationError
 
-    from .wording import STORED
+    from ..results import STORED
 
     file = Path(dir, _RESULT)
     if not file.is_file():

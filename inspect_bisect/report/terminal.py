@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 from io import StringIO
-from typing import Literal
 
 from rich import table
 from rich.console import Console, Group, RenderableType
 from rich.padding import Padding
 from rich.text import Text
 
-from .blocks import Block, Case, Cases, Diff, Facts, Figures, Hunks, Notes, Paragraph, Report, Table, Tag
+from .blocks import Block, CaseCard, Cases, Diff, Hunks, KeyFigures, Notes, Report, Table, Tag
 from .safety import one_line, printable, shell_line
 
 _TONES = {"good": "green", "bad": "red", "unsure": "yellow", "plain": ""}
@@ -32,18 +31,13 @@ def draw_terminal(report: Report, color: bool, width: int) -> str:
         legacy_windows=False,
     )
     console.print(_text(report.headline, f"bold {_TONES[report.tone]}"))
-    after_prose = False
     for piece in _body(report, console.width):
-        is_prose = isinstance(piece, Text)
-        console.print(Padding(piece, (0 if is_prose and after_prose else 1, 0, 0, 2), expand=False))
-        after_prose = is_prose
-    lines = [(command.label, shell_line(command.words)) for command in report.commands]
-    lines += [("Report", shell_line([report.page]))] if report.page else []
-    if lines:
-        console.print()
-    for label, line in lines:
-        name = f"{one_line(label)}:".ljust(max(len(label) for label, _ in lines) + 3)
-        console.print(Text.assemble("  ", (name, "bold"), line), soft_wrap=True)
+        console.print(Padding(piece, (1, 0, 0, 2), expand=False))
+    for command in report.commands:
+        console.print(Padding(_text(f"{command.label}:", "bold"), (1, 0, 0, 2), expand=False))
+        console.print(Text(f"    {shell_line(command.words)}"), soft_wrap=True)
+    if report.page:
+        console.print(Text.assemble(("\n  Report: ", "bold"), shell_line([report.page])), soft_wrap=True)
     return "".join(f"{line.rstrip(' ')}\n" for line in screen.getvalue().splitlines())
 
 
@@ -52,9 +46,7 @@ def _body(report: Report, width: int) -> Iterator[RenderableType]:
         yield from _draw(block, width)
     for section in report.sections:
         pieces = [] if section.detail else [piece for block in section.blocks for piece in _draw(block, width)]
-        if pieces and isinstance(section.blocks[0], Cases) and isinstance(pieces[0], Text):
-            yield Text.assemble(_text(section.title), ": ", pieces[0])
-        elif pieces:
+        if pieces:
             yield Group(_text(section.title, "bold"), pieces[0])
         yield from pieces[1:]
     if report.cost:
@@ -63,14 +55,12 @@ def _body(report: Report, width: int) -> Iterator[RenderableType]:
 
 def _draw(block: Block, width: int) -> Iterator[RenderableType]:
     match block:
-        case Paragraph():
-            yield _text(block.text)
+        case str():
+            yield _text(block)
         case Notes():
             yield _hanging([(Text("Note:", "yellow"), _text(text)) for text in block.texts])
-        case Figures():
-            yield from map(_text, block.sentences)
-        case Facts():
-            yield _hanging([(_text(name, "dim"), _text(value)) for name, value in block.pairs])
+        case KeyFigures():
+            yield _hanging([(_text(f"{each.label}:"), _text(f"{each.value}. {each.detail}")) for each in block.figures])
         case Hunks():
             yield from map(_diff, block.diffs)
         case Table():
@@ -98,46 +88,23 @@ def _diff(diff: Diff) -> RenderableType:
 
 
 def _table(block: Table, width: int) -> RenderableType:
-    """Only long texts wrap. Columns that would be squeezed go on a line under each row."""
+    """Only long texts wrap. Where that is not enough, each row becomes a few lines of named values."""
     head, rows = [_text(name, "dim") for name in block.columns], [list(map(_cell, row)) for row in block.rows]
-    sizes = {
-        column: max(name.cell_len, *(row[column].cell_len for row in rows))
-        for column, name in enumerate(head)
-        if any(row[column] for row in rows)
-    }
-    kept = list(sizes)
-    while len(kept) > 1 and sum(min(sizes[column], _LONG_CELL) + 2 for column in kept) > width:
-        kept.remove(max(kept[1:], key=lambda column: (sizes[column] > _LONG_CELL, column)))
-    long = [column for column in kept if sizes[column] > _LONG_CELL]
-    room = width - sum(2 if column in long else sizes[column] + 2 for column in kept)
-    for done, column in enumerate(sorted(long, key=sizes.__getitem__)):
-        sizes[column] = min(sizes[column], room // (len(long) - done))
-        room -= sizes[column]
-
-    def grid(lines: list[list[Text]]) -> RenderableType:
-        grid = table.Table(box=None, pad_edge=False, show_header=False)
-        for column in kept:
-            justify: Literal["left", "right"] = "right" if block.columns[column] in block.numeric else "left"
-            grid.add_column(justify=justify, overflow="fold", width=sizes[column])
-        for line in lines:
-            grid.add_row(*(line[column] for column in kept))
-        return grid
-
-    def rest(row: list[Text]) -> Iterator[RenderableType]:
-        if cells := [head[column] + ": " + row[column] for column in sizes if column not in kept and row[column]]:
-            yield Padding(Text("  ").join(cells), (0, 0, 0, 4), expand=False)
-
-    if len(kept) == len(sizes):
-        return grid([head, *rows])
-    return Group(grid([head]), *(piece for row in rows for piece in (grid([row]), *rest(row))))
+    sizes = [max(cell.cell_len for cell in column) for column in zip(head, *rows, strict=True)]
+    if sum(min(size, _LONG_CELL) + 2 for size in sizes) > width:
+        named = [[name + ": " + cell for name, cell in zip(head, row, strict=True) if cell] for row in rows]
+        return _hanging([(Text("-"), Text("  ").join(cells)) for cells in named])
+    grid = table.Table(box=None, pad_edge=False, header_style="")
+    for name, size in zip(head, sizes, strict=True):
+        numeric = name.plain in block.numeric
+        grid.add_column(name, justify="right" if numeric else "left", overflow="fold", no_wrap=size <= _LONG_CELL)
+    for row in rows:
+        grid.add_row(*row)
+    return grid
 
 
-def _case(case: Case) -> RenderableType:
-    facts = list(case.facts)
-    for answer in (case.before, case.after):
-        facts.append((f"{answer.prompt}, {answer.score}", answer.output))
-    facts += [("Scorer's reason", case.after.reason)] if case.after.reason else []
-    rows = [(_text(f"{name}:", "dim"), Text(one_line(text, _CASE_CHARACTERS))) for name, text in facts]
+def _case(case: CaseCard) -> RenderableType:
+    rows = [(_text(f"{name}:", "dim"), Text(one_line(text, _CASE_CHARACTERS))) for name, text in case.texts()]
     return Group(Text("  ").join([_text(case.id), _text(", ".join(case.slices), "dim")]), _hanging(rows, indent=2))
 
 

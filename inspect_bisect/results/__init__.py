@@ -10,6 +10,12 @@ from .history import Drop, FailingCase, FlippedSlice, LogEntry, LogResult, Recor
 from .noise import FlakyRow, JudgeCheck, NoiseResult, Variance, VisibleDrop
 from .run import Cause, RunResult, Step
 
+STORED: dict[str, type[Result]] = {
+    kind.model_fields["command"].default: kind
+    for kind in (BlameResult, CompareResult, LogResult, NoiseResult, RecordResult, RunResult, SplitResult)
+}
+"""The kinds of result that a run's folder can hold, by their command."""
+
 __all__ = [
     "BlameResult",
     "BlamedHunk",

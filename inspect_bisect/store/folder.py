@@ -12,6 +12,7 @@ from ..errors import BisectError
 FORMAT = 1
 """The version of `state.json`, `journal.jsonl` and `result.json`."""
 
+PAGE = "report.html"
 _DEFAULT_PARENT = Path(".bisect")
 
 

@@ -110,7 +110,7 @@ def compared(slice_name="priority=urgent"):
         n_cases=600,
         status="failed",
         passed=False,
-        reasons=[{"code": "must_hold", "text": f"A case regressed in {slice_name}, which must hold."}],
+        reasons=[{"code": "must_hold", "text": f"A case with {slice_name} regressed."}],
         delta=(-0.018, -0.034, -0.002),
         levels={"good": (0.828, 0.81, 0.846), "bad": (0.81, 0.792, 0.828)},
         **{"wins": 1, "losses": 12, "ties": 587, "win_rate": 1 / 600, "regression_rate": 0.02},

@@ -17,21 +17,31 @@ def said(result):
 
 
 def test_a_culprit_takes_a_few_lines():
-    assert render_report(RESULTS["one"], width=120) == (
+    assert render_report(RESULTS["one"]) == (
         "Hunk 11 of 17 caused the regression.\n"
         "\n"
         '  Hunk 11  culprit  reworded at prompts/system.md:42, under "Tone"\n'
         "  - Be brief.\n"
         "  + Open every reply with a warm, patient expression of empathy.\n"
         "\n"
-        "  It breaks 12 cases (11 tagged urgent): they score 100% without it, 0% with it.\n"
-        "  Reverting it alone: 80.5% -> 82.7% (+2.2 points; 95% interval +0.1 to +4.3). The good prompt scores 82.8%.\n"
-        "  The revert undoes about 95% of the estimated drop. No further harm was confirmed.\n"
-        "  Broken cases: ticket-0, ticket-1, ticket-2, ticket-3, ticket-4, ticket-5, ticket-6, ticket-7, and 4 more.\n"
-        "  2,610 model calls, 1.9M tokens.\n"
+        "  Change in score:   -2.3 points. The score goes from 82.8% to 80.5%. Allowing for noise, the change\n"
+        "                     is -4.2 to -0.4 (95% confidence).\n"
+        "  Reverting hunk 11: +2.2 points. The score goes from 80.5% to 82.7%. Allowing for noise, the change\n"
+        "                     is +0.1 to +4.3 (95% confidence).\n"
+        "  Broken cases:      12 of 600. They score 0% with the bad prompt, and 100% after the revert. 11 of\n"
+        "                     them have priority=urgent.\n"
         "\n"
-        "  Apply:   git apply .bisect/3f9c/revert.patch\n"
-        "  Report:  .bisect/3f9c/report.html\n"
+        "  The revert undoes about 95% of the drop. No further harm was confirmed.\n"
+        "\n"
+        "  Broken cases\n"
+        "  ticket-0, ticket-1, ticket-2, ticket-3, ticket-4, ticket-5, ticket-6, ticket-7, and 4 more.\n"
+        "\n"
+        "  This took 2,610 model calls and 1.9M tokens.\n"
+        "\n"
+        "  Apply:\n"
+        "    git apply .bisect/3f9c/revert.patch\n"
+        "\n"
+        "  Report: .bisect/3f9c/report.html\n"
     )
 
 
@@ -43,18 +53,18 @@ def test_a_culprit_takes_a_few_lines():
         ("together", "Reverting hunk 11:"),
         ("either", "so both must be reverted."),
         ("partial", "caused part of the regression."),
-        ("partial", "Some harm remains (repaired against good: -3.8 points; 95% interval -5.6 to -2.0)."),
-        ("partial", "No single case was confirmed as broken."),
-        ("narrowed", "+ Never refund. The harm was narrowed down to part 2.7. Hunk 2 breaks"),
+        ("partial", "The repaired prompt is still 3.8 points worse than the good one."),
+        ("partial", "No single case was shown to have broken."),
+        ("narrowed", "+ Never refund. The harm was narrowed down to part 2.7."),
         ("narrowed", "Reverting hunk 2:"),
         ("made_up_for", "Hunk 11 of 17 does harm, but other hunks seem to make up for it."),
-        ("long_hunk", "abridged"),
-        ("stars", "3.90 -> 4.28 (+0.38; 95% interval +0.22 to +0.54)"),
-        ("lower_is_better", "12.3% -> 10.1% (-2.2 points; 95% interval -4.3 to -0.1)"),
+        ("long_hunk", "shortened here"),
+        ("stars", "+0.38. The score goes from 3.90 to 4.28. Allowing for noise, the change is +0.22 to +0.54"),
+        ("lower_is_better", "-2.2 points. The score goes from 12.3% to 10.1%. Allowing for noise, the change is -4.3"),
         ("lower_is_better", "Lower scores are better."),
-        ("no_regression", "2.0 points or more is ruled out at 95% confidence. A smaller one is still possible."),
+        ("no_regression", "2.0 points or more is ruled out, with 95% confidence. A smaller one is still possible."),
         ("inconclusive", "neither confirmed nor ruled out."),
-        ("inconclusive", "About 3,400 more calls"),
+        ("inconclusive", "About 3,400 more model calls"),
         ("unmeasured", "No hunk has been cleared."),
         ("spread", "The drop is real, but no single hunk explains it."),
         ("model_changed", "The change of model caused the regression."),
@@ -68,7 +78,7 @@ def test_nothing_is_claimed_beyond_the_result():
     assert "ruled out" not in said(run("no_regression", drop=None, levels={}))
     assert said(run("no_regression", drop=(0.01, 0.005, 0.015))).startswith("No regression of 2.0 points or more")
     unsure = said(found(recovered=(0.022, -0.01, 0.05)))
-    assert "includes zero" in unsure
+    assert "too small to tell from noise" in unsure
     assert "undoes" not in unsure
     assert "culprit" not in render_report(RESULTS["inconclusive"], "markdown")
 
@@ -82,7 +92,7 @@ def test_lines_fit_the_terminal(width):
 
 def test_a_table_too_wide_for_the_terminal_loses_nothing_and_splits_no_word():
     narrow, wide = (render_report(RESULTS["blame"], width=width).replace(":", "").split() for width in (60, 200))
-    assert set(narrow) == set(wide)
+    assert set(narrow) - {"-"} == set(wide)
 
 
 @pytest.mark.parametrize("text", HOSTILE, ids=range(len(HOSTILE)))
@@ -100,7 +110,7 @@ def test_rich_markup_is_printed_as_it_is():
 
 
 @pytest.mark.skipif(not shutil.which("bash"), reason="bash is not on PATH")
-@pytest.mark.parametrize(("format", "pattern"), [("text", "Apply: +(.*)"), ("markdown", "```sh\n(.*)")])
+@pytest.mark.parametrize(("format", "pattern"), [("text", "Apply:\n +(.*)"), ("markdown", "```sh\n(.*)")])
 def test_a_shell_reads_back_the_same_words(format, pattern, tmp_path):
     results = [hostile(text) for text in [*HOSTILE, "提示词/第 二 版.md", ""]]
     lines = [re.search(pattern, render_report(result, format, width=60))[1] for result in results]

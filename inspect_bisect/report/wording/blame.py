@@ -4,10 +4,10 @@ import textwrap
 
 from ...results import BlamedHunk, BlameResult, Effect
 from ...trials import Interval
-from ..blocks import Block, Hunks, IntervalPlot, Report, Section, Table, Tag, Tone
+from ..blocks import Block, Hunks, Report, Section, Table, Tag, Tone
 from ..safety import one_line
 from .hunks import diff, gist
-from .phrases import Units, count, named, sentences
+from .phrases import Units, count, named, sentences, unscored
 from .shared import assemble
 
 _TONES: dict[str, Tone] = {"harms": "bad", "helps": "good", "unclear": "plain"}
@@ -18,16 +18,15 @@ def describe_blame(result: BlameResult) -> Report:
     units = Units(result.scale, result.alpha)
     score = f"Score{' (points)' * units.percent}"
     rows = [[str(hunk.id), *_cells(hunk.effect, units), gist(hunk)] for hunk in result.hunks]
-    epochs = count(result.epochs, "epoch") if result.epochs else "part of an epoch"
     rows.append(["All", *_cells(result.total, units), "the whole change"])
-    numeric = ["Hunk", score, "Interval", "Tokens in", "Tokens out"]
-    answer: list[Block | str] = [
+    numeric = ["Hunk", score, "Range", "Tokens in", "Tokens out"]
+    answer: list[Block] = [
         Table([*numeric[:3], "Verdict", *numeric[3:], "Edit"], rows, numeric),
         sentences(
-            f"Each row is what that hunk does beside all the others, over {epochs}.",
-            f"The {units.confidence} intervals hold for all rows together. Tokens are per call.",
+            "Each row says what that hunk does while all the other hunks are applied. Tokens are for one call.",
+            f"The range allows for noise, with {units.confidence} confidence for all the rows together.",
             _hidden(result),
-            f"No score under some prompt for {named('case', result.missing_cases)}." if result.missing_cases else "",
+            unscored(result.missing_cases),
         ),
     ]
     return assemble(result, *_headline(result), answer, [_plot(result, units), _hunks(result, units)])
@@ -36,18 +35,15 @@ def describe_blame(result: BlameResult) -> Report:
 def commit_message(hunk: BlamedHunk, n_hunks: int, blamed: BlameResult | None) -> str:
     """What `split` says of a hunk."""
     paragraphs = [f"Hunk {hunk.id} of {n_hunks}: {diff(hunk).place}."]
-    if blamed and hunk.effect:
+    if blamed and (effect := hunk.effect):
         paragraphs.append(
-            f"Measured on {count(blamed.n_cases, 'case')} of {blamed.task} with {blamed.model}, as what this hunk does "
-            f"beside all the others. {effect_in_words(hunk.effect, Units(blamed.scale, blamed.alpha))}"
+            f"Score: {Units(blamed.scale, blamed.alpha).change(effect.score)}. Verdict: {effect.verdict}. "
+            f"Tokens for one call: {_tokens(effect.input_tokens)} in, {_tokens(effect.output_tokens)} out. "
+            f"This was measured on {count(blamed.n_cases, 'case')} of {blamed.task} with {blamed.model}, "
+            "while all the other hunks were applied."
         )
     body = [textwrap.fill(one_line(text), _SUBJECT_CHARACTERS, break_on_hyphens=False) for text in paragraphs]
     return "\n\n".join([one_line(f"Hunk {hunk.id}, {gist(hunk)}", _SUBJECT_CHARACTERS), *body]) + "\n"
-
-
-def effect_in_words(effect: Effect, units: Units) -> str:
-    tokens = f"Tokens a call: {_tokens(effect.input_tokens)} in, {_tokens(effect.output_tokens)} out."
-    return f"Score: {units.change(effect.score)} ({effect.verdict}). {tokens}"
 
 
 def verdict_tag(effect: Effect | None) -> Tag:
@@ -71,7 +67,7 @@ def _headline(result: BlameResult) -> tuple[str, Tone]:
 def _hidden(result: BlameResult) -> str:
     if result.total.verdict != "harms" or _with(result, "harms"):
         return ""
-    return "The whole change harms, though no hunk was shown to: small harms may add up, or two may do the same harm."
+    return "The whole change does harm, but no one hunk was shown to. Small harms may add up, or two may overlap."
 
 
 def _cells(effect: Effect | None, units: Units) -> list[str | Tag]:
@@ -89,10 +85,8 @@ def _tokens(effect: Interval | None) -> str:
 
 
 def _plot(result: BlameResult, units: Units) -> Section:
-    effects = [(f"Hunk {hunk.id}", hunk.effect) for hunk in result.hunks] + [("The whole change", result.total)]
-    points = [units.gain_point(name, effect.score, _TONES[effect.verdict]) for name, effect in effects if effect]
-    caption = f"Effect on the score{', in points' * units.percent}, with {units.confidence} intervals"
-    return Section("Evidence", [IntervalPlot(caption, points, "", reference=0)], detail=True)
+    gains = {f"Hunk {hunk.id}": hunk.effect.score for hunk in result.hunks if hunk.effect}
+    return Section("Evidence", [units.gain_plot(gains | {"The whole change": result.total.score})], detail=True)
 
 
 def _hunks(result: BlameResult, units: Units) -> Section:

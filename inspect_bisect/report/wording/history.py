@@ -1,11 +1,11 @@
 """The results of `record`, `log` and `split`."""
 
 from ...results import Drop, LogEntry, LogResult, RecordResult, SplitResult
-from ..blocks import Block, Paragraph, Report, Section, Table, Tag, Tone, TrendPlot
+from ..blocks import Block, KeyFigures, Report, Section, Table, Tag, Tone, TrendPlot
 from ..safety import one_line
 from .blame import verdict_tag
 from .compare import slice_section
-from .phrases import Units, count, listing, named, sentences
+from .phrases import Units, count, listing, sentences, tone_of, unscored
 from .shared import assemble
 
 _FAILING_CASES = 20
@@ -15,22 +15,18 @@ _TOLD_DROPS = 3
 
 def describe_record(result: RecordResult) -> Report:
     units = Units(result.scale, result.alpha)
-    score = result.score
     stored = {
-        "recorded": f"Recorded on commit {(result.commit or '')[:7]}.",
+        "recorded": f"The scores were recorded on commit {(result.commit or '')[:7]}.",
         "outside_git": "The prompt is not in a git repository, so nothing was recorded.",
-        "unfinished": "The budget ended first, so nothing was recorded.",
+        "unfinished": "The budget ran out, so nothing was recorded.",
     }
-    answer = sentences(
-        f"Score: {units.level(score.estimate)} ({units.confidence} interval {units.span(score)})," if score else "",
-        f"over {count(result.epochs, 'epoch')}." if score else "",
-        f"No score for {named('case', result.missing_cases)}." if result.missing_cases else "",
-        stored.get(result.status, ""),
-    )
+    score = KeyFigures([units.score(result.score)]) if result.score else None
+    epochs = f"Each case was run {count(result.epochs, 'time')}." if result.score else ""
+    answer = [score, sentences(epochs, unscored(result.missing_cases), stored.get(result.status, ""))]
     headline = f"{result.passes:,} of {count(result.n_cases, 'case')} {'passes' if result.passes == 1 else 'pass'}."
     tone: Tone = "unsure" if result.exit_code else "good" if result.passes == result.n_cases else "plain"
-    slices = slice_section(["Passes"], [(row, [f"{row.passes:,}"]) for row in result.slices], "")
-    return assemble(result, headline, tone, [answer], [slices, _failing(result, units)])
+    slices = slice_section(["Passing"], [(row, [f"{row.passes:,}"]) for row in result.slices], "")
+    return assemble(result, headline, tone, answer, [slices, _failing(result, units)])
 
 
 def describe_log(result: LogResult) -> Report:
@@ -47,12 +43,10 @@ def describe_log(result: LogResult) -> Report:
         rows.append([*version, level, change, _mark(entry), _remarks(entry, above)])
         above = entry.commit if entry.score else above
     columns = ["Commit", "Date", "Subject", *["Model"] * models, "Score", "Change", "Verdict", "Remarks"]
-    answer: list[Block | str] = [
+    answer: list[Block] = [
         *(_drop(drop, result) for drop in result.drops[:_TOLD_DROPS]),
         Table(columns, rows, ["Score", "Change"]),
-        "A change is against the latest earlier score of the same model, settings, cases and scorer."
-        if several
-        else "",
+        "Each change is from the last score with the same model, settings, cases and scorer." if several else "",
         "" if scored else "`inspect-bisect record` scores a version and attaches the result to its commit.",
     ]
     return assemble(result, *_log_headline(result, scored), answer, [_plots(result, scored)])
@@ -65,7 +59,7 @@ def describe_split(result: SplitResult) -> Report:
         effect = commit.hunk.effect
         measured: list[str | Tag] = [units.signed(effect.score.estimate) if effect else "", verdict_tag(effect)]
         rows.append([commit.commit[:7], commit.subject, *measured * bool(result.blame_dir)])
-    answer: list[Block | str] = [
+    answer: list[Block] = [
         Table(["Commit", "Subject", *["Score", "Verdict"] * bool(result.blame_dir)], rows, ["Score"]),
         sentences(
             f"They start from {result.base[:7]}, which holds the good prompt.",
@@ -90,7 +84,7 @@ def _failing(result: RecordResult, units: Units) -> Section | None:
     ]
     blocks: list[Block] = [Table(["Case", "Score", "Output", "Scorer's reason"], rows, ["Score"])]
     if len(cases) > len(rows):
-        blocks.append(Paragraph(f"{len(cases) - len(rows):,} more are in the JSON result."))
+        blocks.append(f"{len(cases) - len(rows):,} more are in the JSON result.")
     return Section("Failing cases", blocks) if rows else None
 
 
@@ -101,7 +95,7 @@ def _log_headline(result: LogResult, scored: list[LogEntry]) -> tuple[str, Tone]
     assert latest.score
     level = Units(latest.scale, result.alpha).level(latest.score.estimate)
     drops = count(len(result.drops), "drop") if result.drops else "no drop"
-    found = f"The history holds {drops} beyond noise." if any(entry.change for entry in scored) else ""
+    found = f"The history holds {drops} that noise cannot explain." if any(entry.change for entry in scored) else ""
     fell = bool(result.drops) and result.drops[0].bad == latest.commit
     return sentences(f"The latest score is {level}, at {latest.commit[:7]}.", found), "bad" if fell else "plain"
 
@@ -111,15 +105,13 @@ def _drop(drop: Drop, result: LogResult) -> str:
     cause = (
         f"{count(drop.versions, 'commit')} in that range changed the prompt."
         if drop.versions
-        else "The prompt is the same at both, so look to the provider or to the task's code."
+        else "The prompt is the same at both, so the cause is probably the provider or the task's code."
     )
     return f"From {drop.good[:7]} to {drop.bad[:7]} the score got worse by {units.size(drop.change.estimate)}. {cause}"
 
 
 def _tone(entry: LogEntry) -> Tone:
-    if not (entry.change and entry.beyond_noise):
-        return "plain"
-    return "bad" if entry.change.high < 0 else "good"
+    return tone_of(entry.change) if entry.change and entry.beyond_noise else "plain"
 
 
 def _mark(entry: LogEntry) -> Tag | str:
@@ -134,9 +126,9 @@ def _remarks(entry: LogEntry, above: str | None) -> str:
     flips = {
         verdict: [row.name for row in entry.flipped_slices if row.verdict == verdict] for verdict in ("FAIL", "PASS")
     }
-    remarks = [f"now {verdict}: {listing(names, 4)}" for verdict, names in flips.items() if names]
-    remarks += [f"against {entry.against[:7]}"] if entry.against and entry.against != above else []
-    remarks += [f"{count(entry.missing, 'case')} unscored"] if entry.missing else []
+    remarks = [f"{listing(names, 4)} went to {verdict}" for verdict, names in flips.items() if names]
+    remarks += [f"compared with {entry.against[:7]}"] if entry.against and entry.against != above else []
+    remarks += [f"{count(entry.missing, 'case')} got no score"] if entry.missing else []
     return entry.not_comparable or "; ".join(remarks)
 
 
@@ -154,6 +146,6 @@ def _plots(result: LogResult, scored: list[LogEntry]) -> Section | None:
             for entry in entries[-_PLOTTED:]
             if entry.score
         ]
-        caption = f"{first.model} on {count(first.n_cases, 'case')} of {first.task}, with {units.confidence} intervals"
+        caption = f"{first.model} on {count(first.n_cases, 'case')} of {first.task}. {units.bars}"
         plots.append(TrendPlot(caption, points, units.symbol))
     return Section("Score across versions", plots, detail=True) if plots else None

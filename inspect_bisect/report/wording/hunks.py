@@ -1,7 +1,6 @@
 """Hunks, and the result of `hunks`."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from ...change.hunks import show_whitespace
 from ...results import HunkRow, HunksResult
@@ -46,7 +45,7 @@ def abridged(whole: Diff) -> Diff:
         room -= len(words[-1][1])
         if room < 0:
             break
-    return whole if words == list(whole.words) else replace(whole, words=words, evidence="abridged")
+    return whole if words == list(whole.words) else whole._replace(words=words, evidence="shortened here")
 
 
 def gist(hunk: HunkRow) -> str:

@@ -1,12 +1,12 @@
 """Numbers and lists in words."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ...scale import Scale
 from ...trials import Interval
-from ..blocks import Point, Tone
+from ..blocks import Figure, IntervalPlot, Point, Tone
 
 
 def count(number: int, noun: str) -> str:
@@ -43,6 +43,18 @@ def roughly(number: int) -> str:
     return f"{round(number, 2 - len(str(number))):,}"
 
 
+def more_calls(calls: int | None) -> str:
+    return f"About {roughly(calls)} more model calls may settle it." if calls else ""
+
+
+def unscored(ids: Sequence[object]) -> str:
+    return f"{named('Case', ids)} got no score." if ids else ""
+
+
+def tone_of(gain: Interval) -> Tone:
+    return "bad" if gain.high < 0 else "good" if gain.low > 0 else "plain"
+
+
 def opposite(interval: Interval) -> Interval:
     return Interval(-interval.estimate, -interval.high, -interval.low)
 
@@ -76,12 +88,11 @@ class Units:
         return "rise" if self.scale.lower_is_better else "drop"
 
     @property
-    def score(self) -> str:
-        """What to call the score above a figure. A percentage explains itself."""
-        return "Score" if self.percent else f"Score ({self.scale.low:g} to {self.scale.high:g})"
+    def bars(self) -> str:
+        return f"Each bar is the range that noise allows, with {self.confidence} confidence."
 
-    def level(self, value: float | None) -> str:
-        return "no score" if value is None else f"{self._digits(value)}{self.symbol}"
+    def level(self, value: float) -> str:
+        return f"{self._digits(value)}{self.symbol}"
 
     def case_level(self, value: float | None) -> str:
         """A level that rests on a few draws, and so gets a digit less."""
@@ -99,24 +110,23 @@ class Units:
         """Such as `+2.2 points`."""
         return f"{self.signed(gain)}{' points' * self.percent}"
 
-    def interval(self, gain: Interval) -> str:
-        """Such as `95% interval +0.1 to +4.3`."""
-        return f"{self.confidence} interval {self.bounds(gain)}"
-
     def bounds(self, gain: Interval) -> str:
         """Such as `+0.1 to +4.3`."""
         return " to ".join(self.signed(end) for end in sorted(gain[1:], key=self._move))
 
     def change(self, gain: Interval) -> str:
-        """Such as `+2.2 points; 95% interval +0.1 to +4.3`."""
-        return f"{self.amount(gain.estimate)}; {self.interval(gain)}"
+        """Such as `+2.2 points (95% confidence: +0.1 to +4.3)`."""
+        return f"{self.amount(gain.estimate)} ({self.confidence} confidence: {self.bounds(gain)})"
 
-    def shift(self, start: float | None, end: float | None, gain: Interval | None) -> str:
-        """Such as `80.5% -> 82.7% (+2.2 points; ...)`, or as much of that as is known."""
-        change = self.change(gain) if gain else ""
-        if start is None or end is None:
-            return change
-        return sentences(f"{self.level(start)} -> {self.level(end)}", change and f"({change})")
+    def figure(self, label: str, gain: Interval, start: Interval | None, end: Interval | None) -> Figure:
+        """A change of the score, with the two scores if they are known."""
+        noise = f"Allowing for noise, the change is {self.bounds(gain)} ({self.confidence} confidence)."
+        scores = start and end and f"The score goes from {self.level(start.estimate)} to {self.level(end.estimate)}."
+        return Figure(label, self.amount(gain.estimate), sentences(scores or "", noise))
+
+    def score(self, level: Interval) -> Figure:
+        noise = f"Allowing for noise, it is {self.span(level)} ({self.confidence} confidence)."
+        return Figure("Score", self.level(level.estimate), noise)
 
     def span(self, level: Interval) -> str:
         """Such as `78.1% to 82.9%`."""
@@ -126,10 +136,14 @@ class Units:
         plotted = Interval(*(self._factor * value for value in level))
         return Point(label, plotted, f"{self.level(level.estimate)} ({self.span(level)})", tone)
 
-    def gain_point(self, label: str, gain: Interval, tone: Tone = "plain") -> Point:
-        estimate, *ends = (self._factor * self._move(value) for value in gain)
-        text = f"{self.signed(gain.estimate)} ({self.bounds(gain)})"
-        return Point(label, Interval(estimate, *sorted(ends)), text, tone)
+    def gain_plot(self, gains: Mapping[str, Interval | None]) -> IntervalPlot:
+        points = []
+        for label, gain in gains.items():
+            if gain:
+                estimate, *ends = (self._factor * self._move(value) for value in gain)
+                text = f"{self.signed(gain.estimate)} ({self.bounds(gain)})"
+                points.append(Point(label, Interval(estimate, *sorted(ends)), text, tone_of(gain)))
+        return IntervalPlot(f"Effect on the score{', in points' * self.percent}. {self.bars}", points)
 
     @property
     def _factor(self) -> int:

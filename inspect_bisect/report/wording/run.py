@@ -1,19 +1,17 @@
-"""The result of `run`: the answer. `run_evidence` has the rest."""
+"""The result of `run`."""
 
-from dataclasses import replace
 from statistics import fmean
 
 from ...results import Cause, RunResult
-from ...trials import Interval
-from ..blocks import Block, Figure, Figures, Hunks, Report, Table, Tag, Tone
+from ..blocks import Block, Figure, Hunks, KeyFigures, Report, Section, StepPlot, Table, Tag, Tone
 from .hunks import abridged, diff, gist, parts_of
-from .phrases import Units, count, named, opposite, roughly, sentences
-from .run_evidence import CULPRIT, evidence, whole_change
+from .phrases import Units, count, more_calls, named, opposite, sentences
 from .shared import assemble, case_section, dominant_slice, flipped_assertions
 
+_CULPRIT = Tag("culprit", "bad")
 _RANKED = 8
 
-Finding = tuple[str, Tone, list[Block | str]]
+_Finding = tuple[str, Tone, list[Block | None]]
 
 
 def describe_run(result: RunResult) -> Report:
@@ -25,24 +23,21 @@ def describe_run(result: RunResult) -> Report:
         "model_changed": _model_changed,
     }[result.status]
     cases = case_section("Broken cases", result.cases, units, ("Repaired prompt", "Bad prompt"), in_terminal=0)
-    return assemble(result, *finding(result, units), [evidence(result, units), cases, whole_change(result, units)])
+    return assemble(result, *finding(result, units), [_evidence(result, units), cases, _whole_change(result, units)])
 
 
-def _found(result: RunResult, units: Units) -> Finding:
+def _found(result: RunResult, units: Units) -> _Finding:
     diffs = []
     for hunk in result.culprits:
-        parts = [diff(part, Tag("at fault", "bad")) for part in parts_of(hunk, result.parts)]
-        diffs += [replace(part, is_part=False) for part in parts] or [diff(hunk, CULPRIT)]
+        parts = [diff(part, Tag("at fault", "bad"))._replace(is_part=False) for part in parts_of(hunk, result.parts)]
+        diffs += parts or [diff(hunk, _CULPRIT)]
     narrowed = f"The harm was narrowed down to {named('part', (part.id for part in result.parts))}."
-    suspects = f"Also suspected, but not confirmed: {named('hunk', result.suspects)}."
-    broken, recovery = _broken(result, units), _recovery(result, units)
-    answer: list[Block | str] = [
+    suspects = f"The search also suspects {named('hunk', result.suspects)}, but could not confirm that."
+    answer: list[Block | None] = [
         Hunks([abridged(each) for each in diffs]),
         sentences(*(_how_it_harms(cause, result) for cause in result.causes), narrowed if result.parts else ""),
-        Figures([*broken.figures, *recovery.figures], [*broken.sentences, *recovery.sentences]),
-        *(_ends(result, units) if _made_up_for(result) else []),
-        sentences(_remainder(result, units), suspects if result.suspects else ""),
-        flipped_assertions(result.cases),
+        _figures(result, units),
+        sentences(_remainder(result, units), suspects if result.suspects else "", flipped_assertions(result.cases)),
     ]
     return _found_headline(result), "bad", answer
 
@@ -83,118 +78,112 @@ def _how_it_harms(cause: Cause, result: RunResult) -> str:
     return f"{who} harms on its own." if among_others else ""
 
 
-def _broken(result: RunResult, units: Units) -> Figures:
-    label, number = "Broken cases", len(result.broken_cases)
-    if not number:
-        return Figures([Figure(label, "None confirmed")], ["No single case was confirmed as broken."])
-    alone = len(result.culprits) == 1
-    # Beside a part, "it" would credit the part with the figures of its hunk.
-    who = named("Hunk", result.revert) if result.parts else "It"
+def _figures(result: RunResult, units: Units) -> KeyFigures | None:
+    good, bad, repaired = (result.levels.get(prompt) for prompt in ("good", "bad", "repaired"))
+    figures = [units.figure("Change in score", opposite(result.drop), good, bad)] if result.drop else []
+    if result.recovered:
+        figures.append(units.figure(f"Reverting {named('hunk', result.revert)}", result.recovered, bad, repaired))
+    figures += [_broken(result, units)] if result.culprits else []
+    return KeyFigures(figures) if figures else None
+
+
+def _broken(result: RunResult, units: Units) -> Figure:
+    if not result.broken_cases:
+        return Figure("Broken cases", "None confirmed", "No single case was shown to have broken.")
     scores = [(row.before.score, row.after.score) for row in result.cases]
-    known = [(before, after) for before, after in scores if before is not None and after is not None]
     fall = ""
-    if known:
+    if known := [(before, after) for before, after in scores if before is not None and after is not None]:
         before, after = (units.case_level(fmean(side)) for side in zip(*known, strict=True))
-        without, again = "it" if alone else named("hunk", result.revert), "it" if len(result.revert) == 1 else "them"
-        fall = f"{'that case scores' if number == 1 else 'they score'} {before} without {without}, {after} with {again}"
-    tagged = dominant_slice(result.cases)
-    detail = "; ".join(filter(None, [tagged[1:-1], fall]))
-    breaks = sentences(f"{who} breaks" if alone else "They break", count(number, "case"), tagged)
-    return Figures(
-        [Figure(label, f"{number:,} of {result.n_cases:,}", detail[:1].upper() + detail[1:])],
-        [f"{breaks}: {fall}." if fall else f"{breaks}."],
-    )
-
-
-def _recovery(result: RunResult, units: Units) -> Figures:
-    what = "it alone" if len(result.culprits) == 1 and not result.parts else named("hunk", result.revert)
-    bad, repaired, good = (_level(result, prompt) for prompt in ("bad", "repaired", "good"))
-    target = f"The good prompt scores {units.level(good)}" if good is not None else ""
-    figures = []
-    if bad is not None and repaired is not None:
-        figures.append(Figure(f"{units.score} after the revert", units.shift(bad, repaired, None), target))
-    figures += _difference("Effect of the revert", result.recovered, units)
-    shift = units.shift(bad, repaired, result.recovered)
-    return Figures(figures, [sentences(f"Reverting {what}: {shift}.", target and f"{target}.")] if shift else [])
+        who = "It scores" if len(result.broken_cases) == 1 else "They score"
+        fall = f"{who} {after} with the bad prompt, and {before} after the revert."
+    share = f"{len(result.broken_cases):,} of {result.n_cases:,}"
+    return Figure("Broken cases", share, sentences(fall, dominant_slice(result.cases)))
 
 
 def _remainder(result: RunResult, units: Units) -> str:
     drop, recovered, remaining = result.drop, result.recovered, result.remaining
     explained = left = ""
     if recovered and recovered.low <= 0:
-        explained = "The interval for the revert's effect includes zero."
+        explained = "Over the whole suite, the gain from the revert is too small to tell from noise."
     elif drop and recovered and drop.estimate > 0 and not _made_up_for(result):
         # A ratio of two estimates deserves no finer step.
         share = 5 * round(20 * recovered.estimate / drop.estimate)
         amount = "little" if share == 0 else f"about {share}%" if share < 100 else "about all"
         amount = "most" if share >= 100 and _some_remains(result) else amount
-        explained = f"The revert undoes {amount} of the estimated {units.drop}."
+        explained = f"The revert undoes {amount} of the {units.drop}."
     if remaining and remaining.low > 0:
-        left = f"Some harm remains (repaired against good: {units.change(opposite(remaining))})."
+        left = f"The repaired prompt is still {units.size(remaining.estimate)} worse than the good one."
     elif remaining and not result.spread:
         left = "No further harm was confirmed."
     return sentences(explained, left, "No single hunk explains the rest." if result.spread else "")
 
 
-def _no_regression(result: RunResult, units: Units) -> Finding:
+def _no_regression(result: RunResult, units: Units) -> _Finding:
     headline = "No regression was found."
     if result.drop is None:
-        return headline, "good", _ends(result, units)
+        return headline, "good", []
     size = units.size(result.min_drop)
-    ruled_out = f"A {units.drop} of {size} or more is ruled out at {units.confidence} confidence."
+    ruled_out = f"A {units.drop} of {size} or more is ruled out, with {units.confidence} confidence."
     if result.drop.high < 0:
         smaller = "The change made the score better."
     elif result.drop.low > 0:
         headline, smaller = f"No regression of {size} or more was found.", f"There is a smaller {units.drop}."
     else:
         smaller = "A smaller one is still possible."
-    return headline, "good", [sentences(ruled_out, smaller), *_ends(result, units)]
+    return headline, "good", [sentences(ruled_out, smaller), _figures(result, units)]
 
 
-def _model_changed(result: RunResult, units: Units) -> Finding:
-    prompt = "No harm by the prompt change was confirmed." if result.hunks else "The prompts are the same."
-    ends = _ends(result, units, "From the good prompt on the old model to the bad prompt on the new one")
-    return "The change of model caused the regression.", "bad", [prompt, *ends]
+def _model_changed(result: RunResult, units: Units) -> _Finding:
+    prompt = "The edits to the prompt were not shown to do harm." if result.hunks else "The prompts are the same."
+    ends = "The scores compare the good prompt on the old model with the bad prompt on the new one."
+    return "The change of model caused the regression.", "bad", [sentences(prompt, ends), _figures(result, units)]
 
 
-def _inconclusive(result: RunResult, units: Units) -> Finding:
-    calls = result.calls_to_settle
-    settle = f"About {roughly(calls)} more calls may settle it." if calls else ""
+def _inconclusive(result: RunResult, units: Units) -> _Finding:
     if result.spread:
         headline = f"The {units.drop} is real, but no single hunk explains it."
     elif result.drop and result.drop.low > 0:
         headline = f"Inconclusive: there seems to be a {units.drop}, but no cause is confirmed."
     else:
         headline = "Inconclusive: a regression was neither confirmed nor ruled out."
-    return headline, "unsure", [*_ends(result, units), settle, *_suspects(result, units)]
+    return headline, "unsure", [_figures(result, units), more_calls(result.calls_to_settle), *_suspects(result, units)]
 
 
-def _suspects(result: RunResult, units: Units) -> list[Block | str]:
+def _suspects(result: RunResult, units: Units) -> list[Block]:
     hunks = {hunk.id: hunk for hunk in result.hunks}
     ranked = [number for number in result.suspects if number in result.harm][:_RANKED]
     if not ranked:
         if len(result.suspects) == len(hunks):
             return ["No hunk has been cleared."] if hunks else []
-        return [f"Still under suspicion: {named('hunk', result.suspects)}."] if result.suspects else []
+        return [f"The search still suspects {named('hunk', result.suspects)}."] if result.suspects else []
     rows = [(str(number), units.amount(-result.harm[number]), gist(hunks[number])) for number in ranked]
     others = [number for number in result.suspects if number not in ranked]
     return [
-        "The suspects, the likeliest first. None is confirmed.",
+        "These are the suspects, with the likeliest first. None is confirmed.",
         Table(["Hunk", "Rough effect", "Edit"], rows, numeric=["Hunk", "Rough effect"]),
-        f"Then {named('hunk', others)}." if others else "",
+        f"The search also suspects {named('hunk', others)}." if others else "",
     ]
 
 
-def _ends(result: RunResult, units: Units, label: str = "From the good prompt to the bad one") -> list[Block | str]:
-    good, bad, change = _level(result, "good"), _level(result, "bad"), result.drop and opposite(result.drop)
-    levels = units.shift(good, bad, None)
-    figures = ([Figure(units.score, levels, label)] if levels else []) + _difference("Change", change, units)
-    return [Figures(figures, [f"{label}: {units.shift(good, bad, change)}."])] if figures else []
+def _evidence(result: RunResult, units: Units) -> Section | None:
+    gains = {
+        "The whole change": result.drop and opposite(result.drop),
+        "The revert": result.recovered,
+        "The revert, on new cases like these": result.recovered_new_cases,
+        "The repaired prompt against the good one": result.remaining and opposite(result.remaining),
+    }
+    blocks: list[Block] = [units.gain_plot(gains)] if any(gains.values()) else []
+    if result.trace and result.status != "no_regression":
+        steps = [(0, len(result.hunks)), *((step.calls, len(step.suspects)) for step in result.trace)]
+        blocks.append(StepPlot("Hunks still suspected, as model calls were spent", steps))
+    return Section("Evidence", blocks, detail=True) if blocks else None
 
 
-def _difference(label: str, gain: Interval | None, units: Units) -> list[Figure]:
-    return [Figure(label, units.amount(gain.estimate), units.interval(gain))] if gain else []
-
-
-def _level(result: RunResult, prompt: str) -> float | None:
-    return result.levels[prompt].estimate if prompt in result.levels else None
+def _whole_change(result: RunResult, units: Units) -> Section | None:
+    tags: dict[int | str, Tag] = dict.fromkeys(result.suspects, Tag("suspect", "unsure"))
+    tags |= {hunk.id: _CULPRIT for hunk in result.culprits}
+    effects = {str(number): f"rough effect {units.amount(-harm)}" for number, harm in result.harm.items()}
+    diffs = [diff(hunk, tags.get(hunk.id), effects.get(str(hunk.id), "")) for hunk in result.hunks]
+    caveat = "A rough effect is only the guess that steered the search. `inspect-bisect blame` measures each hunk."
+    blocks: list[Block] = [caveat, Hunks(diffs)] if effects else [Hunks(diffs)]
+    return Section(f"The whole change: {count(len(diffs), 'hunk')}", blocks, detail=True) if diffs else None
