@@ -1,4 +1,4 @@
-"""Nunjucks templates, run in Jinja2's sandbox with JavaScript's values."""
+"""Nunjucks templates. Nunjucks hands its operators and values to JavaScript, so a template is translated and run."""
 
 from .engine import Templates
 

@@ -1,4 +1,4 @@
-// Nunjucks' filters, tests and globals, by name. A name whose value is null exists there and is refused here.
+// What a translated template calls. A filter whose value is null exists in Nunjucks and is refused here.
 (() => {
   const orBlank = (value) => (value == null || value === false ? "" : value);
   const isMapping = (value) => value !== null && typeof value === "object" && !Array.isArray(value);
@@ -82,6 +82,7 @@
     falsy: (value) => !value,
     iterable: (value) => Boolean(value[Symbol.iterator]),
     mapping: isMapping,
+    none: (value) => value === null,
     null: (value) => value === null,
     number: (value) => typeof value === "number",
     odd: (value) => value % 2 === 1,
@@ -107,5 +108,45 @@
     return pairs.map((pair) => range(width).map((column) => pair[column]));
   }
 
-  return { filter, test, range, within, rows };
+  const member = (owner, key) => (typeof owner?.[key] === "function" ? owner[key].bind(owner) : owner?.[key]);
+
+  // A scope inherits from the one around it, and the outermost from the test's vars.
+  function loop(outer, names, items, body, otherwise) {
+    const [scope, all] = [Object.create(outer), rows(items, names.length)];
+    all.forEach((row, index0, { length }) => {
+      names.forEach((name, column) => (scope[name] = row[column]));
+      const [index, revindex0] = [index0 + 1, length - index0 - 1];
+      scope.loop = { index, index0, revindex: revindex0 + 1, revindex0, first: !index0, last: !revindex0, length };
+      body(scope);
+    });
+    if (!all.length) otherwise?.(scope);
+  }
+
+  // Returns the text, or the name and arguments of the first call of an own filter that has no result yet.
+  function render(code, vars, ownFilters, results) {
+    const given = { __proto__: null, range, ...vars };
+    function assign(scope, names, value) {
+      for (const name of names) {
+        let owner = scope;
+        while (owner !== given && !Object.hasOwn(owner, name)) owner = Object.getPrototypeOf(owner);
+        (owner === given ? scope : owner)[name] = value;
+      }
+    }
+    for (const name of ownFilters) {
+      filter[name] = (...values) => {
+        if (!results.length) throw [name, ...values];
+        return results.shift();
+      };
+    }
+    const names = { scope: Object.create(given), filter, test, within, member, loop, assign };
+    try {
+      // Slicing can leave half an emoji, which could be neither sent nor logged.
+      return new Function(...Object.keys(names), `let out = ""; ${code}; return out`)(...Object.values(names)).toWellFormed();
+    } catch (thrown) {
+      if (Array.isArray(thrown)) return thrown;
+      throw thrown;
+    }
+  }
+
+  return { filter, test, render };
 })()
