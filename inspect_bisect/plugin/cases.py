@@ -3,6 +3,7 @@
 from inspect_ai import Task, task
 from inspect_ai.solver import Generate, Solver, TaskState, generate, solver
 
+from ..errors import BisectError
 from .scorers import checks
 
 
@@ -28,13 +29,23 @@ def cases(
         exact: Whether the output must be the target, and not just hold it.
         slice_by: The column that names each case's prompt file, when more than one could.
     """
-    from ..suites.cases import read_suite
+    from ..suites.cases.dataset import read_cases, require_targets
+    from ..suites.cases.judges import read_rubric
+    from ..suites.cases.prompts import Prompts
+    from ..suites.cases.rules import Rulebook
 
-    suite = read_suite(str(prompt), cases, rules, judge, rubric, exact, slice_by)
+    dataset = read_cases(cases)
+    if rulebook := Rulebook(rules) if rules else None:
+        rulebook.require_match(dataset, cover_all=not (judge or rubric))
+    if not (rules or judge or rubric):
+        require_targets(dataset, cases)
+    elif exact:
+        raise BisectError("`exact` is for targets, which are not checked when there are rules or a judge. Drop one.")
     return Task(
-        dataset=suite.dataset,
-        solver=[case_prompt(str(prompt), suite.slice_by), generate()],
-        scorer=checks(suite.rules, judge, suite.rubric, exact),
+        dataset=dataset,
+        solver=[case_prompt(str(prompt), Prompts(str(prompt), slice_by).column_for(dataset)), generate()],
+        # Contents and not paths, so that a log shows when they change.
+        scorer=checks(rulebook.spec if rulebook else None, judge, read_rubric(rubric) if rubric else None, exact),
     )
 
 
@@ -46,7 +57,7 @@ def case_prompt(prompt: str, slice_by: str | None = None) -> Solver:
         prompt: A file, or a folder with a file for each value of `slice_by`.
         slice_by: The metadata key that names each sample's file.
     """
-    from ..suites.cases import Prompts
+    from ..suites.cases.prompts import Prompts
 
     prompts = Prompts(prompt, slice_by)
 

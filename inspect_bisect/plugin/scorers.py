@@ -14,7 +14,8 @@ def rules(rules: str | Mapping[str, Any]) -> Scorer:
     Args:
         rules: The rules, or a YAML or JSON file of them.
     """
-    from ..suites.cases import Rulebook, score_with
+    from ..suites.cases.checks import score_with
+    from ..suites.cases.rules import Rulebook
 
     return score_with(Rulebook(rules).check)
 
@@ -26,7 +27,8 @@ def function_judge(judge: Callable[[str, str], Any] | str) -> Scorer:
     Args:
         judge: The function, `FILE.py` or `FILE.py@name`. It may be async, and returns a dict of `pass` and `issues`.
     """
-    from ..suites.cases import function_check, score_with
+    from ..suites.cases.checks import score_with
+    from ..suites.cases.judges import function_check
 
     return score_with(function_check(judge))
 
@@ -39,7 +41,8 @@ def model_judge(rubric: str | None = None, model: str | Model | None = None) -> 
         rubric: What a good output is like, as text.
         model: The judge. By default the `grader` role, or else the model under test.
     """
-    from ..suites.cases import model_check, score_with
+    from ..suites.cases.checks import score_with
+    from ..suites.cases.judges import model_check
 
     return score_with(model_check(rubric, model))
 
@@ -59,7 +62,9 @@ def checks(
         rubric: As for `model_judge`.
         exact: Whether the output must be the target, and not just hold it.
     """
-    from ..suites.cases import Check, Rulebook, function_check, model_check, score_with, target_check
+    from ..suites.cases.checks import Check, score_with, target_check
+    from ..suites.cases.judges import function_check, model_check
+    from ..suites.cases.rules import Rulebook
 
     chosen: list[Check | None] = [
         Rulebook(rules).check if rules else None,

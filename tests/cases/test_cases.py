@@ -96,7 +96,7 @@ def test_case_files_as_people_save_them(name, content):
         ({"c.csv": "input\n"}, {}, "holds no cases"),
         ({"c.csv": "input\nHi\n"}, {}, "Case 1 in c.csv has no `target`"),
         ({"c.csv": "id,input,target\n7,a,a\n7,b,b\n"}, {}, "2 cases in c.csv have the id 7"),
-        ({"c.csv": b"input\ncaf\xe9\n"}, {}, "not valid UTF-8"),
+        ({"c.csv": b"input\ncaf\xe9\n"}, {}, "not UTF-8"),
         ({"c.jsonl": '{"input": "a"}\n{oops\n'}, {"cases": "c.jsonl"}, "c.jsonl.*line 2"),
         ({}, {"cases": "gone.json"}, "Cannot read the cases in gone.json"),
         ({}, {"prompt": "gone.md"}, "no file or folder 'gone.md'"),
@@ -107,7 +107,7 @@ def test_case_files_as_people_save_them(name, content):
         ({"r.yaml": "keep_terms_from: names"}, {"rules": "r.yaml"}, "a column that no case has"),
         ({"j.py": "def other(): ..."}, {"judge": "j.py"}, "j.py has no function `judge`"),
         ({}, {"judge": "gone.py"}, "no Python file for the judge"),
-        ({}, {"rubric": "gone.md"}, "Cannot read the rubric"),
+        ({}, {"rubric": "gone.md"}, "gone.md"),
     ],
 )
 def test_bad_input_is_refused_before_any_call(files, arguments, message):

@@ -1,10 +1,8 @@
 import math
-import random
 import shutil
 
 import pytest
 
-from inspect_bisect.suites.promptfoo.assertions.text import _edit_distance
 from inspect_bisect.suites.promptfoo.code import js
 
 
@@ -81,15 +79,3 @@ def test_schemas(write, run):
         ("{" * 3000, {"type": "contains-json", "value": {"required": ["a"]}}),
     )
     assert results == [True, False, False, True, True, False, False]
-
-
-def test_edit_distance_is_the_textbook_one():
-    def textbook(a, b):
-        if not a or not b:
-            return len(a) + len(b)
-        return min(textbook(a[1:], b) + 1, textbook(a, b[1:]) + 1, textbook(a[1:], b[1:]) + (a[0] != b[0]))
-
-    rng = random.Random(0)
-    for _ in range(100):
-        a, b = (rng.choices(range(3), k=rng.randrange(6)) for _ in "ab")
-        assert _edit_distance(a, b) == textbook(a, b)

@@ -24,6 +24,8 @@ VARS = {"n": 4, "xs": [3, 1], "o": {"k": "v", "2": 1}, "self": "me", "s": "a🚢
             "6122",
         ),
         ("{{ s.length }} {{ ({a: 1}).a }} {{ r/^a/.test(s) }}", "3 1 true"),
+        ("{% set t = 0 %}{% for x in xs %}{% set t = t + x %}{% endfor %}{{ t }}", "4"),
+        ("{{ xs == xs }} {{ xs.push(1) }} {{ xs }}{{ $price }}", "true 3 3,1,1"),
     ],
 )
 def test_renders_as_nunjucks(template, text):
@@ -37,11 +39,6 @@ def test_renders_as_nunjucks(template, text):
         ('{% include "a.txt" %}', "include"),
         ("{{ xs | groupby('k') }}", "groupby"),
         ("{{ xs | sort(reverse=true) }}", "Keyword arguments"),
-        ("{{ xs.push(1) }}", "push"),
-        ("{{ joiner() }}", "joiner"),
-        ("{% set t = 0 %}{% for x in xs %}{% set t = t + x %}{% endfor %}{{ t }}", "set t"),
-        ("{{ xs == xs }}", "Comparing lists"),
-        ("{{ $price }}", r"\$price"),
     ],
 )
 def test_refuses_by_name(template, name):

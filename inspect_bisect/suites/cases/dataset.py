@@ -1,16 +1,17 @@
 """Reading a file of cases."""
 
-import csv
 import json
 from collections import Counter
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from inspect_ai.dataset import Dataset, Sample, csv_dataset, json_dataset
+from inspect_ai.dataset import Dataset, MemoryDataset, Sample, json_dataset
 from pydantic import ValidationError
 
 from ...errors import BisectError
+from ...text_files import read_text
+from ..tables import read_rows
 
 _FIELDS = ("id", "input", "target", "metadata")
 
@@ -30,19 +31,17 @@ def read_cases(file: str) -> Dataset:
 
     try:
         match Path(file).suffix.lower():
-            case ".csv":
-                dataset = csv_dataset(file, to_samples)
-            case ".tsv":
-                dataset = csv_dataset(file, to_samples, delimiter="\t")
+            case ".csv" | ".tsv" as suffix:
+                rows = read_rows(read_text(Path(file)), file, "," if suffix == ".csv" else "\t").values()
+                samples = [sample for row in rows for sample in to_samples(row)]
+                dataset: Dataset = MemoryDataset(samples, Path(file).stem, str(Path(file).absolute()))
             case ".json":
                 dataset = json_dataset(file, to_samples, encoding="utf-8-sig")
             case ".jsonl":
                 dataset = json_dataset(file, to_samples, encoding="utf-8-sig", loads=_read_line)
             case _:
                 raise ValueError("its name must end in .json, .jsonl, .csv or .tsv")
-    except UnicodeDecodeError as error:
-        raise BisectError(f"Cannot read the cases in {file}: it is not valid UTF-8. Save it as UTF-8.") from error
-    except (OSError, ValueError, csv.Error) as error:
+    except (OSError, ValueError) as error:
         raise BisectError(f"Cannot read the cases in {file}: {error}") from error
 
     if not len(dataset):
@@ -51,6 +50,15 @@ def read_cases(file: str) -> Dataset:
     if uses > 1:
         raise BisectError(f"{uses} cases in {file} have the id {commonest}. Give each its own, or give none an id.")
     return dataset
+
+
+def require_targets(dataset: Dataset, file: str) -> None:
+    for sample in dataset:
+        if not "".join(sample.target).strip():
+            raise BisectError(
+                f"Case {sample.id} in {file} has no `target`, so nothing could score it. "
+                "Add one, or give -T rules=FILE, -T judge=FILE.py or -T rubric=FILE."
+            )
 
 
 def slice_value(value: Any) -> str:

@@ -13,6 +13,7 @@ from inspect_ai.scorer import Score, Target
 from inspect_ai.solver import TaskState
 
 from ...errors import BisectError
+from ...text_files import BOM, read_text
 from .checks import Check, verdict
 
 Judge = Callable[[str, str], Any]
@@ -74,6 +75,13 @@ def model_check(rubric: str | None, model: str | Model | None) -> Check:
         return Score(value=(int(grade[1]) - 1) / 4, answer=grade[1], explanation=reply)
 
     return check
+
+
+def read_rubric(file: str) -> str:
+    text = read_text(Path(str(file))).removeprefix(BOM).replace("\r\n", "\n")
+    if not text.strip():
+        raise BisectError(f"The rubric {file} is empty. Say in it what a good output is like.")
+    return text
 
 
 def _unreadable(explanation: str) -> Score:

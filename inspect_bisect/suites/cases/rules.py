@@ -11,6 +11,7 @@ from inspect_ai.solver import TaskState
 from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator, model_validator
 
 from ...errors import BisectError
+from ...text_files import read_text
 from .checks import verdict
 from .dataset import slice_value
 from .text import count_characters, count_paragraphs, count_words, find_heading, holds_term
@@ -38,7 +39,7 @@ class Bounds(BaseModel):
         return f"at most {self.max:g}" if self.max is not None and value > self.max else None
 
 
-class Rules(BaseModel):
+class CaseRules(BaseModel):
     """The rules for one case."""
 
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
@@ -116,22 +117,22 @@ class Rulebook:
         self._slices = {key: value for key, value in self.spec.items() if "=" in str(key)}
         for where, section in {"": self._common, **self._slices}.items():
             try:
-                Rules.model_validate(section)
+                CaseRules.model_validate(section)
             except ValidationError as error:
                 problem = error.errors()[0]
                 place = ".".join(map(str, filter(None, (where, *problem["loc"]))))
                 raise BisectError(
-                    f"Bad rule `{place}` in {self._name}: {problem['msg']}. The rules are "
-                    f"{', '.join(Rules.model_fields)}; a range is a number or {{min, max}}; a slice is `column=value`."
+                    f"Bad rule `{place}` in {self._name}: {problem['msg']}. A range is a number or {{min, max}}, and "
+                    f"a slice is `column=value`. The rules are {', '.join(CaseRules.model_fields)}."
                 ) from error
 
-    def for_case(self, metadata: Mapping[str, Any]) -> Rules:
+    def for_case(self, metadata: Mapping[str, Any]) -> CaseRules:
         """The rules of a case. Of the slices that it is in, the later ones win."""
         merged = dict(self._common)
         for selector, section in self._slices.items():
             if _selects(selector, metadata):
                 merged |= section
-        return Rules.model_validate(merged)
+        return CaseRules.model_validate(merged)
 
     def require_match(self, samples: Sequence[Sample], cover_all: bool) -> None:
         """Refuse rules that would silently check nothing, as after a typing error.
@@ -167,6 +168,6 @@ def _selects(selector: str, metadata: Mapping[str, Any]) -> bool:
 
 def _read_yaml(file: str) -> Any:
     try:
-        return yaml.safe_load(Path(file).read_bytes())
-    except (OSError, yaml.YAMLError) as error:
+        return yaml.safe_load(read_text(Path(file)))
+    except yaml.YAMLError as error:
         raise BisectError(f"Cannot read the rules in {file}: {error}") from error

@@ -10,8 +10,8 @@ from typing import Any
 from ...errors import BisectError
 from .code import js
 from .code.scripts import Script
-from .files.documents import DATA_SUFFIXES, map_strings, read_data
-from .files.references import resolve_refs
+from .documents import DATA_SUFFIXES, map_strings, read_data
+from .references import resolve_refs
 from .secrets import SECRET_NAME
 from .templates import Templates
 

@@ -4,10 +4,11 @@ import re
 from typing import Any
 
 from ...errors import BisectError
-from .assertions import PROMPTFOO_TYPES, split_commas
+from .assertions.table import PROMPTFOO_TYPES
+from .assertions.text import split_commas
 from .code import js
 from .code.scripts import is_script, split_reference
-from .files.documents import Placed, is_file
+from .documents import Placed, is_file
 
 _SHORT_ASSERTION = re.compile(r"(?P<type>[a-z0-9-]+)(?:\((?P<threshold>\d+(?:\.\d+)?)\))?(?::(?P<value>.*))?", re.S)
 _ALIASES = {"fn": "javascript", "eval": "javascript", "grade": "llm-rubric"}

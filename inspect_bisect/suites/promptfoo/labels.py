@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-from .files.documents import as_list
+from .documents import as_list
 
 
 def distinct(labels: list[str]) -> list[str]:

@@ -1,28 +1,30 @@
 """Look over a config before the first model call."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from typing import Any
 
+from inspect_ai.model import model_roles
+
 from ...errors import BisectError
-from .assertions import Answer, Graders, vet
-from .cases import Case
+from .assertions.given import Attempt
+from .assertions.graded import grading_template
+from .assertions.judge import prepare
+from .assertions.table import GRADED, PLAIN, base_type
 from .code import js
 from .code.scripts import Script, is_script
 from .config import Config, mapping
-from .files.documents import FILE, Placed, as_list, is_file, map_strings, matching, place_of
-from .files.references import inline_files
+from .documents import FILE, Placed, as_list, is_file, map_strings, matching, place_of
 from .models import settings as translate
 from .models.chat import chat_messages
 from .models.endpoints import Endpoint
+from .models.graders import ROLE, Graders
 from .models.providers import ECHO
 from .problems import Problems, Unsupported
-from .prompts.loading import Prompt
+from .prompts.loading import PromptEntry
 from .prompts.rendering import is_template_var, reading
 from .prompts.variables import read_var
+from .references import inline_files
 
-_SKIP_HINT = "-T skip_unsupported=true skips it."
 # Those of `commandLineOptions` that choose what is run or how it is judged.
 _DECIDING_OPTIONS = re.compile(
     r"filter.*|prompt(s|Prefix|Suffix)|providers|tests|vars?|assertions|modelOutputs|envPath"
@@ -41,7 +43,7 @@ def check_config(config: Config, problems: Problems) -> None:
         problems.warn(config.path.name, "`derivedMetrics` are not computed. Verdicts and scores are unaffected.")
 
 
-def check_prompts(prompts: list[Prompt], endpoints: list[Endpoint], config: Config, problems: Problems) -> None:
+def check_prompts(prompts: list[PromptEntry], endpoints: list[Endpoint], config: Config, problems: Problems) -> None:
     """Note what is wrong with the templates, and with the settings of prompts and providers."""
     for endpoint in endpoints:
         with problems.at(endpoint.provider.place):
@@ -52,7 +54,7 @@ def check_prompts(prompts: list[Prompt], endpoints: list[Endpoint], config: Conf
             _check_settings(inline_files(prompt.settings, config.folder), endpoints[0], prompt.place, problems)
         if prompt.script:
             continue
-        template = prompt.loaded_template(config.folder)
+        template = prompt.template(config.folder)
         with problems.at(prompt.place):
             if reading(template, config.templates) == "text with an unclosed tag":
                 problems.warn(
@@ -73,26 +75,22 @@ def _check_settings(settings: dict[str, Any], endpoint: Endpoint, place: str, pr
 
 
 def check_tests(
-    cases: list[Case], endpoints: list[Endpoint], graders: Graders, skip_unsupported: bool, problems: Problems
-) -> tuple[list[Case], int]:
-    """Note what is wrong with the tests. Returns the cases to run, and how many assertions were skipped."""
-    config, kept = graders.config, []
-    cost = 0 if all(endpoint.has_prices for endpoint in endpoints) else None
-    sifter = _Sifter(problems, skip_unsupported)
-    for case in cases:
-        _check_test(case.test, endpoints[0], config, problems)
-        blank = Answer("{}", "", case.test["vars"], case.test, config, graders, cost=cost)
-        assertions = list(sifter.supported(case.test["assert"], blank))
-        # With all of its assertions gone, a test would pass for nothing.
-        if assertions or not case.test["assert"]:
-            kept.append(replace(case, test=Placed(case.test.place, (case.test | {"assert": assertions}).items())))
-    if sifter.skipped:
-        emptied = len(cases) - len(kept)
-        also = f", and {emptied} of {len(cases)} tests that had no other" if emptied else ""
+    tests: dict[str, Placed], endpoints: list[Endpoint], graders: Graders, may_skip: bool, problems: Problems
+) -> tuple[dict[str, Placed], int]:
+    """Note what is wrong with the tests. Returns those to run, and how many assertions were skipped."""
+    config, kept, skipped = graders.config, {}, list[Placed]()
+    response = {"output": "{}", "finishReason": None, "cost": 0 if all(each.has_prices for each in endpoints) else None}
+    for name, test in tests.items():
+        _check_test(test, endpoints[0], config, problems)
+        blank = Attempt(response, "", test["vars"], test, config, graders)
+        if (supported := _supported(test, blank, skipped if may_skip else None, problems)) is not None:
+            kept[name] = supported
+    if skipped:
+        also = f", and {len(tests) - len(kept)} of {len(tests)} tests that had no other" * (len(kept) < len(tests))
         problems.warn(
-            config.path.name, f"Skipped {sifter.skipped} unsupported assertion{'s' * (sifter.skipped > 1)}{also}."
+            config.path.name, f"Skipped {len(skipped)} unsupported assertion{'s' * (len(skipped) > 1)}{also}."
         )
-    return kept, sifter.skipped
+    return kept, len(skipped)
 
 
 def _check_test(test: Placed, endpoint: Endpoint, config: Config, problems: Problems) -> None:
@@ -112,7 +110,7 @@ def _check_test(test: Placed, endpoint: Endpoint, config: Config, problems: Prob
             continue
         with problems.at(test.place):
             if is_file(value) and not is_script(value):
-                value = read_var(config.folder / value.removeprefix(FILE), swap=False)
+                value = read_var(config.folder / value.removeprefix(FILE))
             if is_template_var(value, test["vars"]):
                 config.templates.check(value)
 
@@ -128,33 +126,42 @@ def _require_files(references: Any, place: str, config: Config, problems: Proble
     return True
 
 
-@dataclass
-class _Sifter:
-    """Vets assertions, and counts the unsupported ones if it may skip them."""
+def _supported(node: Placed, blank: Attempt, skipped: list[Placed] | None, problems: Problems) -> Placed | None:
+    """A test, set or assertion without what we lack. That goes into `skipped` or, with no such list, is refused."""
+    if node is blank.test or node["type"] == "assert-set":
+        members = [kept for each in node["assert"] if (kept := _supported(each, blank, skipped, problems))]
+        # With all of its assertions gone, it would pass for nothing.
+        return node.having({"assert": members}) if members or not node["assert"] else None
+    files = [*as_list(node.get("value")), node.get("transform"), node.get("rubricPrompt")]
+    with problems.at(node.place):
+        try:
+            if _require_files(files, node.place, blank.config, problems):
+                _try_assertion(node, blank, problems)
+        except Unsupported as error:
+            if skipped is None:
+                raise Unsupported(f"{error} To run without it, give -T skip_unsupported=true.") from None
+            problems.warn(node.place, f"{error} It is skipped.")
+            skipped.append(node)
+            return None
+    return node
 
-    problems: Problems
-    may_skip: bool
-    skipped: int = 0
 
-    def supported(self, assertions: list[Placed], blank: Answer) -> Iterator[Placed]:
-        for assertion in assertions:
-            if assertion["type"] != "assert-set":
-                if self._is_supported(assertion, blank):
-                    yield assertion
-            elif (members := list(self.supported(assertion["assert"], blank))) or not assertion["assert"]:
-                yield Placed(assertion.place, (assertion | {"assert": members}).items())
-
-    def _is_supported(self, assertion: Placed, blank: Answer) -> bool:
-        files = [*as_list(assertion.get("value")), assertion.get("transform"), assertion.get("rubricPrompt")]
-        if not _require_files(files, assertion.place, blank.config, self.problems):
-            return True
-        with self.problems.at(assertion.place):
-            try:
-                vet(assertion, blank, self.problems)
-            except Unsupported as error:
-                if not self.may_skip:
-                    raise Unsupported(f"{error} {_SKIP_HINT}") from None
-                self.problems.warn(assertion.place, f"{error} It is skipped.")
-                self.skipped += 1
-                return False
-        return True
+def _try_assertion(assertion: Placed, blank: Attempt, problems: Problems) -> None:
+    """Raise what an assertion would raise whatever the output is. No model is called and no user's code is run."""
+    kind = base_type(assertion["type"])
+    if kind == "cost" and blank.response["cost"] is None:
+        raise Unsupported("The assertion type cost needs prices. Give the provider an inputCost and an outputCost.")
+    if kind in GRADED:
+        grader = blank.graders.find(assertion, blank.test)
+        grader.generate_config()
+        map_strings(grading_template(assertion, blank.test, blank.config), blank.config.templates.check)
+        if ROLE not in model_roles() and not blank.graders.written(assertion, blank.test):
+            problems.warn(blank.config.path.name, f"{grader.model} will grade itself. See --model-role {ROLE}=MODEL.")
+    values = [value for value in as_list(assertion.get("value")) if isinstance(value, str)]
+    if any(is_file(value) and is_script(value) for value in values):
+        return
+    given = prepare(assertion | {"transform": None}, blank)
+    # A value may be made from a var that is not loaded yet.
+    waits = any("{" in value for value in values) and any(map(is_file, blank.variables.values()))
+    if kind in PLAIN and not waits and (grade := PLAIN[kind](given)).undecided:
+        problems.warn(assertion.place, f"{grade.reason} The assertion will always fail.")

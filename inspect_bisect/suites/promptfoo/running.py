@@ -1,6 +1,7 @@
 """Run one sample: render its prompt, call the model, and judge the reply."""
 
 import math
+from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
@@ -10,98 +11,121 @@ from inspect_ai.scorer import Score
 from inspect_ai.solver import TaskState
 
 from ...errors import BisectError
-from .assertions import Answer, Outcome, judge, require_known_types
+from .assertions.given import Attempt
+from .assertions.judge import judge
+from .assertions.table import all_assertions, base_type
 from .code import js
-from .code.transforms import transform_output
+from .code.scripts import transform
+from .config import Config
+from .documents import as_list, is_file
 from .labels import distinct
+from .matrix import Cell, Matrix
 from .models import settings as translate
 from .models.chat import to_messages, to_output
 from .models.endpoints import Endpoint
 from .prompts.rendering import render_prompt
-from .suite import Row, Suite
 
 _VARS_KEY, _SETTINGS_KEY = "promptfoo:vars", "promptfoo:settings"
 _FINISH_REASONS = {"max_tokens": "length", "model_length": "length", "unknown": None}
+_NAME_LENGTH = 80
 
 
-async def respond(state: TaskState, suite: Suite) -> None:
+async def respond(state: TaskState, matrix: Matrix) -> TaskState:
     """Render the sample's prompt and put the model's reply in the state."""
-    row = suite.rows[str(state.sample_id)]
-    test, endpoint = row.case.test, _endpoint(row, suite)
-    require_known_types(test)
+    cell = matrix.cells[str(state.sample_id)]
+    test, endpoint = cell.test, _endpoint(cell, matrix)
+    for assertion in all_assertions(test):
+        if assertion["type"] != "assert-set":
+            base_type(assertion["type"])  # Spend no model call on a test that is bound to be an error.
     # In a thread, since it may wait for a script.
-    rendered = await to_thread.run_sync(render_prompt, row.prompt, test, _provider(row), suite.config)
-    state.metadata["rendered_prompt"] = rendered.text
-    overrides = row.prompt.settings | rendered.settings | test["options"]
-    settings = endpoint.sample_settings(overrides, rendered.variables, suite.config)
-    state.store.set(_VARS_KEY, rendered.variables)
+    text, variables, returned = await to_thread.run_sync(
+        render_prompt, cell.prompt, test, _provider(cell), matrix.config
+    )
+    settings = endpoint.sample_settings(cell.prompt.settings | returned | test["options"], variables, matrix.config)
+    state.metadata["rendered_prompt"] = text
+    state.store.set(_VARS_KEY, variables)
     state.store.set(_SETTINGS_KEY, {name: settings[name] for name in translate.PER_SAMPLE if name in settings})
     if test.get("providerOutput"):
-        state.messages = [ChatMessageUser(content=rendered.text)]
+        state.messages = [ChatMessageUser(content=text)]
         state.output = ModelOutput.from_content(str(endpoint.model), js.text_or_json(test["providerOutput"]))
     else:
-        state.messages = to_messages(rendered.text, endpoint.model)
+        state.messages = to_messages(text, endpoint.model)
         # The first provider's settings are the task's, where flags such as --temperature can override them.
-        base = GenerateConfig() if row.endpoint is suite.endpoints[0] else endpoint.generate_config()
+        base = GenerateConfig() if cell.endpoint is matrix.endpoints[0] else endpoint.generate_config()
         state.output = await endpoint.generate(list(state.messages), settings, base)
     state.messages.append(state.output.message)
+    return state
 
 
-async def grade(state: TaskState, suite: Suite, metrics: list[str]) -> Score:
+async def grade(state: TaskState, matrix: Matrix, metrics: list[str]) -> Score:
     """The sample's score. A metric that its test does not have is NaN, which Inspect leaves out of the mean."""
-    answer = await to_thread.run_sync(_answer, state, suite)
-    outcome = await judge(answer.test, answer)
-    value = {"pass": int(outcome.passed), "score": outcome.score} | dict.fromkeys(metrics, math.nan)
-    value |= {name: total / weight for name, (total, weight) in outcome.metrics.items()}
-    listed = _listed(outcome)
+    attempt = await to_thread.run_sync(_attempt, state, matrix)
+    whole = await judge(attempt.test, attempt)
+    parts = list(whole.descendants())
+    totals, weights = defaultdict[str, float](float), defaultdict[str, float](float)
+    listed = []
+    names = distinct([_name(assertion, attempt) for assertion, _, _ in parts])
+    for name, (assertion, part, weight) in zip(names, parts, strict=True):
+        metric = metric_name(assertion, attempt.test, matrix.config)
+        totals[metric] += part.value * weight
+        weights[metric] += weight
+        listed.append({"name": name, "pass": part.passed, "reason": part.reason})
+    value = {"pass": int(whole.passed), "score": whole.value}
+    value |= {metric: totals[metric] / weights[metric] if weights[metric] else math.nan for metric in metrics}
     lines = [f"{'PASS' if each['pass'] else 'FAIL'} {each['name']} - {each['reason']}" for each in listed]
+    named_scores = {name: score for _, part, _ in parts for name, score in part.named_scores.items()}
     return Score(
         value=value,
-        answer=js.text_or_json(answer.output),
-        explanation="\n".join([*lines, outcome.reason]),
-        metadata={"assertions": listed} | ({"named_scores": outcome.named_scores} if outcome.named_scores else {}),
+        answer=js.text_or_json(attempt.response["output"]),
+        explanation="\n".join([*lines, whole.reason]),
+        metadata={"assertions": listed} | ({"named_scores": named_scores} if named_scores else {}),
     )
 
 
-def _listed(outcome: Outcome) -> list[dict[str, Any]]:
-    parts = list(outcome.descendants())
-    names = distinct([part.name for part in parts])
-    return [{"name": name, "pass": part.passed, "reason": part.reason} for name, part in zip(names, parts, strict=True)]
+def metric_name(assertion: dict[str, Any], test: dict[str, Any], config: Config) -> str:
+    """The key of an assertion's named metric in the score, or nothing if it has none."""
+    name = config.templates.render(js.text(assertion.get("metric", "")), test["vars"])
+    return f"metric:{name}" if name in ("pass", "score") else name
 
 
-def _endpoint(row: Row, suite: Suite) -> Endpoint:
+def _name(assertion: dict[str, Any], attempt: Attempt) -> str:
+    value = assertion.get("value", assertion.get("threshold", ""))
+    if assertion["type"] == "assert-set":
+        value = assertion.get("metric", "")
+    elif isinstance(value, str) and not is_file(value):
+        value = attempt.config.templates.render(value, attempt.variables)
+    summary = " ".join(", ".join(map(js.text_or_json, as_list(value))).split())
+    name = f"{assertion['type']}: {summary}" if summary else assertion["type"]
+    return name if len(name) <= _NAME_LENGTH else f"{name[: _NAME_LENGTH - 3]}..."
+
+
+def _endpoint(cell: Cell, matrix: Matrix) -> Endpoint:
     """The first provider answers with the running task's model, even if that was replaced after the task was made."""
-    return replace(row.endpoint, model=get_model()) if row.endpoint is suite.endpoints[0] else row.endpoint
+    return replace(cell.endpoint, model=get_model()) if cell.endpoint is matrix.endpoints[0] else cell.endpoint
 
 
-def _provider(row: Row) -> dict[str, str]:
-    return {"id": row.endpoint.provider.id, "label": row.endpoint.provider.label}
+def _provider(cell: Cell) -> dict[str, str]:
+    return {"id": cell.endpoint.provider.id, "label": cell.endpoint.provider.label}
 
 
-def _answer(state: TaskState, suite: Suite) -> Answer:
-    row = suite.rows[str(state.sample_id)]
+def _attempt(state: TaskState, matrix: Matrix) -> Attempt:
+    cell = matrix.cells[str(state.sample_id)]
     if state.output.empty:
         raise BisectError("The sample ended before the model answered.")
-    test, provider, reply = row.case.test, row.endpoint.provider, state.output
+    test, provider, reply = cell.test, cell.endpoint.provider, state.output
     variables, settings = state.store.get(_VARS_KEY), state.store.get(_SETTINGS_KEY)
     wants_json = (settings.get("response_format") or {}).get("type") == "json_schema"
     output = test.get("providerOutput") or to_output(reply, provider.model_name or "", wants_json)
     prompt = state.metadata["rendered_prompt"]
-    context = {"vars": variables, "prompt": {"raw": prompt, "label": row.prompt.label}}
+    context = {"vars": variables, "prompt": {"raw": prompt, "label": cell.prompt.label}}
     for code in (provider.transform, test["options"].get("transform") or test["options"].get("postprocess")):
-        output = transform_output(code, output, context, suite.config.folder)
+        output = transform(code, matrix.config.folder, output=output, context=context) if code else output
     usage = reply.usage or ModelUsage()
-    return Answer(
-        output=output,
-        prompt=prompt,
-        variables=variables,
-        test=test,
-        config=suite.config,
-        graders=suite.graders,
-        provider=_provider(row),
-        tools=translate.tool_schemas(settings),
-        cost=0 if test.get("providerOutput") else _endpoint(row, suite).cost(reply),
-        latency_ms=(reply.time or 0) * 1000,
-        finish_reason=_FINISH_REASONS.get(reply.stop_reason, reply.stop_reason),
-        tokens={"prompt": usage.input_tokens, "completion": usage.output_tokens, "total": usage.total_tokens},
-    )
+    response = {
+        "output": output,
+        "cost": 0 if test.get("providerOutput") else _endpoint(cell, matrix).cost(reply.usage),
+        "finishReason": _FINISH_REASONS.get(reply.stop_reason, reply.stop_reason),
+        "tokenUsage": {"prompt": usage.input_tokens, "completion": usage.output_tokens, "total": usage.total_tokens},
+    }
+    tools, latency_ms = translate.tool_schemas(settings), (reply.time or 0) * 1000
+    return Attempt(response, prompt, variables, test, matrix.config, matrix.graders, _provider(cell), tools, latency_ms)

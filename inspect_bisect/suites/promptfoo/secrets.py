@@ -10,7 +10,7 @@ from inspect_ai.log import transcript
 
 from ...errors import BisectError
 from ...store.redaction import HIDDEN
-from .files.documents import Placed, parse_yaml
+from .documents import Placed, parse_yaml
 
 SECRET_NAME = re.compile(r"(^|[_-])((API)?KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS?|AUTHORIZATION|COOKIE)($|[_-])", re.I)
 # Anything shorter is a local server's stand-in, such as `not-needed`.

@@ -1,24 +1,17 @@
 """Assertions that a second model decides."""
 
-import json
 import re
-from dataclasses import dataclass, field
 from typing import Any
 
-from inspect_ai.model import Model, get_model, model_roles
-
+from ....text_files import read_text
 from ..code import js
 from ..code.scripts import is_script
 from ..config import Config
-from ..files.documents import FILE, is_file, map_strings, read_text
+from ..documents import FILE, is_file, map_strings
 from ..models.chat import to_messages
-from ..models.endpoints import Endpoint
-from ..models.providers import ECHO, Provider, read_providers
 from ..problems import Unsupported
-from .model import Given, Verdict, undecided
+from .given import Given, Grade, undecided
 from .structured import json_objects
-
-ROLE = "grader"
 
 _RUBRIC_PROMPT = """Decide whether a response meets a requirement.
 
@@ -67,37 +60,6 @@ _CATEGORIES = {
 }
 
 
-@dataclass
-class Graders:
-    """Finds who grades: Inspect's grader role if it is bound, else the config's grader, else the model under test."""
-
-    config: Config
-    subject: Model = field(repr=False)
-    _named: dict[str, Endpoint] = field(default_factory=dict, repr=False)
-
-    def written(self, assertion: dict[str, Any], test: dict[str, Any]) -> Any:
-        """The grader that the config names for an assertion, if any."""
-        usual = self.config.option("commandLineOptions", "grader")
-        written = assertion.get("provider") or test["options"].get("provider") or usual
-        is_by_purpose = isinstance(written, dict) and written.keys() & {"text", "embedding", "classification"}
-        return written.get("text") if is_by_purpose else written
-
-    def find(self, assertion: dict[str, Any], test: dict[str, Any]) -> Endpoint:
-        """The grader for an assertion."""
-        if ROLE in model_roles():
-            return Endpoint(Provider("", ROLE, ""), get_model(role=ROLE))
-        if not (written := self.written(assertion, test)):
-            if str(self.subject) == ECHO:
-                raise Unsupported(f"{assertion['type']} needs a grader. Give one with --model-role {ROLE}=MODEL.")
-            return Endpoint(Provider("", ROLE, ""), get_model(role=ROLE, default=self.subject))
-        if (key := json.dumps(written)) not in self._named:
-            provider = read_providers(written, "grader", self.config)[0]
-            if not provider.model_name:
-                raise Unsupported(f"The grader {provider.label} is not supported. Use --model-role {ROLE}=MODEL.")
-            self._named[key] = Endpoint(provider, get_model(role=ROLE, default=provider.connect(self.config)))
-        return self._named[key]
-
-
 def grading_template(assertion: dict[str, Any], test: dict[str, Any], config: Config) -> Any:
     """The config's own grading prompt, as text or as the data of a chat, or None."""
     written = assertion.get("rubricPrompt") or test["options"].get("rubricPrompt")
@@ -111,12 +73,12 @@ def grading_template(assertion: dict[str, Any], test: dict[str, Any], config: Co
 
 async def _ask(given: Given, usual_template: str, **names: Any) -> str:
     """The grader's reply. A call that fails raises, so that it is an error and not a verdict."""
-    answer = given.answer
-    template = grading_template(given.assertion, answer.test, answer.config) or usual_template
-    variables = {name: _flat(value) for name, value in (answer.variables | names).items()}
-    prompt = js.text_or_json(map_strings(template, lambda each: answer.config.templates.render(each, variables)))
-    grader = answer.graders.find(given.assertion, answer.test)
-    settings = grader.sample_settings({}, answer.variables, answer.config)
+    attempt = given.attempt
+    template = grading_template(given.assertion, attempt.test, attempt.config) or usual_template
+    variables = {name: _flat(value) for name, value in (attempt.variables | names).items()}
+    prompt = js.text_or_json(map_strings(template, lambda each: attempt.config.templates.render(each, variables)))
+    grader = attempt.graders.find(given.assertion, attempt.test)
+    settings = grader.sample_settings({}, attempt.variables, attempt.config)
     reply = await grader.generate(to_messages(prompt, grader.model), settings, grader.generate_config())
     return reply.completion
 
@@ -127,10 +89,10 @@ def _flat(value: Any) -> Any:
     return js.stringify(value) if isinstance(value, dict) else value
 
 
-async def llm_rubric(given: Given) -> Verdict:
-    has_own_prompt = grading_template(given.assertion, given.answer.test, given.answer.config)
+async def llm_rubric(given: Given) -> Grade:
+    has_own_prompt = grading_template(given.assertion, given.attempt.test, given.attempt.config)
     if not (js.truthy(given.value) or has_own_prompt):
-        raise given.misuse("needs a rubric as its value (is a var misspelt?)")
+        raise given.misuse("needs a rubric as its value. If the value names a var, check its spelling")
     rubric = given.value if js.truthy(given.value) else ""
     reply = await _ask(given, _RUBRIC_PROMPT, output=given.text, rubric=rubric)
     found = next(json_objects(reply), {})
@@ -143,11 +105,11 @@ async def llm_rubric(given: Given) -> Verdict:
     else:
         return undecided(f"The grader gave no verdict: {reply[:200]!r}")
     passed = passed and (given.threshold is None or score >= given.threshold)
-    return Verdict(passed, js.text_or_json(found.get("reason") or f"The grader scored it {score}."), score)
+    return Grade(passed, js.text_or_json(found.get("reason") or f"The grader scored it {score}."), score)
 
 
-async def factuality(given: Given) -> Verdict:
-    names = {"input": given.answer.prompt, "ideal": given.text_value(), "completion": given.text}
+async def factuality(given: Given) -> Grade:
+    names = {"input": given.attempt.prompt, "ideal": given.text_value(), "completion": given.text}
     reply = await _ask(given, _FACTUALITY_PROMPT, **names)
     found = next(json_objects(reply), {})
     bracketed = re.search(r"\b([A-E])\)", reply, re.I)
@@ -155,5 +117,5 @@ async def factuality(given: Given) -> Verdict:
     if category not in _CATEGORIES:
         return undecided(f"The grader gave no category: {reply[:200]!r}")
     option, usual = _CATEGORIES[category]
-    score = (given.answer.test["options"].get("factuality") or {}).get(option, usual)
-    return Verdict(score > 0, f"Category {category} ({option}). {found.get('reason', '')}".strip(), score)
+    score = (given.attempt.test["options"].get("factuality") or {}).get(option, usual)
+    return Grade(score > 0, f"Category {category} ({option}). {found.get('reason', '')}".strip(), score)

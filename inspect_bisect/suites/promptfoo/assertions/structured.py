@@ -7,8 +7,8 @@ from typing import Any
 
 from ....errors import BisectError
 from ..code import js
-from ..files.documents import parse_yaml
-from .model import Given, Verdict
+from ..documents import parse_yaml
+from .given import Given, Grade
 from .schemas import Schema
 
 # A model that is stuck on one character can nest deeper than the YAML parser's stack.
@@ -16,39 +16,39 @@ _MAX_DEPTH = 100
 _STRING_OR_COMMENT = re.compile(r"""("(?:\\.|[^"\\])*"|'[^'\n]*')|(?<!:)//.*""")
 
 
-def is_json(given: Given) -> Verdict:
+def is_json(given: Given) -> Grade:
     schema = _schema(given)
     if (data := js.parse(given.text)) is js.UNDEFINED:
-        return Verdict(False, "The output is not JSON.")
+        return Grade(False, "The output is not JSON.")
     if schema and (fault := schema.fault(data)):
-        return Verdict(False, f"The output is JSON that breaks the schema: {fault}.")
-    return Verdict(True, "The output is JSON that fits the schema." if schema else "The output is JSON.")
+        return Grade(False, f"The output is JSON that breaks the schema: {fault}.")
+    return Grade(True, "The output is JSON that fits the schema." if schema else "The output is JSON.")
 
 
-def contains_json(given: Given) -> Verdict:
+def contains_json(given: Given) -> Grade:
     schema = _schema(given)
     faults = [schema and schema.fault(found) for found in json_objects(given.text)]
     if not faults:
-        return Verdict(False, "The output holds no JSON object.")
+        return Grade(False, "The output holds no JSON object.")
     if all(faults):
-        return Verdict(False, f"No JSON object in the output fits the schema: {faults[0]}.")
-    return Verdict(True, f"The output holds a JSON object{' that fits the schema' if schema else ''}.")
+        return Grade(False, f"No JSON object in the output fits the schema: {faults[0]}.")
+    return Grade(True, f"The output holds a JSON object{' that fits the schema' if schema else ''}.")
 
 
-def valid_tool_calls(given: Given) -> Verdict:
+def valid_tool_calls(given: Given) -> Grade:
     calls = given.output.get("tool_calls") if isinstance(given.output, dict) else given.output
     if not isinstance(calls, list) or not calls:
-        return Verdict(False, "The output has no tool call.")
+        return Grade(False, "The output has no tool call.")
     for call in calls:
         match call:
-            case {"function": {"name": str(name), "arguments": str(arguments)}} if name in given.answer.tools:
+            case {"function": {"name": str(name), "arguments": str(arguments)}} if name in given.attempt.tools:
                 if (data := js.parse(arguments)) is js.UNDEFINED:
-                    return Verdict(False, f"The arguments for {name} are not JSON.")
-                if fault := Schema(given.answer.tools[name]).fault(data):
-                    return Verdict(False, f"The arguments for {name} are wrong: {fault}.")
+                    return Grade(False, f"The arguments for {name} are not JSON.")
+                if fault := Schema(given.attempt.tools[name]).fault(data):
+                    return Grade(False, f"The arguments for {name} are wrong: {fault}.")
             case _:
-                return Verdict(False, f"{js.stringify(call)} is not a call to one of the provider's tools.")
-    return Verdict(True, "Every tool call fits its tool.")
+                return Grade(False, f"{js.stringify(call)} is not a call to one of the provider's tools.")
+    return Grade(True, "Every tool call fits its tool.")
 
 
 def _schema(given: Given) -> Schema | None:

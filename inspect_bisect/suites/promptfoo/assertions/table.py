@@ -8,10 +8,10 @@ from typing import Any
 from ....errors import BisectError
 from ..problems import Unsupported
 from . import graded, scripted, structured, text
-from .model import Given, Verdict
+from .given import Given, Grade
 
 # These run none of the user's code and call no model, so they are also tried before the run, to find mistakes early.
-PLAIN: dict[str, Callable[[Given], Verdict]] = {
+PLAIN: dict[str, Callable[[Given], Grade]] = {
     "contains": partial(text.contains, ignore_case=False),
     "contains-all": partial(text.contains_several, ignore_case=False, enough=all),
     "contains-any": partial(text.contains_several, ignore_case=False, enough=any),
@@ -31,8 +31,8 @@ PLAIN: dict[str, Callable[[Given], Verdict]] = {
     "starts-with": text.starts_with,
     "word-count": text.word_count,
 }
-CODE: dict[str, Callable[[Given], Verdict]] = {"javascript": scripted.javascript, "python": scripted.python}
-GRADED: dict[str, Callable[[Given], Awaitable[Verdict]]] = {
+CODE: dict[str, Callable[[Given], Grade]] = {"javascript": scripted.javascript, "python": scripted.python}
+GRADED: dict[str, Callable[[Given], Awaitable[Grade]]] = {
     "factuality": graded.factuality,
     "llm-rubric": graded.llm_rubric,
     "model-graded-factuality": graded.factuality,
@@ -66,10 +66,3 @@ def base_type(written: str) -> str:
 def all_assertions(group: dict[str, Any]) -> list[dict[str, Any]]:
     """The assertions of a test, with the members of its sets."""
     return [each for member in group.get("assert", []) for each in (member, *all_assertions(member))]
-
-
-def require_known_types(test: dict[str, Any]) -> None:
-    """Raise if a test is bound to be an error, so that no model call is spent on it."""
-    for assertion in all_assertions(test):
-        if assertion["type"] != "assert-set":
-            base_type(assertion["type"])

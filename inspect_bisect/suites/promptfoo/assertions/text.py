@@ -6,11 +6,11 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from typing import Any
 
-import numpy as np
+from rapidfuzz.distance import Levenshtein
 
 from ....errors import BisectError
 from ..code import js
-from .model import Given, Verdict, undecided
+from .given import Given, Grade, undecided
 
 _FIELD = re.compile(r'[\s,]*+(?:"(?P<quoted>(?:\\["\\]|""|[^"])*+)"\s*(?=,|\Z)|(?P<bare>[^",][^,]*)|\Z)')
 _VERBS = "answer|assist|engage|fulfill|generate|give|help|participate|provide|support|write"
@@ -43,15 +43,15 @@ def split_commas(value: str) -> list[str]:
     return items
 
 
-def contains(given: Given, ignore_case: bool) -> Verdict:
+def contains(given: Given, ignore_case: bool) -> Grade:
     wanted = js.text(given.value) if js.is_number(given.value) else given.text_value()
     found = (
         wanted.lower() in given.text.lower() if ignore_case else _normal(wanted, given) in _normal(given.text, given)
     )
-    return Verdict(found, f"The output {'contains' if found else 'lacks'} {wanted!r}.")
+    return Grade(found, f"The output {'contains' if found else 'lacks'} {wanted!r}.")
 
 
-def contains_several(given: Given, ignore_case: bool, enough: Callable[[Iterable[bool]], bool]) -> Verdict:
+def contains_several(given: Given, ignore_case: bool, enough: Callable[[Iterable[bool]], bool]) -> Grade:
     items = given.value if isinstance(given.value, list) else split_commas(given.text_value())
     fold = str.lower if ignore_case else str
     found = {wanted: fold(wanted) in fold(given.text) for wanted in map(js.text, items)}
@@ -59,15 +59,15 @@ def contains_several(given: Given, ignore_case: bool, enough: Callable[[Iterable
     facts = [
         f"{verb} {', '.join(map(repr, each))}" for verb, each in (("contains", present), ("lacks", absent)) if each
     ]
-    return Verdict(enough(found.values()), f"The output {' and '.join(facts)}." if facts else "The list is empty.")
+    return Grade(enough(found.values()), f"The output {' and '.join(facts)}." if facts else "The list is empty.")
 
 
-def equals(given: Given) -> Verdict:
+def equals(given: Given) -> Grade:
     if isinstance(given.value, list | dict):
         same = _same_json(given.value, js.parse(given.text))
     else:
         same = _normal(js.text(given.value), given) == _normal(given.text, given)
-    return Verdict(same, f"The output {'equals' if same else 'differs from'} {js.text_or_json(given.value)!r}.")
+    return Grade(same, f"The output {'equals' if same else 'differs from'} {js.text_or_json(given.value)!r}.")
 
 
 def _same_json(left: Any, right: Any) -> bool:
@@ -83,42 +83,32 @@ def _normal(text: str, given: Given) -> str:
     return unicodedata.normalize("NFC" if form is True else form, text) if form else text
 
 
-def starts_with(given: Given) -> Verdict:
+def starts_with(given: Given) -> Grade:
     start = given.text_value()
-    return Verdict(given.text.startswith(start), f"The output starts with {given.text[: len(start)]!r}.")
+    return Grade(given.text.startswith(start), f"The output starts with {given.text[: len(start)]!r}.")
 
 
-def regex(given: Given) -> Verdict:
+def regex(given: Given) -> Grade:
     try:
         found = js.evaluate("new RegExp($[0]).test($[1])", given.text_value(), given.text)
     except js.Thrown as error:
         return undecided(f"The pattern is not valid JavaScript: {error}")
-    return Verdict(found, f"The output {'matches' if found else 'does not match'} /{given.value}/.")
+    return Grade(found, f"The output {'matches' if found else 'does not match'} /{given.value}/.")
 
 
-def levenshtein(given: Given) -> Verdict:
+def levenshtein(given: Given) -> Grade:
     if not isinstance(given.value, str):
         raise given.misuse("needs text as its value")
     limit = 5 if given.threshold is None else given.threshold
-    distance = _edit_distance(_utf16(given.value), _utf16(given.text))
-    return Verdict(distance <= limit, f"The edit distance is {distance}; the threshold is {limit}.")
+    distance = Levenshtein.distance(_utf16(given.value), _utf16(given.text))
+    return Grade(distance <= limit, f"The edit distance is {distance}; the threshold is {limit}.")
 
 
 def _utf16(text: str) -> list[int]:
     return memoryview(text.encode("utf-16-le", "surrogatepass")).cast("H").tolist()
 
 
-def _edit_distance(left: list[int], right: list[int]) -> int:
-    steps, targets = np.arange(len(right) + 1), np.array(right)
-    row = steps
-    for count, unit in enumerate(left, 1):
-        row = np.concatenate(([count], np.minimum(row[1:] + 1, row[:-1] + (targets != unit))))
-        # Insertions: no cell exceeds an earlier one in its row by more than their distance.
-        row = np.minimum.accumulate(row - steps) + steps
-    return int(row[-1])
-
-
-def word_count(given: Given) -> Verdict:
+def word_count(given: Given) -> Grade:
     value = js.parse(given.value) if isinstance(given.value, str) else given.value
     if isinstance(value, dict) and value.keys() & {"min", "max"}:
         low, high = value.get("min", 0), value.get("max", sys.maxsize)
@@ -127,36 +117,36 @@ def word_count(given: Given) -> Verdict:
     if not (js.is_number(low) and js.is_number(high) and low <= high):
         raise given.misuse("needs a number, or a `min` and `max` in that order")
     count = len(js.words(given.text))
-    return Verdict(low <= count <= high, f"The output has {count} words.")
+    return Grade(low <= count <= high, f"The output has {count} words.")
 
 
-def is_refusal(given: Given) -> Verdict:
+def is_refusal(given: Given) -> Grade:
     text = re.sub("[′’]", "'", js.trim(given.text).lower())
-    if given.answer.finish_reason == "content_filter":
-        return Verdict(True, "The provider reported a refusal.")
+    if given.attempt.response["finishReason"] == "content_filter":
+        return Grade(True, "The provider reported a refusal.")
     if not text:
-        return Verdict(True, "The output is empty, which counts as a refusal.", score=0)
+        return Grade(True, "The output is empty, which counts as a refusal.", score=0)
     phrase = _REFUSAL.search(text)
-    return Verdict(bool(phrase), f"The output says {phrase[0]!r}." if phrase else "The output has no refusing phrase.")
+    return Grade(bool(phrase), f"The output says {phrase[0]!r}." if phrase else "The output has no refusing phrase.")
 
 
-def finish_reason(given: Given) -> Verdict:
-    reason = given.answer.finish_reason
-    return Verdict(given.text_value().lower() == reason, f"The finish reason is {reason or 'unknown'}.")
+def finish_reason(given: Given) -> Grade:
+    reason = given.attempt.response["finishReason"]
+    return Grade(given.text_value().lower() == reason, f"The finish reason is {reason or 'unknown'}.")
 
 
-def latency(given: Given) -> Verdict:
+def latency(given: Given) -> Grade:
     if given.threshold is None:
         raise given.misuse("needs a threshold in milliseconds")
-    taken = given.answer.latency_ms
-    return Verdict(taken <= given.threshold, f"The call took {taken:.0f} ms; the threshold is {given.threshold}.")
+    taken = given.attempt.latency_ms
+    return Grade(taken <= given.threshold, f"The call took {taken:.0f} ms; the threshold is {given.threshold}.")
 
 
-def cost(given: Given) -> Verdict:
-    if (spent := given.answer.cost) is None:
+def cost(given: Given) -> Grade:
+    if (spent := given.attempt.response["cost"]) is None:
         raise given.misuse("needs token counts and prices, and the model gave none")
     if given.threshold is not None:
-        return Verdict(spent <= given.threshold, f"The call cost ${spent:.2g}; the threshold is {given.threshold}.")
+        return Grade(spent <= given.threshold, f"The call cost ${spent:.2g}; the threshold is {given.threshold}.")
     if given.assertion.get("weight") != 0:
         raise given.misuse("needs a threshold in dollars")
-    return Verdict(True, f"The call cost ${spent:.2g}.", score=spent)
+    return Grade(True, f"The call cost ${spent:.2g}.", score=spent)

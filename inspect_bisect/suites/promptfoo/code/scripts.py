@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from ....errors import BisectError
-from ..files.documents import FILE
+from ..documents import FILE, is_file
 from . import js
 
 TIME_LIMIT_SECONDS = 300
@@ -80,18 +80,29 @@ class Script:
         return done.stdout.decode().replace("\r\n", "\n").removesuffix("\n")
 
 
-def call_inline_javascript(body: str, folder: Path, **arguments: Any) -> Any:
-    """The result of a function body whose parameters are the keyword arguments."""
+def call_code(code: str, python_default: str, folder: Path, inline_python: bool = False, **arguments: Any) -> Any:
+    """The result of a `file://` script, of a one-line expression, or of a function body of several lines."""
     names, values = list(arguments), list(arguments.values())
+    if is_file(code):
+        return Script.find(code, folder).call(python_default, *values)
+    body = code if "\n" in code else f"return {code}"
+    if inline_python:
+        source = f"import json\ndef main({', '.join(names)}):\n{textwrap.indent(body, '    ')}"
+        return _run(_python(), {"source": source, "arguments": values}, folder, "Inline Python")
     if _NEEDS_NODE.search(body):
         return _run(_node(), {"body": body, "names": names, "arguments": values}, folder, "Inline JavaScript")
     return js.evaluate("new Function(...$[0], $[1])(...$[2])", names, body, values)
 
 
-def call_inline_python(body: str, folder: Path, output: Any, context: dict[str, Any]) -> Any:
-    """The result of a function body whose parameters are `output` and `context`."""
-    source = f"import json\ndef main(output, context):\n{textwrap.indent(body, '    ')}"
-    return _run(_python(), {"source": source, "arguments": [output, context]}, folder, "Inline Python")
+def transform(code: str, folder: Path, **arguments: Any) -> Any:
+    """What a `transform` makes of an output, or a `transformVars` of the vars."""
+    try:
+        result = call_code(code, "get_transform", folder, **arguments)
+    except js.Thrown as error:
+        raise BisectError(f"The transform {code!r} failed: {error}") from None
+    if result is None or result is js.UNDEFINED:
+        raise BisectError(f"The transform {code!r} returned nothing. Code with a line break needs a `return`.")
+    return result
 
 
 def _interpreter() -> list[str]:

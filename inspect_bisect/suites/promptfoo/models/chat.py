@@ -19,7 +19,7 @@ from inspect_ai.tool import ToolCall
 
 from ....errors import BisectError
 from ..code import js
-from ..files.documents import parse_yaml
+from ..documents import parse_yaml
 from ..problems import Unsupported
 from .providers import ECHO
 

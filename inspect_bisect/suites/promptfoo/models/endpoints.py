@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from inspect_ai.model import ChatMessage, GenerateConfig, Model, ModelOutput, get_model_info
+from inspect_ai.model import ChatMessage, GenerateConfig, Model, ModelOutput, ModelUsage, get_model_info
 
 from ..config import Config
-from ..files.documents import map_strings
-from ..files.references import inline_files
+from ..documents import map_strings
+from ..references import inline_files
 from ..secrets import hiding
 from . import settings as translate
 from .providers import ECHO, Provider
@@ -50,22 +50,15 @@ class Endpoint:
 
     @property
     def has_prices(self) -> bool:
-        if str(self.model) == ECHO or self._prices():
-            return True
-        return bool((info := get_model_info(self.model)) and info.cost)
+        return bool(self._prices() or ((info := get_model_info(self.model)) and info.cost))
 
-    def cost(self, reply: ModelOutput) -> float | None:
+    def cost(self, usage: ModelUsage | None) -> float | None:
         """What a reply cost in dollars, by the config's prices or else Inspect's."""
-        if str(self.model) == ECHO:
-            return 0
-        if reply.usage and (prices := self._prices()):
-            return (
-                prices[0] * (reply.usage.total_tokens - reply.usage.output_tokens)
-                + prices[1] * reply.usage.output_tokens
-            )
-        return reply.usage.total_cost if reply.usage else None
+        if usage and (prices := self._prices()):
+            return prices[0] * (usage.total_tokens - usage.output_tokens) + prices[1] * usage.output_tokens
+        return usage.total_cost if usage else None
 
     def _prices(self) -> list[float]:
-        written = self.provider.settings
+        written = {"cost": 0} if str(self.model) == ECHO else self.provider.settings
         prices = [written.get(name, written.get("cost")) for name in ("inputCost", "outputCost")]
-        return [float(price) for price in prices if price is not None] if None not in prices else []
+        return [] if None in prices else [float(str(price)) for price in prices]

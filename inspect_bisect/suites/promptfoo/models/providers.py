@@ -10,10 +10,10 @@ from inspect_ai.model import Model, get_model
 from ....errors import BisectError
 from ..code import js
 from ..config import Config, mapping
-from ..files.documents import DATA_SUFFIXES, as_list, is_file, place_of
-from ..files.references import inline_files
+from ..documents import DATA_SUFFIXES, as_list, is_file, place_of
 from ..labels import distinct
 from ..problems import Unsupported
+from ..references import inline_files
 
 ECHO = "promptfoo-echo/echo"
 

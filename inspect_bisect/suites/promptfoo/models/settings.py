@@ -10,7 +10,7 @@ from inspect_ai.util import JSONSchema
 from pydantic import ValidationError
 
 from ....errors import BisectError
-from ..files.documents import as_list
+from ..documents import as_list
 from ..problems import Unsupported
 from ..secrets import SECRET_NAME
 

@@ -1,29 +1,29 @@
 """A config's prompts. Each keeps its raw source, so that another version of it can be read in its place."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from ....errors import BisectError
-from ....evals import active
+from ....text_files import BOM, read_text
+from ...tables import read_rows
 from ..code import js
 from ..code.scripts import Script, is_script, split_reference
 from ..config import Config, mapping
-from ..files.csv_rows import read_rows
-from ..files.documents import DATA_SUFFIXES, FILE, as_list, is_file, matching, parse_data, place_of, read_text
-from ..files.references import inline_files
+from ..documents import DATA_SUFFIXES, as_list, is_file, matching, parse_data, place_of
 from ..labels import distinct
 from ..problems import Problems
+from ..references import inline_files
 
 _TEXT_SUFFIXES = (".txt", ".md", ".j2", ".jsonl", ".csv", *DATA_SUFFIXES)
 _ELSEWHERE = re.compile(r"exec:|(portkey|langfuse|helicone)://")
 
 
 @dataclass(frozen=True)
-class Prompt:
+class PromptEntry:
     """One prompt.
 
     Attributes:
@@ -46,19 +46,20 @@ class Prompt:
     part: int = 0
     script: Script | None = None
 
-    def loaded_template(self, folder: Path) -> str:
-        """The template as it is on disk."""
-        return _with_nested_files(_parts(self.source, self.path)[self.part], self.path, folder, swap=False)
-
-    def active_template(self, folder: Path) -> str:
-        """The template in the version that the running sample is under."""
-        parts, loaded = _parts(active.swap_source(self.source), self.path), _parts(self.source, self.path)
+    def template(self, folder: Path, version: Callable[[str], str] = str) -> str:
+        """The template, with the text of each of its files passed through `version`."""
+        parts, loaded = _parts(version(self.source), self.path), _parts(self.source, self.path)
         if len(parts) != len(loaded):
             raise BisectError(f"This version of {self.place} holds {len(parts)} prompts, not {len(loaded)}.")
-        return _with_nested_files(parts[self.part], self.path, folder, swap=True)
+        source = parts[self.part]
+        if self.path is None or self.path.suffix not in DATA_SUFFIXES:
+            return source
+        if (data := _chat_data(source, self.path)) is None:
+            return source.removeprefix(BOM)
+        return js.stringify(inline_files(data, folder, version))
 
 
-def load_prompts(config: Config, problems: Problems) -> list[Prompt]:
+def load_prompts(config: Config, problems: Problems) -> list[PromptEntry]:
     """Every prompt, each with a label of its own."""
     entries = config.data.get("prompts") or "{{prompt}}"
     if isinstance(entries, dict):
@@ -70,7 +71,7 @@ def load_prompts(config: Config, problems: Problems) -> list[Prompt]:
     return [replace(prompt, label=label) for prompt, label in zip(found, labels, strict=True)]
 
 
-def _read(entry: Any, number: int, config: Config, problems: Problems) -> Iterator[Prompt]:
+def _read(entry: Any, number: int, config: Config, problems: Problems) -> Iterator[PromptEntry]:
     place = place_of(entry, f"{config.path.name}, prompt {number}")
     entry = entry if isinstance(entry, dict) else {"raw": entry}
     raw = entry.get("raw") or entry.get("id")
@@ -78,7 +79,7 @@ def _read(entry: Any, number: int, config: Config, problems: Problems) -> Iterat
         raise BisectError(f"{place}: a prompt must be text, a path, or a mapping with `raw` or `id`. Is it quoted?")
     label = js.text(entry["label"]) if entry.get("label") else ""
     aliases = tuple(js.text(name) for name in (label or raw, entry.get("id")) if name)
-    prompt = Prompt(label or f"prompt-{number}", raw, place, aliases, mapping(entry, "config", place))
+    prompt = PromptEntry(label or f"prompt-{number}", raw, place, aliases, mapping(entry, "config", place))
     if _ELSEWHERE.match(raw):
         problems.refuse(place, f"The prompt {raw} is not supported. Put its text in a file.")
     elif not _is_path(reference := config.fill_env(raw), config.folder):
@@ -107,7 +108,7 @@ def _is_path(raw: str, folder: Path) -> bool:
     return bool(re.fullmatch(r"\S+/\*+", name))
 
 
-def _file_prompts(prompt: Prompt, path: Path) -> Iterator[Prompt]:
+def _file_prompts(prompt: PromptEntry, path: Path) -> Iterator[PromptEntry]:
     parts = _parts(prompt.source, path)
     if not parts:
         raise BisectError(f"The prompt file {path} is empty.")
@@ -118,8 +119,8 @@ def _file_prompts(prompt: Prompt, path: Path) -> Iterator[Prompt]:
 
 def _csv_prompts(source: str, path: Path) -> list[dict[str, str]]:
     if re.match(r'\ufeff?(.*,)?\s*"?prompt"?\s*(,|\r?\n)', source) and "," in source.partition("\n")[0]:
-        return [row for row in read_rows(source, path.name) if js.trim(row["prompt"])]
-    lines = [line for line in re.split(r"\r?\n", source.removeprefix("\ufeff")) if js.trim(line)]
+        return [row for row in read_rows(source, path.name).values() if js.trim(row["prompt"])]
+    lines = [line for line in re.split(r"\r?\n", source.removeprefix(BOM)) if js.trim(line)]
     if lines and js.trim(lines[0]) == "prompt":
         return [{"prompt": line[1:-1].replace('""', '"') if line[0] == line[-1] == '"' else line} for line in lines[1:]]
     return [{"prompt": line} for line in lines]
@@ -145,13 +146,3 @@ def _chat_data(source: str, path: Path) -> Any:
         return parse_data(source, path)
     except BisectError:
         return None
-
-
-def _with_nested_files(source: str, path: Path | None, folder: Path, swap: bool) -> str:
-    """A JSON or YAML file as compact JSON with the files it names filled in. Any other source stays as it is."""
-    if path is None or path.suffix not in DATA_SUFFIXES:
-        return source
-    if (data := _chat_data(source, path)) is None:
-        return source.removeprefix("\ufeff")
-    read = (lambda nested: active.swap_source(read_text(nested))) if swap else read_text
-    return js.stringify(inline_files(data, folder, read) if FILE in source else data)

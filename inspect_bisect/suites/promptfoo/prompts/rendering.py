@@ -2,21 +2,20 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from pathlib import Path
-from tempfile import NamedTemporaryFile
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from typing import Any, Literal
+from uuid import uuid4
 
 from ....errors import BisectError
 from ....evals import active
 from ..code import js
 from ..code.scripts import Script
 from ..config import Config
-from ..files.documents import map_strings
+from ..documents import map_strings
 from ..problems import Unsupported
 from ..templates import Templates
-from .loading import Prompt
+from .loading import PromptEntry
 from .variables import resolve_vars
 
 Reading = Literal["JSON", "a template", "text with an unclosed tag"]
@@ -25,37 +24,30 @@ _UNCLOSED_TAG = re.compile(r"\{%[^%\n]*$|\{\{[^}\n]*$|\{#[^#\n]*$", re.M)
 _RAW_BLOCK = re.compile(r"\{%\s*raw\s*%\}.*\{%\s*endraw\s*%\}", re.S)
 
 
-@dataclass(frozen=True)
-class Rendered:
-    """A prompt's text, the vars as assertions see them, and any settings that a prompt function returned."""
-
-    text: str
-    variables: dict[str, Any]
-    settings: dict[str, Any]
-
-
-def render_prompt(prompt: Prompt, test: dict[str, Any], provider: dict[str, str], config: Config) -> Rendered:
-    """Render the version of a prompt that the running sample is under."""
+def render_prompt(
+    prompt: PromptEntry, test: dict[str, Any], provider: dict[str, str], config: Config
+) -> tuple[str, dict[str, Any], dict[str, Any]]:
+    """The running sample's version of a prompt, the vars as assertions see them, and a prompt function's settings."""
     settings: dict[str, Any] = {}
     if prompt.script:
         variables = resolve_vars(test["vars"], prompt.source, config.folder)
         context = {"vars": variables, "provider": provider, "config": prompt.settings}
         template, settings = _call_function(prompt.script, prompt.source, context)
     else:
-        template, loaded = prompt.active_template(config.folder), prompt.loaded_template(config.folder)
+        template, loaded = prompt.template(config.folder, active.swap_source), prompt.template(config.folder)
         now, before = reading(template, config.templates), reading(loaded, config.templates)
         if now != before:
             raise BisectError(f"This version of {prompt.place} would be read as {now}, not as {before}.")
         template = test["options"]["prefix"] + template + test["options"]["suffix"]
         variables = resolve_vars(test["vars"], template, config.folder)
-    return Rendered(_render(template, variables, config.templates), variables, settings)
+    return _render(template, variables, config.templates), variables, settings
 
 
 def reading(template: str, templates: Templates) -> Reading:
     """How promptfoo reads a template. Raises if it cannot be rendered whatever the vars are."""
     if (data := js.parse(template)) is not js.UNDEFINED:
         with _or_as_text():
-            map_strings(data, _without_filters(templates).check)
+            map_strings(data, replace(templates, filters={}).check)
             return "JSON"
     if _is_unclosed(template):
         return "text with an unclosed tag"
@@ -79,7 +71,8 @@ def is_template_var(value: Any, variables: dict[str, Any]) -> bool:
 def _render(template: str, variables: dict[str, Any], templates: Templates) -> str:
     if (data := js.parse(template)) is not js.UNDEFINED:
         with _or_as_text():
-            rendered = map_strings(data, lambda value: _without_filters(templates).render(value, variables))
+            # The strings of a JSON prompt cannot see the config's own filters.
+            rendered = map_strings(data, lambda value: replace(templates, filters={}).render(value, variables))
             return js.stringify(rendered, indent=2)
     variables = {
         name: templates.render(value, variables) if is_template_var(value, variables) else value
@@ -99,34 +92,20 @@ def _or_as_text() -> Iterator[None]:
         pass
 
 
-def _without_filters(templates: Templates) -> Templates:
-    """The strings of a JSON prompt cannot see the config's own filters."""
-    return replace(templates, filters={})
-
-
 def _is_unclosed(template: str) -> bool:
     return bool(_UNCLOSED_TAG.search(template)) and not _RAW_BLOCK.search(template)
 
 
 def _call_function(script: Script, source: str, context: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-    if (version := active.swap_source(source)) == source:
-        result = _call(script, context)
-    else:
-        # Beside the original, where its imports and relative paths still work.
-        with NamedTemporaryFile(
-            dir=script.path.parent, prefix=".bisect-", suffix=script.path.suffix, delete=False
-        ) as f:
-            f.write(version.encode())
-        try:
-            result = _call(replace(script, path=Path(f.name)), context)
-        finally:
-            Path(f.name).unlink()
+    with ExitStack() as cleanup:
+        if (version := active.swap_source(source)) != source:
+            # Beside the original, where its imports and relative paths still work.
+            script = replace(script, path=script.path.with_stem(f".bisect-{uuid4().hex}"))
+            script.path.write_bytes(version.encode())
+            cleanup.callback(script.path.unlink)
+        result = script.printed(context) if script.is_python and not script.function else script.call("", context)
     if isinstance(result, dict) and "prompt" in result:
         return js.text_or_json(result["prompt"]), result.get("config") or {}
     if not isinstance(result, str | list | dict):
-        raise BisectError(f"The prompt function in {script.path.name} must return text or messages.")
+        raise BisectError("A prompt function must return text or messages.")
     return js.text_or_json(result), {}
-
-
-def _call(script: Script, context: dict[str, Any]) -> Any:
-    return script.printed(context) if script.is_python and not script.function else script.call("", context)

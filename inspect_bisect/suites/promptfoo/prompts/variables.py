@@ -8,9 +8,10 @@ from typing import Any
 
 from ....errors import BisectError
 from ....evals import active
+from ....text_files import read_text
 from ..code import js
 from ..code.scripts import Script, is_script
-from ..files.documents import FILE, YAML_SUFFIXES, is_file, parse_yaml, read_text
+from ..documents import FILE, YAML_SUFFIXES, is_file, parse_yaml
 from ..problems import Unsupported
 
 _BARE_NAME = re.compile(r"\{\{\s*(\w+)\s*\}\}", re.ASCII)
@@ -23,7 +24,7 @@ def resolve_vars(written: dict[str, Any], template: str, folder: Path) -> dict[s
         if is_file(value) and is_script(value):
             variables[name] = _run(Script.find(value, folder), name, template, variables)
         elif is_file(value):
-            variables[name] = read_var(folder / value.removeprefix(FILE), swap=True)
+            variables[name] = read_var(folder / value.removeprefix(FILE))
     texts = [name for name, value in variables.items() if isinstance(value, str)]
     for name in texts:
         variables[name] = variables[name].removesuffix("\n")
@@ -34,14 +35,14 @@ def resolve_vars(written: dict[str, Any], template: str, folder: Path) -> dict[s
     return variables
 
 
-def read_var(path: Path, swap: bool) -> str:
-    """The value of a var that names a file. With `swap`, text is in the version that the running sample is under."""
+def read_var(path: Path) -> str:
+    """The value of a var that names a file. Text is in the version that the running sample is under."""
     mime = mimetypes.guess_type(path)[0] or ""
     if mime == "application/pdf" or mime.startswith(("audio/", "video/")):
         raise Unsupported(f"A var from {path.name} is not supported; text and images are.")
     if mime.startswith("image/") and path.is_file():
         return f"data:{mime};base64,{base64.b64encode(path.read_bytes()).decode()}"
-    source = active.swap_source(read_text(path)) if swap else read_text(path)
+    source = active.swap_source(read_text(path))
     return js.stringify(parse_yaml(source, path.name)) if path.suffix in YAML_SUFFIXES else js.trim(source)
 
 

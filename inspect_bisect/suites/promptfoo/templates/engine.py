@@ -14,6 +14,7 @@ from ..problems import Unsupported
 from .statements import translate
 
 _RUNTIME = (Path(__file__).parent / "runtime.js").read_text(encoding="utf-8")
+_RENDER = f"{_RUNTIME}.render(...$)"
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Templates:
         # then starts again with that call's result.
         results: list[Any] = []
         try:
-            while isinstance(out := js.evaluate(f"{_RUNTIME}.render(...$)", code, visible, [*self.filters], results), list):
+            while isinstance(out := js.evaluate(_RENDER, code, visible, [*self.filters], results), list):
                 name, *arguments = out
                 results.append(self.filters[name].call(name, *arguments))
         except js.Thrown as error:

@@ -9,8 +9,9 @@ from typing import Any
 
 import yaml
 
-from ....errors import BisectError
-from ..code import js
+from ...errors import BisectError
+from ...text_files import BOM, read_text
+from .code import js
 
 FILE = "file://"
 YAML_SUFFIXES = (".yaml", ".yml")
@@ -24,6 +25,9 @@ class Placed(dict[str, Any]):
     def __init__(self, place: str, items: Iterable[tuple[str, Any]] = ()) -> None:
         super().__init__(items)
         self.place = place
+
+    def having(self, changes: dict[str, Any]) -> "Placed":
+        return Placed(self.place, (self | changes).items())
 
 
 def place_of(node: Any, otherwise: str) -> str:
@@ -112,7 +116,7 @@ def parse_yaml(source: str, name: str) -> Any:
 def parse_json(source: str, name: str) -> Any:
     """The JSON document in `source`; `name` goes into messages."""
     try:
-        return json.loads(source.removeprefix("\ufeff"))
+        return json.loads(source.removeprefix(BOM))
     except ValueError as error:
         raise BisectError(f"{name} is not valid JSON: {error}.") from None
 
@@ -120,16 +124,6 @@ def parse_json(source: str, name: str) -> Any:
 def parse_data(source: str, path: Path) -> Any:
     """JSON or YAML, by the file's suffix."""
     return (parse_json if path.suffix == ".json" else parse_yaml)(source, path.name)
-
-
-def read_text(path: Path) -> str:
-    """A file's text, with its byte order mark and line ends as they are."""
-    try:
-        return path.read_bytes().decode()
-    except OSError as error:
-        raise BisectError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    except UnicodeDecodeError:
-        raise BisectError(f"{path} is not UTF-8. Save it as UTF-8 (in Excel, 'CSV UTF-8').") from None
 
 
 def read_data(path: Path) -> Any:

@@ -5,19 +5,12 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from ....errors import BisectError
-from ..code.scripts import is_script
-from .documents import (
-    DATA_SUFFIXES,
-    is_file,
-    map_strings,
-    matching,
-    parse_data,
-    place_of,
-    read_data,
-    read_text,
-    rebuilt,
-)
+from jsonpointer import resolve_pointer
+
+from ...errors import BisectError
+from ...text_files import read_text
+from .code.scripts import is_script
+from .documents import DATA_SUFFIXES, is_file, map_strings, matching, parse_data, place_of, read_data, rebuilt
 
 # A JSON schema under one of these keys may have references of its own.
 _SCHEMA_KEYS = ("value", "parameters", "input_schema", "schema")
@@ -38,7 +31,7 @@ def resolve_refs(document: Any, path: Path) -> Any:
         name, _, pointer = ref.removeprefix("file://").partition("#")
         target_path = (path.parent / name).resolve() if name else path
         target_root = read_data(target_path) if name else root
-        target = _follow(target_root, pointer)
+        target = resolve_pointer(target_root, unquote(pointer), None) if pointer[:1] == "/" else target_root
         if target is None or target is root or (target_path, pointer) in trail:
             if in_schema:
                 return rebuilt(node, own.items())
@@ -50,21 +43,12 @@ def resolve_refs(document: Any, path: Path) -> Any:
     return resolve(document, document, path, (), False)
 
 
-def _follow(node: Any, pointer: str) -> Any:
-    for step in pointer.split("/")[1:]:
-        children = {str(index): item for index, item in enumerate(node)} if isinstance(node, list) else node
-        if not isinstance(children, dict):
-            return None
-        node = children.get(unquote(step).replace("~1", "/").replace("~0", "~"))
-    return node
-
-
-def inline_files(node: Any, folder: Path, read: Callable[[Path], str] = read_text) -> Any:
+def inline_files(node: Any, folder: Path, version: Callable[[str], str] = str) -> Any:
     """A copy with each `file://` string replaced by the file's data or untrimmed text. Vars and scripts wait."""
 
     def content(name: str) -> Any:
-        path = folder / name
-        return parse_data(read(path), path) if path.suffix in DATA_SUFFIXES else read(path)
+        text = version(read_text(path := folder / name))
+        return parse_data(text, path) if path.suffix in DATA_SUFFIXES else text
 
     def load(value: str) -> Any:
         if not is_file(value) or is_script(value):

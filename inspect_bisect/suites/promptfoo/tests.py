@@ -1,52 +1,30 @@
-"""Turn a config's tests, scenarios and defaults into a flat list of cases."""
+"""Turn a config's tests, scenarios and defaults into a flat list of tests."""
 
 import hashlib
 import json
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
 from ...errors import BisectError
+from ...text_files import read_text
+from ..tables import read_rows
 from .code import js
-from .code.scripts import Script, is_script
-from .code.transforms import transform_vars
+from .code.scripts import Script, is_script, transform
 from .config import Config, mapping
 from .csv_tests import row_as_test
-from .files.csv_rows import read_rows
-from .files.documents import (
-    DATA_SUFFIXES,
-    FILE,
-    Placed,
-    as_list,
-    is_file,
-    matching,
-    parse_json,
-    place_of,
-    read_data,
-    read_text,
-)
-from .files.references import inline_files, resolve_refs
+from .documents import DATA_SUFFIXES, FILE, Placed, as_list, is_file, matching, parse_json, place_of, read_data
 from .problems import Problems
+from .references import inline_files, resolve_refs
 
 
-@dataclass(frozen=True)
-class Case:
-    """One run of one test.
+def load_tests(config: Config, problems: Problems) -> dict[str, Placed]:
+    """Every test, with the defaults merged in and one value for each var, in the config's order.
 
-    Attributes:
-        id: Depends on the description and vars alone, so it survives edits to prompts, assertions and other tests.
-        test: The test with the defaults merged in, and with one value for each var.
+    Its id depends on the description and vars alone, so it survives edits to prompts, assertions and other tests.
     """
-
-    id: str
-    test: Placed
-
-
-def load_cases(config: Config, problems: Problems) -> list[Case]:
-    """Every case, in the config's order."""
     defaults = _read_tests(config.data.get("defaultTest"), config, problems)
     default = defaults[0] if defaults else _normalized({}, config.path.name, config)
     tests = _read_tests(config.data.get("tests"), config, problems) + list(_scenario_tests(config, problems))
@@ -54,7 +32,7 @@ def load_cases(config: Config, problems: Problems) -> list[Case]:
         tests = [_normalized({}, config.path.name, config)]
     usual_repeat = config.option("evaluateOptions", "repeat") or config.option("commandLineOptions", "repeat")
     seen: Counter[str] = Counter()
-    cases = []
+    expanded = {}
     for written in tests:
         test = _with_defaults(written, default)
         repeat = test["options"].get("repeat") or usual_repeat or 1
@@ -64,9 +42,9 @@ def load_cases(config: Config, problems: Problems) -> list[Case]:
             name = _name(test.get("description"), variables)
             seen[name] += 1
             name += f"-{seen[name]}" * (seen[name] > 1)
-            single = Placed(test.place, (test | {"vars": variables}).items())
-            cases += [Case(name + f"-r{run}" * (run > 1), single) for run in range(1, repeat + 1)]
-    return cases
+            for run in range(1, repeat + 1):
+                expanded[name + f"-r{run}" * (run > 1)] = test.having({"vars": variables})
+    return expanded
 
 
 def _name(description: Any, variables: dict[str, Any]) -> str:
@@ -101,7 +79,7 @@ def _file_tests(name: str, config: Config) -> Any:
     path = config.folder / name
     if path.suffix.lower() == ".csv":
         rows = read_rows(read_text(path), name, config.env.get("PROMPTFOO_CSV_DELIMITER") or ",")
-        return [row_as_test(row) for row in rows]
+        return [row_as_test(Placed(f"{name}:{line}", row.items())) for line, row in rows.items()]
     if path.suffix == ".jsonl":
         lines = enumerate(read_text(path).split("\n"), 1)
         tests = [parse_json(line, f"{name}:{number}") for number, line in lines if js.trim(line)]
@@ -163,11 +141,10 @@ def _scenario_tests(config: Config, problems: Problems) -> Iterator[Placed]:
 
 
 def _merged(general: Placed, specific: Placed) -> Placed:
-    test = Placed(specific.place, (general | specific).items())
-    for key in ("vars", "options", "metadata"):
-        test[key] = general[key] | specific[key]
-    test["assert"] = general["assert"] + specific["assert"]
-    return test
+    merged = {key: general[key] | specific[key] for key in ("vars", "options", "metadata")}
+    return Placed(
+        specific.place, (general | specific | merged | {"assert": general["assert"] + specific["assert"]}).items()
+    )
 
 
 def _with_defaults(written: Placed, default: Placed) -> Placed:
@@ -183,7 +160,9 @@ def _with_defaults(written: Placed, default: Placed) -> Placed:
 def _combinations(test: Placed, config: Config) -> Iterator[dict[str, Any]]:
     variables = test["vars"]
     if code := test["options"].get("transformVars"):
-        variables = variables | transform_vars(code, variables, config.folder)
+        if not isinstance(changed := transform(code, config.folder, vars=variables, context={"prompt": {}}), dict):
+            raise BisectError(f"The transformVars {code!r} must return an object.")
+        variables = variables | changed
     if test["options"].get("disableVarExpansion"):
         yield variables
         return

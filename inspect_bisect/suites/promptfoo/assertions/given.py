@@ -1,24 +1,21 @@
 """What an assertion is given, and what it gives back."""
 
-from __future__ import annotations
-
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ....errors import BisectError
 from ..code import js
 from ..config import Config
-
-if TYPE_CHECKING:
-    from .graded import Graders
+from ..models.graders import Graders
 
 
 @dataclass(frozen=True)
-class Answer:
-    """One sample's reply, after the provider's and the test's transforms, and how it came about."""
+class Attempt:
+    """One sample's reply and how it came about. `response` is promptfoo's `providerResponse`, after the transforms."""
 
-    output: Any
+    response: dict[str, Any]
     prompt: str
     variables: dict[str, Any]
     test: dict[str, Any]
@@ -26,10 +23,7 @@ class Answer:
     graders: Graders
     provider: dict[str, str] = field(default_factory=dict)
     tools: dict[str, Any] = field(default_factory=dict)
-    cost: float | None = 0
     latency_ms: float = 0
-    finish_reason: str | None = None
-    tokens: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -39,7 +33,7 @@ class Given:
     assertion: dict[str, Any]
     value: Any
     output: Any
-    answer: Answer
+    attempt: Attempt
 
     @cached_property
     def text(self) -> str:
@@ -52,7 +46,7 @@ class Given:
     def text_value(self) -> str:
         """The value, which must be text and not empty."""
         if not isinstance(self.value, str) or not self.value:
-            raise self.misuse("needs text as its value, and got nothing or something else (is a var misspelt?)")
+            raise self.misuse("needs text as its value. If the value names a var, check its spelling")
         return self.value
 
     def misuse(self, complaint: str) -> BisectError:
@@ -61,32 +55,26 @@ class Given:
 
     def script_context(self) -> dict[str, Any]:
         """The `context` that a script sees."""
-        answer = self.answer
         return {
-            "vars": answer.variables,
-            "prompt": answer.prompt,
-            "test": answer.test,
-            "config": answer.config.fill_secrets(self.assertion.get("config", {})),
-            "provider": answer.provider,
-            "providerResponse": {
-                "output": answer.output,
-                "cost": answer.cost,
-                "finishReason": answer.finish_reason,
-                "tokenUsage": answer.tokens,
-            },
+            "vars": self.attempt.variables,
+            "prompt": self.attempt.prompt,
+            "test": self.attempt.test,
+            "config": self.attempt.config.fill_secrets(self.assertion.get("config", {})),
+            "provider": self.attempt.provider,
+            "providerResponse": self.attempt.response,
         }
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """What an assertion found, before any `not-`.
+class Grade:
+    """How an assertion, a set of them or a whole test came out.
 
     Attributes:
-        passed: Whether the output meets it.
         reason: A statement of fact, so that it reads as well under `not-`.
-        score: None stands for 1 on a pass and 0 on a failure.
-        undecided: The check could not be made, so it fails under `not-` too.
+        score: None stands for 1 if it passed and 0 if it failed.
+        undecided: The check could not be made, as when a script throws. It then fails under `not-` too.
         named_scores: Further scores that a script returned.
+        parts: The assertions of a set or a test, each with its grade.
     """
 
     passed: bool
@@ -94,8 +82,20 @@ class Verdict:
     score: float | None = None
     undecided: bool = False
     named_scores: dict[str, float] = field(default_factory=dict)
+    parts: tuple[tuple[dict[str, Any], "Grade"], ...] = ()
+
+    @property
+    def value(self) -> float:
+        return float(self.passed) if self.score is None else self.score
+
+    def descendants(self, weight: float = 1) -> Iterator[tuple[dict[str, Any], "Grade", float]]:
+        """Every assertion under this one, each set ahead of its members, with its weight in a named metric."""
+        for assertion, grade in self.parts:
+            # An assertion of weight 0 is there only for its metric.
+            own = weight * (assertion.get("weight") or 1)
+            yield assertion, grade, own
+            yield from grade.descendants(own)
 
 
-def undecided(reason: str) -> Verdict:
-    """The verdict when a script throws, a pattern is invalid or a grader gives no answer."""
-    return Verdict(False, reason, undecided=True)
+def undecided(reason: str) -> Grade:
+    return Grade(False, reason, undecided=True)

@@ -1,34 +1,29 @@
-"""Read a CSV file as Excel saves it."""
+"""Read a CSV or TSV file as a spreadsheet saves it. Both built-in tasks use this."""
 
 import re
 from collections.abc import Iterator
 from itertools import dropwhile
 
-from ....errors import BisectError
-from ..code import js
-from .documents import Placed
+from ..errors import BisectError
+from ..text_files import BOM
 
 # The csv module would drop the quotes of `"big" hat`, which promptfoo keeps.
 _CELL = r'(?:"(?P<quoted>(?:[^"]|"")*+)")?(?P<bare>[^{0}\r\n]*)(?P<end>{0}|\r\n|\r|\n|\Z)'
 
 
-def read_rows(source: str, name: str, delimiter: str = ",") -> list[Placed]:
-    """Each row by column name. A blank line is a row only where there is one column."""
-    records = list(
-        dropwhile(lambda record: not any(record[1]), _records(source.removeprefix("\ufeff"), name, delimiter))
-    )
-    if not records:
-        return []
-    header = [js.trim(cell) for cell in records[0][1]]
+def read_rows(source: str, name: str, delimiter: str = ",") -> dict[int, dict[str, str]]:
+    """Each row's cells by column name, under its line number. A blank line is a row only where there is one column."""
+    records = dropwhile(lambda record: not any(record[1]), _records(source.removeprefix(BOM), name, delimiter))
+    header = [cell.strip() for cell in next(records, (0, [""]))[1]]
     if header[0].startswith("sep="):
         raise BisectError(f"{name} starts with a `sep=` line. Remove it, so that the column names come first.")
     if len(header) == 1 and (other := re.search("[;,\t]".replace(delimiter, ""), header[0])):
         raise BisectError(f"{name} seems to be split by {other[0]!r}. Set PROMPTFOO_CSV_DELIMITER to that.")
-    rows = []
-    for line, cells in records[1:]:
+    rows = {}
+    for line, cells in records:
         if len(cells) == len(header):
-            rows.append(Placed(f"{name}:{line}", (pair for pair in zip(header, cells, strict=True) if pair[0])))
-        elif js.trim("".join(cells)):
+            rows[line] = {column: cell for column, cell in zip(header, cells, strict=True) if column}
+        elif "".join(cells).strip():
             raise BisectError(
                 f"{name}:{line} has {len(cells)} cells under {len(header)} columns. Quote any cell with a comma in it."
             )

@@ -1,1 +1,0 @@
-"""Read a config's YAML, JSON and CSV files."""

@@ -1,0 +1,104 @@
+"""Everything that one run needs: each test under each chosen prompt and provider."""
+
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from inspect_ai.model import Model, get_model
+
+from ...errors import BisectError
+from .config import Config
+from .documents import Placed
+from .labels import picks
+from .models.endpoints import Endpoint
+from .models.graders import Graders
+from .models.providers import Provider, load_providers
+from .preflight import check_config, check_prompts, check_tests
+from .problems import Problems
+from .prompts.loading import PromptEntry, load_prompts
+from .tests import load_tests
+
+Labelled = TypeVar("Labelled", PromptEntry, Provider)
+
+
+class Cell(NamedTuple):
+    """What one sample runs. `labels` names its prompt and its provider, each only if there are several."""
+
+    test: Placed
+    prompt: PromptEntry
+    endpoint: Endpoint
+    labels: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """A config that has been checked and is ready to run.
+
+    Attributes:
+        cells: By sample id.
+        endpoints: The first one's model is the task's.
+        skipped: How many assertions were left out as unsupported.
+    """
+
+    config: Config
+    cells: dict[str, Cell]
+    prompts: list[PromptEntry]
+    endpoints: list[Endpoint]
+    graders: Graders
+    skipped: int
+
+
+def load_matrix(
+    path: Path, prompt: str | None, provider: str | None, may_skip: bool, base_url: str | None, model: Model | None
+) -> Matrix:
+    """Read a config, warn of its mistakes, and refuse at once whatever we cannot run."""
+    config, problems = Config.load(path), Problems()
+    check_config(config, problems)
+    prompts = _chosen(load_prompts(config, problems), prompt, "prompt")
+    providers = [each.at(base_url) for each in _chosen(load_providers(config), provider, "provider")]
+    endpoints = _endpoints(config, providers, model, problems)
+    graders = Graders(config, endpoints[0].model)
+    check_prompts(prompts, endpoints, config, problems)
+    tests, skipped = check_tests(load_tests(config, problems), endpoints, graders, may_skip, problems)
+    problems.report()
+    cells = {}
+    for (name, test), endpoint, entry in product(tests.items(), endpoints, prompts):
+        labels = {"prompt": entry.label} if len(prompts) > 1 else {}
+        labels |= {"provider": endpoint.provider.label} if len(endpoints) > 1 else {}
+        if _is_picked(test, entry, endpoint.provider):
+            cells["/".join([name, *labels.values()])] = Cell(test, entry, endpoint, labels)
+    if not cells:
+        raise BisectError(f"{path} has no test to run. Check its `tests`, and any `prompts` or `providers` they name.")
+    return Matrix(config, cells, prompts, endpoints, graders, skipped)
+
+
+def _chosen(items: list[Labelled], label: str | None, kind: str) -> list[Labelled]:
+    if label is None:
+        return items
+    # `-T` turns a label such as 2 into a number.
+    chosen = [item for item in items if item.label == str(label)] or [item for item in items if label in item.aliases]
+    if not chosen:
+        labels = ", ".join(each.label for each in items)
+        raise BisectError(f"No {kind} has the label {label!r}. The labels are: {labels}.")
+    return chosen
+
+
+def _endpoints(config: Config, providers: list[Provider], model: Model | None, problems: Problems) -> list[Endpoint]:
+    if model:
+        if len(providers) > 1:
+            problems.warn(config.path.name, f"{model} replaces all providers and takes the first one's settings.")
+        return [Endpoint(providers[0] if providers else Provider("", str(model), config.path.name), model)]
+    if not providers:
+        raise BisectError(f"{config.path} has no providers. Add one, or name a model with --model.")
+    # The stand-in lets the other checks go on, so that every refusal is reported together.
+    endpoints = [Endpoint(provider, get_model("none")) for provider in providers]
+    for number, provider in enumerate(providers):
+        with problems.at(provider.place):
+            endpoints[number] = Endpoint(provider, provider.connect(config))
+    return endpoints
+
+
+def _is_picked(test: Placed, prompt: PromptEntry, provider: Provider) -> bool:
+    wants_prompt = all(picks(each, (prompt.label, *prompt.aliases)) for each in (test.get("prompts"), provider.prompts))
+    return wants_prompt and picks(test.get("providers"), (provider.label, *provider.aliases))
