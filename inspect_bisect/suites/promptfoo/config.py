@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import BisectError
+from ...store.redaction import is_secret_name
 from .code import js
 from .code.scripts import Script
 from .documents import DATA_SUFFIXES, map_strings, read_data
 from .references import resolve_refs
-from .secrets import SECRET_NAME
 from .templates import Templates
 
 _ENV_TAG = re.compile(r"""\{\{[^{}]*?\benv(?:\.(\w+)|\[['"]([^'"]+)['"]\])[^{}]*\}\}""")
@@ -39,7 +39,7 @@ class Config:
         env = dict(os.environ)
         written = {name: js.text(value) for name, value in mapping(data, "env", path.name).items()}
         env |= _fill(written, Templates(env))
-        hidden = frozenset(filter(SECRET_NAME.search, env))
+        hidden = frozenset(filter(is_secret_name, env))
         filters = mapping(data, "nunjucksFilters", path.name)
         templates = Templates(
             {name: value for name, value in env.items() if name not in hidden},

@@ -1,6 +1,5 @@
 """Keep a config's API keys out of logs and files."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -9,10 +8,9 @@ from inspect_ai.event import ModelEvent
 from inspect_ai.log import transcript
 
 from ...errors import BisectError
-from ...store.redaction import HIDDEN
-from .documents import Placed, parse_yaml
+from ...store.redaction import HIDDEN, secrets_in
+from .documents import parse_yaml
 
-SECRET_NAME = re.compile(r"(^|[_-])((API)?KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS?|AUTHORIZATION|COOKIE)($|[_-])", re.I)
 # Anything shorter is a local server's stand-in, such as `not-needed`.
 _SHORTEST_KEY = 12
 
@@ -20,21 +18,16 @@ _SHORTEST_KEY = 12
 def written_keys(source: str, name: str) -> list[str]:
     """The keys that a YAML or JSON text has written out, and does not take from the environment."""
     try:
-        return list(_written_keys(parse_yaml(source, name), ""))
+        keys = secrets_in(list(_setting_blocks(parse_yaml(source, name))))
     except BisectError:  # A chat template need not parse.
         return []
+    return [key for key in keys if len(key) >= _SHORTEST_KEY and "{{" not in key]
 
 
-def _written_keys(node: Any, under: str) -> Iterator[str]:
-    if isinstance(node, list):
-        for item in node:
-            yield from _written_keys(item, under)
-    elif isinstance(node, Placed):
-        for name, value in node.items():
-            is_key = under in ("config", "env", "headers") and SECRET_NAME.search(name)
-            if is_key and isinstance(value, str) and len(value) >= _SHORTEST_KEY and "{{" not in value:
-                yield value.removeprefix("Bearer ")
-            yield from _written_keys(value, name)
+def _setting_blocks(node: Any) -> Iterator[Any]:
+    """A test's var may be named `password` and be no secret, so only these blocks count."""
+    for name, inner in node.items() if isinstance(node, dict) else enumerate(node) if isinstance(node, list) else ():
+        yield from [inner] if name in ("config", "env", "headers") else _setting_blocks(inner)
 
 
 @contextmanager

@@ -10,9 +10,9 @@ from inspect_ai.util import JSONSchema
 from pydantic import ValidationError
 
 from ....errors import BisectError
+from ....store.redaction import is_secret_name
 from ..documents import as_list
 from ..problems import Unsupported
-from ..secrets import SECRET_NAME
 
 # Inspect's name for a setting, then promptfoo's names for it. The last one present wins.
 _RENAMED = {
@@ -79,7 +79,7 @@ def generate_config(settings: dict[str, Any], model: str) -> GenerateConfig:
     headers = {name: value for name, value in settings.get("headers", {}).items() if not _is_bearer(name, value)}
     body = dict(settings.get("passthrough", {}))
     for name, value in (headers | body).items():
-        if SECRET_NAME.search(name) or "{{" in str(value):
+        if is_secret_name(name) or "{{" in str(value):
             raise Unsupported(f"{name} looks like a secret or has a template in it, and it would be logged as written.")
     try:
         values |= _response_format(settings.get("response_format"), body, model)
