@@ -17,7 +17,7 @@ from string import Formatter
 import jinja2
 import yaml
 
-from inspect_bisect.change.hunks import Change, split_change
+from inspect_bisect.change.hunks import TextChange, split_change
 from inspect_bisect.errors import BisectError
 
 SUBSETS = 100
@@ -64,7 +64,7 @@ def faults(suffix: str, source: str) -> set[str]:
     return found
 
 
-def count_faulty(change: Change, name: str) -> tuple[int, int]:
+def count_faulty(change: TextChange, name: str) -> tuple[int, int]:
     """Count the subsets with a fault that neither end has, and those that lose or double a line that both have."""
     suffix, good, bad = Path(name).suffix, change.good[name], change.bad[name]
     tolerated = faults(suffix, good) | faults(suffix, bad)

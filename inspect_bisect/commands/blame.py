@@ -7,7 +7,7 @@ from typing import Any
 from ..engine import stats
 from ..evals.evaluator import Variant
 from ..evals.records import Draw
-from ..evals.swap import pieces_of
+from ..evals.swap import reverted_pieces
 from ..report.wording.phrases import count, named
 from ..results import BlamedHunk, BlameResult, Effect
 from ..settings import Settings
@@ -126,10 +126,9 @@ def _edited_pieces(session: Session, without: frozenset[int]) -> set[str]:
     change = session.change
     texts = change.render(without)
     return {
-        piece.name
+        name
         for file in {*change.good, *change.bad}
-        for piece in pieces_of(file, change.good.get(file, ""), change.bad.get(file, ""))
-        if piece.within(texts.get(file, "")) != piece.within(change.bad.get(file, ""))
+        for name in reverted_pieces(file, change.good.get(file, ""), change.bad.get(file, ""), texts.get(file, ""))
     }
 
 

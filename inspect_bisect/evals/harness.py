@@ -24,7 +24,7 @@ from . import private
 from .active import source_swap
 from .records import CaseId
 from .suite import steps_of
-from .swap import Context, Prompt, Request, Swap, Unswappable
+from .swap import Context, OutgoingRequest, Swap, SwapTarget, Unswappable
 
 MISSES_ALLOWED = 10
 _FORMATTING_SOLVERS = {f"inspect_ai/{name}" for name in ("system_message", "prompt_template", "user_message")}
@@ -34,7 +34,7 @@ _FORMATTING_SOLVERS = {f"inspect_ai/{name}" for name in ("system_message", "prom
 class Lookout:
     """Stops a task that sends neither version. Until the prompt is first seen, samples run one at a time."""
 
-    prompt: Prompt
+    prompt: SwapTarget
     found: bool = False
     busy: bool = False
     misses: int = 0
@@ -77,7 +77,7 @@ class Probe:
     def edit(self, data: BeforeModelGenerate) -> None:
         _, messages, seed = self._originals.setdefault(id(data.input), (data.input, list(data.input), data.config.seed))
         if self.swap and self.lookout:
-            request = Request(messages, data.tools, self.context)
+            request = OutgoingRequest(messages, data.tools, self.context)
             self.swap.request(request)
             self.lookout.found |= self.swap.confirmed
             if self.lookout.gave_up:
@@ -109,7 +109,7 @@ def fit(task: Task, probe_for: Callable[[CaseId, int], Probe], lookout: Lookout 
             while lookout.busy and not lookout.found:
                 await anyio.sleep(0.01)
             lookout.busy = True
-            probe.swap, probe.lookout = Swap(lookout.prompt, probe.subset), lookout
+            probe.swap, probe.lookout = Swap(lookout.prompt, lookout.prompt.render(probe.subset)), lookout
             values = ChainMap(parameters, state.metadata)
             probe.context = Context(_question(state), values, templates)
             source_swap.set(probe.swap.source)

@@ -16,7 +16,7 @@ from .feed import Feed, Round
 from .harness import Lookout
 from .records import Draw, EvalChoice
 from .suite import describe, explained, load_eval
-from .swap import Prompt
+from .swap import SwapTarget
 
 _LOG_BUFFER = 200  # Each flush copies the whole log, and the journal already keeps every draw.
 
@@ -26,7 +26,7 @@ class SwapRunner:
 
     def __init__(self, choice: EvalChoice, change: Change, unchanged: dict[str, str]) -> None:
         self._choice, self._change = choice, change
-        self._lookout = Lookout(Prompt(change, unchanged))
+        self._lookout = Lookout(SwapTarget(change, unchanged))
         with contextlib.redirect_stdout(sys.stderr):
             # Loading makes the model Inspect's active one, which must not outlast it.
             self._task = copy_context().run(load_eval, choice)

@@ -12,7 +12,7 @@ from ..errors import BisectError
 from .checkout import ScratchTree, Watch
 from .harness import Lookout, Probe, fit
 from .suite import load_task
-from .swap import Prompt
+from .swap import SwapTarget
 
 _trees: list[ScratchTree] = []
 """A tree is deleted with its last reference, and its task may read from it until the process ends."""
@@ -20,7 +20,7 @@ _trees: list[ScratchTree] = []
 
 def swapped_task(spec: str, args: dict[str, Any], change: Change, unchanged: dict[str, str], subset: Subset) -> Task:
     task = load_task(spec, args)
-    fit(task, lambda case, epoch: Probe(subset), Lookout(Prompt(change, unchanged)))
+    fit(task, lambda case, epoch: Probe(subset), Lookout(SwapTarget(change, unchanged)))
     return task
 
 

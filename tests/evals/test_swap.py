@@ -6,9 +6,12 @@ from pathlib import Path
 import inspect_ai
 import pytest
 import shop
+from inspect_ai.model import ChatMessageSystem
 from loopback import Fault
 
 import inspect_bisect
+from inspect_bisect.change.hunks import split_change
+from inspect_bisect.evals.swap import Context, OutgoingRequest, Swap, SwapTarget, Unswappable
 
 GOOD = "You work in a shop.\n\nRepeat the number of the order.\n\nSay nothing else.\n"
 BAD = "You work in a large shop.\n\nRepeat the number of the order.\n\nSay nothing more.\n"
@@ -222,3 +225,26 @@ def test_later_evals_are_left_alone(workdir, provider):
     variant("none")
     evaluate("shop.py")
     assert [request["messages"][0]["content"] for request in provider.requests] == [shop.GOOD, shop.BAD]
+
+
+def swapped(good, bad, variant, text, unchanged=()):
+    request = OutgoingRequest([ChatMessageSystem(content=text)], [], Context())
+    Swap(SwapTarget(split_change(good, bad), dict(unchanged)), variant).request(request)
+    return request.finish()[0].text
+
+
+def test_variant_may_edit_what_both_versions_share():
+    def config(place, rule):
+        return {"p.yaml": f"role: You work in a {place} by the sea.\nrule: Repeat the {rule} of the order.\n"}
+
+    text = "You work in a bar by the sea. Repeat the number of the order. Say nothing else."
+    variant = config("shop", "name") | {"end.md": "Say goodbye."}
+    sent = swapped(config("shop", "number"), config("bar", "number"), variant, text, {"end.md": "Say nothing else."})
+    assert sent == "You work in a shop by the sea. Repeat the name of the order. Say goodbye."
+
+
+def test_variant_with_a_new_item_is_sent_whole_or_not_at_all():
+    good, bad, longer = ({"p.json": json.dumps(["Be brief.", *rest])} for rest in (["Be shy."], ["Be sly."], "AB"))
+    assert swapped(good, bad, longer, "Be brief.\nBe sly.") == "Be brief.\nA\nB"
+    with pytest.raises(Unswappable, match="adds or removes items in p"):
+        swapped(good, bad, longer, "1. Be brief. 2. Be sly.")

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from inspect_bisect.change.sources import MAX_FILE_BYTES, read_prompt, read_versions
+from inspect_bisect.change.sources import read_prompt, read_versions
+from inspect_bisect.change.sources.files import MAX_FILE_BYTES
 from inspect_bisect.errors import BisectError
 
 

@@ -148,7 +148,7 @@ def test_samples_that_use_different_prompts():
         "system-2.md": ("List the points.", "Number the points."),
     }
     # A swap could not tell these samples from the ones that always had this prompt.
-    with pytest.raises(BisectError, match="no pair of templates"):
+    with pytest.raises(BisectError, match="did not change in the same way"):
         read_versions(good, suite("Rewrite it.", "List the points.", "Rewrite it."))
 
 
@@ -167,7 +167,7 @@ def test_shuffled_and_edited_data_is_not_prompt():
     versions = read_versions(good, bad)
     assert versions.bad == {"system.md": "Plan: {{ case_1 }}. Be warm."}
     assert versions.logs.differences == (("data", "5 cases, 1 only here", "5 cases, 1 only here"),)
-    assert "The data of these samples changed too, in their metadata: 1." in versions.notes
+    assert "The metadata of these samples differs between the two logs: 1." in versions.notes
 
 
 def test_the_same_prompt_on_another_model():
@@ -188,14 +188,14 @@ def test_the_same_prompt_on_another_model():
 def test_text_drawn_afresh_in_each_run_is_refused():
     rng = random.Random(0)
     good, bad = (log_of(system(lambda _: f"Example {rng.randrange(10**6)}. Be brief.")) for _ in range(2))
-    with pytest.raises(BisectError, match=r"no pair of templates for system\.md.*two git revisions"):
+    with pytest.raises(BisectError, match=r"The system text did not change in the same way.*two git revisions"):
         read_versions(good, bad)
     assert read_logs(good, bad).bad.log.samples[0].scores
 
 
 def test_a_change_after_the_first_request_is_not_called_no_change():
     good, bad = (log_of(generate(), user_message(text)) for text in ("Check your answer.", "Change your answer."))
-    with pytest.raises(BisectError, match="only after each sample's first request, as in 'Change your answer"):
+    with pytest.raises(BisectError, match=r"only in later ones\. One such line is 'Change your answer"):
         read_versions(good, bad)
 
 
@@ -226,7 +226,7 @@ def test_a_task_argument_that_names_the_prompt(monkeypatch):
     assert (versions.logs.bad.task, versions.logs.bad.task_args) == ("project/evals/support.py@support", arguments)
     assert versions.logs.differences == (
         ("task arg strict", "false", "true"),
-        ("task arg service.api_key", "<redacted>", "<redacted>"),
+        ("task arg service.api_key", "[hidden]", "[hidden]"),
     )
     assert "The prompt change came through task arg prompt (v1.md -> v2.md)." in versions.notes
 

@@ -1,8 +1,10 @@
 """Split a prompt change into hunks, and render any subset of them. Pure text: no I/O, no Inspect."""
 
-from .change import Change, Files, split_change
-from .hunk import Hunk, HunkId, Kind, Span, show_whitespace
+from .change import Files, TextChange, split_change
+from .hunk import Hunk, HunkId, Kind, show_whitespace
 from .subsets import Subset, format_subset
+
+Change = TextChange
 
 __all__ = [
     "Change",
@@ -10,8 +12,8 @@ __all__ = [
     "Hunk",
     "HunkId",
     "Kind",
-    "Span",
     "Subset",
+    "TextChange",
     "format_subset",
     "show_whitespace",
     "split_change",

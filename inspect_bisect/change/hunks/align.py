@@ -6,7 +6,7 @@ from itertools import groupby, pairwise, takewhile
 from typing import NamedTuple
 
 from . import prose
-from .matching import Match, between, common, in_order
+from .matching import IndexPair, between, common, in_order
 from .syntax import block_depth
 from .text import length
 from .tree import Node, covering
@@ -20,7 +20,7 @@ _PHRASE = 3
 _SLIDE = 12
 
 
-class Row(NamedTuple):
+class NodePair(NamedTuple):
     """A node in both versions, or in one."""
 
     good: Node | None
@@ -39,7 +39,7 @@ _Pairs = list[tuple[range, range]]
 Moves = dict[Node, Node]
 
 
-def align(good: Sequence[Node], bad: Sequence[Node]) -> tuple[list[Row], Moves]:
+def align(good: Sequence[Node], bad: Sequence[Node]) -> tuple[list[NodePair], Moves]:
     """Return the rows that hold both sequences in order, and the moves among the one-sided rows.
 
     The surest evidence goes first. Nodes that were split or joined come back fused into one.
@@ -59,12 +59,12 @@ def align(good: Sequence[Node], bad: Sequence[Node]) -> tuple[list[Row], Moves]:
     _extend_moves(rows, moves)
     rows = _refine(rows, lambda gap: _alike(gap, moves, _FAINTLY_ALIKE))
     rows = _refine(rows, lambda gap: _replaced(gap, moves))
-    flat: list[Row] = []
+    flat: list[NodePair] = []
     for row in rows:
-        if isinstance(row, Row):
+        if isinstance(row, NodePair):
             flat.append(row)
         else:
-            flat += [*(Row(node, None) for node in row.good), *(Row(None, node) for node in row.bad)]
+            flat += [*(NodePair(node, None) for node in row.good), *(NodePair(None, node) for node in row.bad)]
     return flat, moves
 
 
@@ -75,10 +75,10 @@ def likeness(old: Node, new: Node) -> float:
     return max(2 * shared / (sum(sizes) or 1), shared / min(sizes) / 2 - 0.05 if shared > _PHRASE else 0)
 
 
-def _refine(rows: Sequence[Row | _Gap], pair_up: Callable[[_Gap], _Pairs]) -> list[Row | _Gap]:
-    refined: list[Row | _Gap] = []
+def _refine(rows: Sequence[NodePair | _Gap], pair_up: Callable[[_Gap], _Pairs]) -> list[NodePair | _Gap]:
+    refined: list[NodePair | _Gap] = []
     for row in rows:
-        if isinstance(row, Row) or not (row.good and row.bad):
+        if isinstance(row, NodePair) or not (row.good and row.bad):
             refined.append(row)
             continue
         i = j = 0
@@ -86,7 +86,7 @@ def _refine(rows: Sequence[Row | _Gap], pair_up: Callable[[_Gap], _Pairs]) -> li
             if left.start > i or right.start > j:
                 refined.append(_Gap(row.good[i : left.start], row.bad[j : right.start]))
             i, j = left.stop, right.stop
-            refined.append(Row(_fuse(row.good[left.start : i]), _fuse(row.bad[right.start : j])))
+            refined.append(NodePair(_fuse(row.good[left.start : i]), _fuse(row.bad[right.start : j])))
         refined.append(_Gap(row.good[i:], row.bad[j:]))
     return refined
 
@@ -103,7 +103,7 @@ def _fuse(nodes: Sequence[Node]) -> Node:
     return Node(covering(nodes), "fixed", first.heading, strings, "code" if first.role == "code" else "plain")
 
 
-def _one_to_one(matches: Sequence[Match]) -> _Pairs:
+def _one_to_one(matches: Sequence[IndexPair]) -> _Pairs:
     return [(range(i, i + 1), range(j, j + 1)) for i, j in matches]
 
 
@@ -117,7 +117,7 @@ def _same_keys(gap: _Gap) -> _Pairs:
     return _one_to_one([(i, j) for j, i in matches])
 
 
-def _slide(matches: list[Match], other_length: int, nodes: Sequence[Node]) -> list[Match]:
+def _slide(matches: list[IndexPair], other_length: int, nodes: Sequence[Node]) -> list[IndexPair]:
     """Where a run of unmatched nodes could as well start earlier or later, start it where a person would have."""
 
     def opens(j: int) -> int:
@@ -153,10 +153,10 @@ def _interchangeable(one: Node, other: Node) -> bool:
 
 
 def _find_moves(
-    rows: Sequence[Row | _Gap],
+    rows: Sequence[NodePair | _Gap],
     moves: Moves,
     distinctive: Callable[[Node], bool],
-    pair_up: Callable[[Sequence[Node], Sequence[Node]], list[Match]],
+    pair_up: Callable[[Sequence[Node], Sequence[Node]], list[IndexPair]],
 ) -> None:
     gaps = [row for row in rows if isinstance(row, _Gap)]
     old = [node for gap in gaps for node in gap.good if node not in moves]
@@ -166,7 +166,7 @@ def _find_moves(
             moves |= {old[i]: new[j], new[j]: old[i]}
 
 
-def _extend_moves(rows: Sequence[Row | _Gap], moves: Moves) -> None:
+def _extend_moves(rows: Sequence[NodePair | _Gap], moves: Moves) -> None:
     """Let the neighbours of a moved node move with it, even if they are short or were reworded on the way."""
     sides = [side for row in rows if isinstance(row, _Gap) for side in row]
     for step in (1, -1):
@@ -183,14 +183,14 @@ def _extend_moves(rows: Sequence[Row | _Gap], moves: Moves) -> None:
                 old, new = following.get(old), following.get(new)
 
 
-def _twins(old: Sequence[Node], new: Sequence[Node]) -> list[Match]:
+def _twins(old: Sequence[Node], new: Sequence[Node]) -> list[IndexPair]:
     places: defaultdict[str, list[int]] = defaultdict(list)
     for j in reversed(range(len(new))):
         places[new[j].key].append(j)
     return [(i, places[node.key].pop()) for i, node in enumerate(old) if places[node.key]]
 
 
-def _likeliest(old: Sequence[Node], new: Sequence[Node], least: float) -> list[Match]:
+def _likeliest(old: Sequence[Node], new: Sequence[Node], least: float) -> list[IndexPair]:
     """Pair nodes off, the most alike first and then the nearest."""
     scored = []
     for i, j in _candidates(old, new):
@@ -206,7 +206,7 @@ def _likeliest(old: Sequence[Node], new: Sequence[Node], least: float) -> list[M
     return sorted(partner.items())
 
 
-def _candidates(old: Sequence[Node], new: Sequence[Node]) -> Iterator[Match]:
+def _candidates(old: Sequence[Node], new: Sequence[Node]) -> Iterator[IndexPair]:
     """Yield the pairs worth scoring: those that share the most rare words, and those in the same position."""
     having = defaultdict(list)
     for j, node in enumerate(new):
@@ -255,7 +255,7 @@ def _reflowed(gap: _Gap, moves: Moves) -> _Pairs:
         for side in gap
     )
     matches = common([word for word, _ in old], [word for word, _ in new])
-    shared: Counter[Match] = Counter()
+    shared: Counter[IndexPair] = Counter()
     for _, run in groupby(enumerate(matches), lambda each: (each[1][0] - each[0], each[1][1] - each[0])):
         phrase = [(old[a][1], new[b][1]) for _, (a, b) in run]
         if len(phrase) >= _PHRASE:

@@ -4,17 +4,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 from ...errors import BisectError
-from .bonds import find_bonds
+from .dependencies import find_dependencies
 from .describe import describe, describe_endings, position
-from .files import File
+from .edits import EditScript
+from .files import ChangedFile
 from .hunk import Hunk, HunkId
-from .ledger import Ledger
 from .moves import join_moves
 from .partition import partition
 from .patch import unified_diff
 from .subsets import Subset, parse_subset
 from .syntax import logic_words, variables
-from .validity import Check, Group
+from .validity import Group, Validator
 
 Files = Mapping[str, str]
 
@@ -23,7 +23,7 @@ MAX_CHARACTERS = 2_000_000
 _TRIAL_CHARACTERS, _FEWEST_TRIALS, _MOST_TRIALS = 1_500_000, 16, 128
 
 
-def split_change(good: Files, bad: Files, *, split_moves: bool = False) -> "Change":
+def split_change(good: Files, bad: Files, *, split_moves: bool = False) -> "TextChange":
     """Split the change between two versions of a prompt into hunks.
 
     Args:
@@ -42,20 +42,20 @@ def split_change(good: Files, bad: Files, *, split_moves: bool = False) -> "Chan
                 f"The changed files hold {sum(sizes.values()):,} characters in the {end} version, and the limit is "
                 f"{MAX_CHARACTERS:,}. The largest is {max(sizes, key=sizes.__getitem__)}. Name only the prompt's files."
             )
-    ledger = Ledger(split_moves)
+    script = EditScript(split_moves)
     try:
-        files = [File(ledger, name, good.get(name), bad.get(name)) for name in names]
+        files = [ChangedFile(script, name, good.get(name), bad.get(name)) for name in names]
     except RecursionError:
         raise BisectError(
-            f"{ledger.file} is nested too deeply to split. Give it a .txt name to have it split as plain text."
+            f"{script.file} is nested too deeply to split. Give it a .txt name to have it split as plain text."
         ) from None
     if not split_moves:
-        join_moves(ledger, files)
-    ledger.bonds += list(find_bonds(ledger, files))
-    return Change(good, bad, ledger, files)
+        join_moves(script, files)
+    script.inseparable += list(find_dependencies(script, files))
+    return TextChange(good, bad, script, files)
 
 
-class Change:
+class TextChange:
     """The hunks between two versions of a prompt, and the text of any subset of them. Made by `split_change`.
 
     Attributes:
@@ -66,22 +66,22 @@ class Change:
         warnings: What a user should know before trusting a subset.
     """
 
-    def __init__(self, good: Files, bad: Files, ledger: Ledger, files: Sequence[File]) -> None:
+    def __init__(self, good: Files, bad: Files, script: EditScript, files: Sequence[ChangedFile]) -> None:
         self.good: Files = dict(good)
         self.bad: Files = dict(bad)
-        self._ledger = ledger
+        self._script = script
         self._files = {file.name: file for file in files}
-        self._checks = [Check(guard) for guard in ledger.guards]
+        self._checks = script.validators
         size = sum(max(len(file.good.text), len(file.bad.text)) for file in files)
         self._trials = min(max(_TRIAL_CHARACTERS // (size or 1), _FEWEST_TRIALS), _MOST_TRIALS)
         self._edits: dict[HunkId, Group] = {}
         self._parts: dict[int, tuple[Hunk, ...]] = {}
-        self._bonded = _by_edit(partition(range(ledger.next), ledger.bonds))
+        self._inseparable = _by_edit(partition(range(script.next), script.inseparable))
 
-        hunks = self._describe(self._settle(self._gather(), self._checks, [set()]))
+        hunks = self._describe(self._merge_until_valid(self._gather(), self._checks, [set()]))
         # Last, so that the other hunks have the numbers that they would have without it.
         self._endings_hunk = len(hunks) + 1
-        if restyled := [file for file in files if file.endings_differ]:
+        if restyled := next((file for file in files if file.endings_differ), None):
             hunks += (describe_endings(self._endings_hunk, restyled),)
             self._edits[self._endings_hunk] = []
         self.hunks = hunks
@@ -101,9 +101,11 @@ class Change:
         """Return a hunk's sentences, items or word groups, with ids such as "11.2". Empty if it cannot be divided."""
         if hunk_id not in self._parts:
             edits = self._applied([hunk_id])
-            groups = _groups_of(edits, self._bonded)
-            if len(groups) > 1 and self._fragile:
-                groups = self._settle(groups, self._fragile, [set(), set(self._bonded) - edits])
+            groups = _groups_of(edits, self._inseparable)
+            if len(groups) > 1 and self._checks_for_parts:
+                groups = self._merge_until_valid(
+                    groups, self._checks_for_parts, [set(), set(self._inseparable) - edits]
+                )
             self._parts[hunk_id] = self._describe(groups, hunk_id) if len(groups) > 1 else ()
         return self._parts[hunk_id]
 
@@ -134,36 +136,38 @@ class Change:
 
     def _gather(self) -> list[Group]:
         """Return the edits of each hunk, with all the mere whitespace of a file in one."""
-        ledger = self._ledger
+        script = self._script
         groups = []
         whitespace: dict[str, Group] = {}
-        for group in partition(range(ledger.next), [*ledger.groups, *ledger.bonds]):
-            if all(ledger.edits[edit].kind == "whitespace" for edit in group):
-                whitespace.setdefault(ledger.edits[group[0]].file, []).extend(group)
+        for group in partition(range(script.next), [*script.groups, *script.inseparable]):
+            if all(script.edits[edit].kind == "whitespace" for edit in group):
+                whitespace.setdefault(script.edits[group[0]].file, []).extend(group)
             else:
                 groups.append(group)
         return [*groups, *whitespace.values()]
 
     @cached_property
-    def _fragile(self) -> list[Check]:
+    def _checks_for_parts(self) -> list[Validator]:
         """The checks that parts can fail. Trying the parts of all hunks at once spares a parse for each hunk."""
         return [
             check
             for check in self._checks
-            if not check.passes(_groups_of(check.guard.edits, self._bonded), 2 * self._trials)
+            if not check.passes(_groups_of(check.edits, self._inseparable), 2 * self._trials)
         ]
 
-    def _settle(self, groups: Sequence[Group], checks: Sequence[Check], backgrounds: Sequence[set[int]]) -> list[Group]:
+    def _merge_until_valid(
+        self, groups: Sequence[Group], checks: Sequence[Validator], backgrounds: Sequence[set[int]]
+    ) -> list[Group]:
         """Merge groups until their subsets are valid, with each background of other edits applied."""
         group_of = _by_edit(groups)
         for check in checks:
             for background in backgrounds:
-                inside = _groups_of(check.guard.edits, group_of)
-                group_of |= _by_edit(check.settle(inside, background, self._trials))
+                inside = _groups_of(check.edits, group_of)
+                group_of |= _by_edit(check.merge_until_valid(inside, background, self._trials))
         return _groups_of(group_of, group_of)
 
     def _describe(self, groups: Sequence[Group], parent: int | None = None) -> tuple[Hunk, ...]:
-        edits = self._ledger.edits
+        edits = self._script.edits
         hunks = []
         for number, group in enumerate(sorted(groups, key=lambda group: position([edits[n] for n in group])), 1):
             hunk_id = number if parent is None else f"{parent}.{number}"

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from .files import File, Version
-from .hunk import Hunk, HunkId, Kind, Span
-from .ledger import Edit, Place
+from .edits import Edit, Place
+from .files import ChangedFile, FileVersion
+from .hunk import Hunk, HunkId, Kind
 from .text import Passage, unescape
 
 # How many characters of context are shown on each side of an edit, at most.
@@ -16,7 +16,7 @@ _WHITESPACE_CONTEXT = 20
 _SEPARATOR = re.compile(r"[\s,]*")
 
 
-def describe(hunk_id: HunkId, edits: Sequence[Edit], files: Mapping[str, File]) -> Hunk:
+def describe(hunk_id: HunkId, edits: Sequence[Edit], files: Mapping[str, ChangedFile]) -> Hunk:
     """Return the hunk, or the part of one, that consists of these edits."""
     kinds = {edit.kind for edit in edits} - {"whitespace"} or {"whitespace"}
     kind: Kind = "code" if "code" in kinds else kinds.pop() if len(kinds) == 1 else "reword"
@@ -24,8 +24,7 @@ def describe(hunk_id: HunkId, edits: Sequence[Edit], files: Mapping[str, File]) 
     lead = _lead(edits)
     file = files[lead.file]
     whole = _whole_units(edits)
-    owned = [(edit.file, place) for edit in edits for place in _owned(edit, whole)]
-    places = [place for name, place in owned if name == lead.file]
+    places = [place for edit in edits if edit.file == lead.file for place in _owned(edit, whole)]
     excerpts = _excerpts([edit for edit in edits if edit.kind != "whitespace"] or edits, whole)
     before = _join((each.place.good, each.before) for each in excerpts)
     after = _join((each.place.bad, each.after) for each in excerpts)
@@ -37,20 +36,18 @@ def describe(hunk_id: HunkId, edits: Sequence[Edit], files: Mapping[str, File]) 
         heading=lead.heading or None,
         before=before,
         after=after,
-        spans=tuple(_span(files[name], place) for name, place in owned),
         good_lines=_lines(file.good, (place.good for place in places)),
         bad_lines=_lines(file.bad, (place.bad for place in places)),
     )
 
 
-def describe_endings(hunk_id: HunkId, files: Sequence[File]) -> Hunk:
-    """Return the hunk that changes these files' line endings or BOM."""
-    good, bad = files[0].good, files[0].bad
+def describe_endings(hunk_id: HunkId, file: ChangedFile) -> Hunk:
+    """Return the hunk that changes the line endings or BOM of this file, and of any later ones."""
+    good, bad = file.good, file.bad
     sample = good.text.partition("\n")[0][:_WHITESPACE_CONTEXT] + "\n"
-    spans = tuple(Span(file.name, 0, _endings_end(file, file.good), 0, _endings_end(file, file.bad)) for file in files)
     heading = " and ".join(["line endings"] * (good.crlf != bad.crlf) + ["byte order mark"] * (good.bom != bad.bom))
     shown = good.restore(sample), bad.restore(sample)
-    return Hunk(hunk_id, "whitespace", files[0].name, 1, heading, *shown, spans, (1,), (1,))
+    return Hunk(hunk_id, "whitespace", file.name, 1, heading, *shown, (1,), (1,))
 
 
 def position(edits: Sequence[Edit]) -> tuple[str, int, int, int]:
@@ -66,10 +63,6 @@ def _lead(edits: Sequence[Edit]) -> Edit:
 def _order(edit: Edit) -> tuple[str, int, int, int]:
     good, bad = edit.places[0]
     return edit.file, bad.extent[0], edit.kind not in ("delete", "move"), good.extent[0]
-
-
-def _endings_end(file: File, version: Version) -> int:
-    return version.original(len(version.text) if file.good.crlf != file.bad.crlf else 0)
 
 
 def _whole_units(edits: Sequence[Edit]) -> dict[Edit, Place | None]:
@@ -90,11 +83,7 @@ def _owned(edit: Edit, whole: Mapping[Edit, Place | None]) -> list[Place]:
     return [place] if (place := whole[edit]) else []
 
 
-def _span(file: File, place: Place) -> Span:
-    return Span(file.name, *map(file.good.original, place.good.extent), *map(file.bad.original, place.bad.extent))
-
-
-def _lines(version: Version, passages: Iterable[Passage]) -> tuple[int, ...]:
+def _lines(version: FileVersion, passages: Iterable[Passage]) -> tuple[int, ...]:
     lines: set[int] = set()
     for passage in passages:
         start, end = passage.extent

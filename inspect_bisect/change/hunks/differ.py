@@ -1,4 +1,4 @@
-"""Compare two trees, giving a template and entering its edits in the ledger."""
+"""Compare two trees, giving a template and entering its edits in the edit script."""
 
 import re
 from collections.abc import Sequence
@@ -6,16 +6,16 @@ from itertools import accumulate
 
 from . import prose
 from .align import align, likeness
+from .edits import EditScript, Place, switch
 from .hunk import Kind
-from .ledger import Ledger, Place, switch
-from .matching import between, common
+from .matching import differing
 from .one_sided import LONG
+from .sentence import diff_words
 from .siblings import Siblings
-from .syntax import watch
+from .syntax import keep_valid
 from .template import Indented, Template
 from .text import Passage, pieces, squeeze
 from .tree import Node
-from .wording import diff_words
 
 _REWRITTEN = 0.5
 _FEW = 3
@@ -25,42 +25,42 @@ _QUOTING_MATTERS = re.compile(r"[\\'\"#:{}\n]")
 class Differ:
     """Compares nodes that are versions of each other."""
 
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
+    def __init__(self, script: EditScript) -> None:
+        self._script = script
 
     def diff(self, good: Node, bad: Node) -> Template:
         """Return the template of the nodes' body."""
         if good.body.raw == bad.body.raw:
             return good.body.raw
-        first = self._ledger.next
+        first = self._script.next
         template = self._by_shape(good, bad)
-        edits = self._ledger.since(first)
+        edits = self._script.since(first)
         if good.role == bad.role == "example":
             self._keep_example_whole(good, bad, edits)
         elif bad.shape == "line" and _rewritten(good, bad):
-            self._ledger.groups.append(edits)
+            self._script.groups.append(edits)
         return template
 
     def _by_shape(self, good: Node, bad: Node) -> Template:
         if good.shape == "sentence":
-            return diff_words(self._ledger, good, bad)
+            return diff_words(self._script, good, bad)
         if good.is_prose and good.shape != bad.shape:
             good, bad = (prose.line(node.body, node.heading, marked=False) for node in (good, bad))
         if good.is_prose or (good.shape == bad.shape == "list" and good.joiner == bad.joiner):
             if good.children or bad.children:
-                return Siblings(self._ledger, self.diff, good, bad).template()
-            return self._ledger.replace(good.body, bad.body, bad.heading)
+                return Siblings(self._script, self.diff, good, bad).template()
+            return self._script.replace(good.body, bad.body, bad.heading)
         return self._fixed(good, bad)
 
     def _keep_example_whole(self, good: Node, bad: Node, edits: range) -> None:
         """Make an example one hunk. A new question with the old answer would be an example that nobody wrote."""
-        ledger = self._ledger
-        worded = [edit for edit in edits if ledger.edits[edit].kind != "whitespace"]
+        script = self._script
+        worded = [edit for edit in edits if script.edits[edit].kind != "whitespace"]
         if worded:
             turns = [[squeeze(turn.passage.chars) for turn in node.children] for node in (good, bad)]
             one_turn = len(turns[0]) == len(turns[1]) and sum(a != b for a, b in zip(*turns, strict=True)) == 1
-            (ledger.groups if one_turn else ledger.bonds).append(worded)
-            ledger.show_whole(Place(good.passage, bad.passage), worded)
+            (script.groups if one_turn else script.inseparable).append(worded)
+            script.show_whole(Place(good.passage, bad.passage), worded)
 
     def _fixed(self, good: Node, bad: Node) -> Template:
         """Compare the children that both have. Everything around them, the frame, changes in one edit."""
@@ -91,22 +91,22 @@ class Differ:
         if all(squeeze(old.chars) == squeeze(new.chars) for old, new in changed):
             kind = "whitespace"
         places = [place for frame in changed for place in _differences(frame)]
-        return self._ledger.add(kind, node.heading, places, changed[0].good.text.whole())
+        return self._script.add(kind, node.heading, places, changed[0].good.text.whole())
 
     def _string(self, good: Passage, bad: Passage, key_path: str | None, frame_edit: int | None) -> Template:
         if good.raw == bad.raw:
             return good.raw
-        ledger = self._ledger
-        first = ledger.next
+        script = self._script
+        first = script.next
         body = self.diff(prose.document(good, key_path or ""), prose.document(bad, key_path or ""))
-        watch(ledger, body, first, key_path, [(good, False), (bad, True)])
+        keep_valid(script, body, first, key_path, [(good, False), (bad, True)])
         if frame_edit is not None and good.text.quoting != bad.text.quoting:
             # Plain words mean the same in any quotes. Escapes, line breaks and placeholders do not.
-            ledger.bonds.append([frame_edit, *filter(self._depends_on_quoting, ledger.since(first))])
+            script.inseparable.append([frame_edit, *filter(self._depends_on_quoting, script.since(first))])
         return body
 
     def _depends_on_quoting(self, number: int) -> bool:
-        edit = self._ledger.edits[number]
+        edit = self._script.edits[number]
         passages = [passage for place in edit.places for passage in place]
         if edit.kind != "reword" and "\n" in passages[0].text.chars + passages[1].text.chars:
             return True
@@ -150,5 +150,5 @@ def _differences(frame: Place) -> list[Place]:
     new = list(accumulate(map(len, new_pieces), initial=frame.bad.start))
     return [
         Place(frame.good.at(old[left.start], old[left.stop]), frame.bad.at(new[right.start], new[right.stop]))
-        for left, right in between(common(old_pieces, new_pieces), len(old_pieces), len(new_pieces))
+        for left, right in differing(old_pieces, new_pieces)
     ]

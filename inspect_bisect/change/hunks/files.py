@@ -6,20 +6,20 @@ from functools import cached_property
 from re import finditer
 
 from ...errors import BisectError
+from ...text_files import BOM
 from .differ import Differ
+from .edits import EditScript
 from .formats import format_of
-from .ledger import Guard, Ledger
 from .one_sided import OneSided
-from .syntax import watch
-from .template import Either, Shown, Template, render
+from .syntax import keep_valid
+from .template import Either, Presence, Template, render
 from .text import plain
 from .tree import Node
-
-BOM = "\ufeff"
+from .validity import Validator
 
 
 @dataclass(frozen=True)
-class Version:
+class FileVersion:
     """One version of a file, with its BOM and CRLF line endings set aside so that they do not colour the edits."""
 
     text: str
@@ -34,43 +34,39 @@ class Version:
         """Return the number of the line that an offset of `text` is in."""
         return bisect_left(self._line_ends, offset) + 1
 
-    def original(self, offset: int) -> int:
-        """Return where an offset of `text` is in the file as it was given."""
-        return self.bom + offset + (self.line(offset) - 1) * self.crlf
-
     @cached_property
     def _line_ends(self) -> list[int]:
         return [found.start() for found in finditer("\n", self.text)]
 
 
-class File:
+class ChangedFile:
     """A file that differs between the versions. One that is missing from a version counts as empty there.
 
     Attributes:
         presence: When the file exists, if it was added or removed.
     """
 
-    def __init__(self, ledger: Ledger, name: str, good: str | None, bad: str | None) -> None:
-        self.name = ledger.file = name
+    def __init__(self, script: EditScript, name: str, good: str | None, bad: str | None) -> None:
+        self.name = script.file = name
         self.good, self.bad = _versions(good, bad)
-        self.presence: Shown | None = None
-        first = ledger.next
+        self.presence: Presence | None = None
+        first = script.next
         checked: Template
         old = None if good is None else self._parse(self.good, "good")
         new = None if bad is None else self._parse(self.bad, "bad")
         self.trees = [(tree, tree is new) for tree in (old, new) if tree]
         tree, in_bad = self.trees[-1]
         if old and new:
-            self._template = checked = Differ(ledger).diff(old, new)
+            self._template = checked = Differ(script).diff(old, new)
         else:
-            self._template, self.presence = OneSided(ledger, plain(""), in_bad=in_bad).build(tree, alone=True)
-            ledger.groups.append(self.presence.edits)
+            self._template, self.presence = OneSided(script, plain(""), in_bad=in_bad).build(tree, alone=True)
+            script.groups.append(self.presence.edits)
             # A file that is not there is as valid as the whole one.
             checked = Either(self.presence, self._template, tree.passage.raw)
         if tree.is_prose:
-            watch(ledger, checked, first, None, [(each.passage, side) for each, side in self.trees])
+            keep_valid(script, checked, first, None, [(each.passage, side) for each, side in self.trees])
         else:
-            ledger.guards.append(Guard(name, checked, format_of(name).find_faults, ledger.since(first)))
+            script.validators.append(Validator(name, checked, format_of(name).find_faults, script.since(first)))
 
     @property
     def endings_differ(self) -> bool:
@@ -82,25 +78,25 @@ class File:
             return None
         return (self.bad if bad_endings else self.good).restore(render(self._template, applied))
 
-    def _parse(self, version: Version, end: str) -> Node:
-        try:
-            return format_of(self.name).parse(version.text)
-        except ValueError as error:
+    def _parse(self, version: FileVersion, end: str) -> Node:
+        parse, find_faults = format_of(self.name)
+        if cause := find_faults(version.text).get("syntax"):
             raise BisectError(
-                f"The {end} version of {self.name} does not parse: {error}. "
+                f"The {end} version of {self.name} does not parse: {cause}. "
                 "Fix it, or give it a .txt name to have it split as plain text."
-            ) from error
+            )
+        return parse(version.text)
 
 
-def _versions(good: str | None, bad: str | None) -> tuple[Version, Version]:
+def _versions(good: str | None, bad: str | None) -> tuple[FileVersion, FileVersion]:
     texts = good or "", bad or ""
     # With mixed line endings there is nothing to set aside: each CR is whitespace like any other.
     uniform = all(text.count("\r\n") in (0, text.count("\n")) for text in texts)
 
-    def version(own: str | None, other: str) -> Version:
+    def version(own: str | None, other: str) -> FileVersion:
         text = own or ""
         crlf = uniform and "\r\n" in (text if "\n" in text else other)
         clean = (text.replace("\r\n", "\n") if crlf else text).removeprefix(BOM)
-        return Version(clean, (other if own is None else own).startswith(BOM), crlf)
+        return FileVersion(clean, (other if own is None else own).startswith(BOM), crlf)
 
     return version(good, texts[1]), version(bad, texts[0])

@@ -4,23 +4,12 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from .matching import between, common
+from .matching import differing
 from .text import pieces
 
 HunkId = int | str
 Kind = Literal["insert", "delete", "reword", "move", "whitespace", "code"]
 Mark = Literal["same", "removed", "added"]
-
-
-@dataclass(frozen=True)
-class Span:
-    """Text that a hunk owns, as character offsets into both versions of a file. One side may be empty."""
-
-    file: str
-    good_start: int
-    good_end: int
-    bad_start: int
-    bad_end: int
 
 
 @dataclass(frozen=True)
@@ -35,7 +24,6 @@ class Hunk:
         heading: The nearest heading, key path or variable name.
         before: The good text, with enough of its sentence to be understood. Empty for an insertion.
         after: The same text with this hunk alone applied. Empty for a deletion.
-        spans: The text that it owns.
         good_lines: The lines of `file` that it touches in the good version, from 1.
         bad_lines: Likewise in the bad version.
     """
@@ -47,7 +35,6 @@ class Hunk:
     heading: str | None
     before: str
     after: str
-    spans: tuple[Span, ...]
     good_lines: tuple[int, ...]
     bad_lines: tuple[int, ...]
 
@@ -55,7 +42,7 @@ class Hunk:
         """Return the runs that spell `before` (same and removed) and `after` (same and added)."""
         old, new = pieces(self.before), pieces(self.after)
         changes: list[tuple[range, range]] = []
-        for removed, added in between(common(old, new), len(old), len(new)):
+        for removed, added in differing(old, new):
             # A lone space between two changed words reads better as part of one change.
             if changes and old[changes[-1][0].stop : removed.start] == [" "] and self.kind != "whitespace":
                 earlier = changes.pop()

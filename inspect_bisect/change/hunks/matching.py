@@ -1,21 +1,29 @@
-"""Find what two sequences have in common, in close to linear time even when they repeat themselves."""
+"""Find what two sequences have in common, in close to linear time even when they repeat themselves.
+
+difflib takes quadratic time on such text.
+"""
 
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 
-Match = tuple[int, int]
+IndexPair = tuple[int, int]
 
 _ANCHOR_DEPTH = 6
 _LOOKAHEAD = 8
 
 
-def common(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Match]:
+def common(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[IndexPair]:
     """Return the positions of equal items, rising on both sides."""
     return list(_common(old, new, 0, 0, _ANCHOR_DEPTH))
 
 
-def between(matches: Sequence[Match], old_length: int, new_length: int) -> Iterator[tuple[range, range]]:
+def differing(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[tuple[range, range]]:
+    """Yield each stretch of `old` that `new` lacks, with the stretch of `new` that stands in its place."""
+    return between(common(old, new), len(old), len(new))
+
+
+def between(matches: Sequence[IndexPair], old_length: int, new_length: int) -> Iterator[tuple[range, range]]:
     """Yield the stretches that the matches leave out, unless empty on both sides."""
     i = j = 0
     for next_i, next_j in [*matches, (old_length, new_length)]:
@@ -24,11 +32,11 @@ def between(matches: Sequence[Match], old_length: int, new_length: int) -> Itera
         i, j = next_i + 1, next_j + 1
 
 
-def in_order(matches: Sequence[Match]) -> list[Match]:
+def in_order(matches: Sequence[IndexPair]) -> list[IndexPair]:
     """Keep as many one-to-one matches as can be kept without any two crossing."""
     tails: list[int] = []
-    ends: list[Match] = []
-    previous: dict[Match, Match | None] = {}
+    ends: list[IndexPair] = []
+    previous: dict[IndexPair, IndexPair | None] = {}
     for match in sorted(matches):
         length = bisect_left(tails, match[1])
         previous[match] = ends[length - 1] if length else None
@@ -42,7 +50,7 @@ def in_order(matches: Sequence[Match]) -> list[Match]:
     return chain[::-1]
 
 
-def _common(old: Sequence[Hashable], new: Sequence[Hashable], i: int, j: int, depth: int) -> Iterator[Match]:
+def _common(old: Sequence[Hashable], new: Sequence[Hashable], i: int, j: int, depth: int) -> Iterator[IndexPair]:
     """Patience diff: match both ends, then items that occur once on each side, then what lies between those."""
     shorter = min(len(old), len(new))
     head = next((n for n in range(shorter) if old[n] != new[n]), shorter)
@@ -61,7 +69,7 @@ def _common(old: Sequence[Hashable], new: Sequence[Hashable], i: int, j: int, de
     yield from ((i + len(old) + n, j + len(new) + n) for n in range(tail))
 
 
-def _anchors(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Match]:
+def _anchors(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[IndexPair]:
     old_counts, new_counts = Counter(old), Counter(new)
     place = {item: j for j, item in enumerate(new) if new_counts[item] == 1}
     anchors = in_order([(i, place[item]) for i, item in enumerate(old) if old_counts[item] == 1 and item in place])
@@ -69,7 +77,7 @@ def _anchors(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Match]:
     return anchors if len(anchors) * 50 >= (old_counts & new_counts).total() else []
 
 
-def _walk(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[Match]:
+def _walk(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[IndexPair]:
     """Step through both sides, and after each difference resume at a near place where they agree."""
     i = j = 0
     while i < len(old) and j < len(new):
@@ -82,8 +90,8 @@ def _walk(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[Match]:
         i, j = i + 1, j + 1
 
 
-def _resume(old: Sequence[Hashable], new: Sequence[Hashable], i: int, j: int) -> Match | None:
-    def merit(match: Match) -> tuple[int, int]:
+def _resume(old: Sequence[Hashable], new: Sequence[Hashable], i: int, j: int) -> IndexPair | None:
+    def merit(match: IndexPair) -> tuple[int, int]:
         a, b = match
         ahead = zip(old[a : a + _LOOKAHEAD], new[b : b + _LOOKAHEAD], strict=False)
         agreed = next((n for n, (x, y) in enumerate(ahead) if x != y), _LOOKAHEAD)

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from .align import Row
+from .align import NodePair
 from .partition import partition
 from .template import Number
 from .text import squeeze
@@ -24,7 +24,7 @@ def style(node: Node) -> str:
     return re.sub(r"\b[a-z](?=[.)])", "a", re.sub(r"[0-9]+", "0", squeeze(node.marker.chars)))
 
 
-def counters(rows: Sequence[Row]) -> dict[int, Number]:
+def counters(rows: Sequence[NodePair]) -> dict[int, Number]:
     """Return the counter for each row of a list that runs 1, 2, 3 from the same start in both versions."""
     runs = [_runs([row.good for row in rows]), _runs([row.bad for row in rows])]
     found: dict[int, Number] = {}
@@ -39,7 +39,7 @@ def counters(rows: Sequence[Row]) -> dict[int, Number]:
     return found
 
 
-def _are_names(rows: Sequence[Row]) -> bool:
+def _are_names(rows: Sequence[NodePair]) -> bool:
     """Say whether these are labels such as "Rule 7" that the change left alone. Other text may refer to them."""
     worded = any(re.search("[A-Za-z]{3}", node.marker.chars) for node in rows[0] if node)
     return worded and all(good.marker.chars == bad.marker.chars for good, bad in rows if good and bad)

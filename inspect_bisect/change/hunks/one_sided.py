@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from . import prose
+from .edits import EditScript, Place
 from .hunk import Kind
-from .ledger import Ledger, Place
-from .syntax import block_depth, watch
-from .template import Indented, Joined, Shown, Slot, Template
+from .syntax import block_depth, keep_valid
+from .template import Indented, Joined, Presence, Slot, Template
 from .text import Passage, length
 from .tree import Node
 
@@ -98,30 +98,30 @@ def _indentation(node: Node) -> int:
 class OneSided:
     """Builds templates for nodes that are inserted at one point of the other version, or deleted from there."""
 
-    def __init__(self, ledger: Ledger, point: Passage, *, in_bad: bool) -> None:
-        self._ledger = ledger
+    def __init__(self, script: EditScript, point: Passage, *, in_bad: bool) -> None:
+        self._script = script
         self._point = point
         self._in_bad = in_bad
 
-    def build(self, node: Node, *, alone: bool) -> tuple[Template, Shown]:
+    def build(self, node: Node, *, alone: bool) -> tuple[Template, Presence]:
         """Return the template of a node's body, and when to show it.
 
         Args:
             node: What was inserted or deleted.
             alone: It is a hunk by itself, so if it is a single sentence, its parts are clauses.
         """
-        first = self._ledger.next
+        first = self._script.next
         body, shown = self._item(node, alone)
-        self._ledger.show_whole(self._place(node.passage), self._ledger.since(first))
+        self._script.show_whole(self._place(node.passage), self._script.since(first))
         return body, shown
 
-    def _item(self, node: Node, alone: bool = False) -> tuple[Template, Shown]:
-        first = self._ledger.next
+    def _item(self, node: Node, alone: bool = False) -> tuple[Template, Presence]:
+        first = self._script.next
         body = self._divided(node, alone)
-        if self._ledger.next == first:
+        if self._script.next == first:
             kind: Kind = "code" if node.role == "code" else "insert" if self._in_bad else "delete"
-            self._ledger.add(kind, node.heading, [self._place(node.passage)])
-        return body, Shown(self._ledger.since(first), self._in_bad)
+            self._script.add(kind, node.heading, [self._place(node.passage)])
+        return body, Presence(self._script.since(first), self._in_bad)
 
     def _divided(self, node: Node, alone: bool) -> Template:
         """Give each piece that can be left out an edit. What holds the pieces stays for as long as any does."""
@@ -150,9 +150,9 @@ class OneSided:
         return Joined(slots)
 
     def _string(self, node: Node, content: Passage, alone: bool) -> Template:
-        first = self._ledger.next
+        first = self._script.next
         body = self._divided(prose.document(content, node.heading or ""), alone)
-        watch(self._ledger, body, first, node.heading, [(content, self._in_bad)])
+        keep_valid(self._script, body, first, node.heading, [(content, self._in_bad)])
         head, tail = node.passage.around(node.passage.at(*content.extent))
         return [head.raw, Indented(body, content.text.indent) if content.text.indent else body, tail.raw]
 

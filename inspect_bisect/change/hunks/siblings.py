@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from itertools import groupby
 
-from .align import Row, align
-from .ledger import Ledger, Place
+from .align import NodePair, align
+from .edits import EditScript, Place
 from .numbering import counters, number_span, style
 from .one_sided import LONG, OneSided, fallback_for, paragraphs
-from .template import Either, Joined, Number, Shown, Slot, Template
+from .template import Either, Joined, Number, Presence, Slot, Template
 from .text import Passage
 from .tree import Node
 
@@ -20,15 +20,15 @@ _FINISHED = re.compile(r"[.!?。！？]\W*\Z")
 class Siblings:
     """Compares the children of one node's two versions."""
 
-    def __init__(self, ledger: Ledger, diff: Callable[[Node, Node], Template], good: Node, bad: Node) -> None:
-        self._ledger = ledger
+    def __init__(self, script: EditScript, diff: Callable[[Node, Node], Template], good: Node, bad: Node) -> None:
+        self._script = script
         self._diff = diff
         self._parents = good, bad
         self._rows, self._moves = align(good.children, bad.children)
-        if ledger.split_moves:
+        if script.split_moves:
             self._moves = {}
         self._counters = counters(self._rows)
-        self._bodies: dict[Node, tuple[Template, Shown | None]] = {}
+        self._bodies: dict[Node, tuple[Template, Presence | None]] = {}
         self._edits: dict[Node, Sequence[int]] = {}
         # By old and new style: the edits of each changed marker, and the first edit of the line that it marks.
         self._restyled: defaultdict[tuple[str, ...], list[tuple[list[int], list[int]]]] = defaultdict(list)
@@ -36,7 +36,7 @@ class Siblings:
     def template(self) -> Template:
         """Return the template of the node's body."""
         good, bad = self._parents
-        first = self._ledger.next
+        first = self._script.next
         self._add_moves()
         self._add_one_sided(_GOOD)
         self._add_one_sided(_BAD)
@@ -45,26 +45,26 @@ class Siblings:
         self._keep_punctuation()
         if not (good.children and bad.children):
             full, empty = (good, bad) if good.children else (bad, good)
-            shown = Shown(self._ledger.since(first), in_bad=full is bad)
+            shown = Presence(self._script.since(first), in_bad=full is bad)
             return Either(shown, [full.head.raw, joined, full.tail.raw], empty.body.raw)
         if bad.shape == "list" and not bad.head.chars and not any(all(row) for row in self._rows):
             # A list without brackets cannot be written empty.
-            self._ledger.bonds.append(
+            self._script.inseparable.append(
                 [self._edits[node][0] for row in (self._rows[0], self._rows[-1]) for node in row if node]
             )
         return [self._edge(good.head, bad.head, self._rows[0]), joined, self._edge(good.tail, bad.tail, self._rows[-1])]
 
-    def _edge(self, good: Passage, bad: Passage, beside: Row) -> Template:
+    def _edge(self, good: Passage, bad: Passage, beside: NodePair) -> Template:
         """Return the head or the tail. A final newline that came with a new last line is part of that hunk."""
-        first = self._ledger.next
+        first = self._script.next
         template = self._replace(good, bad, self._parents[_BAD])
-        spaces = [edit for edit in self._ledger.since(first) if self._ledger.edits[edit].kind == "whitespace"]
+        spaces = [edit for edit in self._script.since(first) if self._script.edits[edit].kind == "whitespace"]
         if not all(beside):
-            self._ledger.groups += ([self._edits[node][-1], *spaces] for node in beside if node)
+            self._script.groups += ([self._edits[node][-1], *spaces] for node in beside if node)
         return template
 
     def _replace(self, good: Passage, bad: Passage, near: Node) -> Template:
-        return self._ledger.replace(good, bad, near.heading)
+        return self._script.replace(good, bad, near.heading)
 
     def _add_moves(self) -> None:
         """Give each run of nodes that moved together one edit. Both of its places share one template."""
@@ -78,12 +78,12 @@ class Siblings:
                 continue
             source = self._moves[target]
             if last != (order[source] - 1, order[target] - 1):
-                edit = self._ledger.add("move", target.heading, [])
+                edit = self._script.add("move", target.heading, [])
             last = order[source], order[target]
-            self._ledger.edits[edit].places.append(Place(source.passage, target.passage))
+            self._script.edits[edit].places.append(Place(source.passage, target.passage))
             body = self._diff(source, target)
             for node in (source, target):
-                self._bodies[node] = body, Shown((edit,), in_bad=node is target)
+                self._bodies[node] = body, Presence((edit,), in_bad=node is target)
                 self._edits[node] = (edit,)
 
     def _add_one_sided(self, side: int) -> None:
@@ -102,14 +102,14 @@ class Siblings:
             run = [entry for entry in entries if entry]
             if not run:
                 continue
-            builder = OneSided(self._ledger, run[0][1], in_bad=side == _BAD)
+            builder = OneSided(self._script, run[0][1], in_bad=side == _BAD)
             for paragraph in paragraphs([node for node, _ in run]):
-                first = self._ledger.next
+                first = self._script.next
                 for node in paragraph:
                     body, shown = builder.build(node, alone=len(paragraph) == 1)
                     self._bodies[node], self._edits[node] = (body, shown), shown.edits
                 if not any(node.shape == "line" and len(node.children) > LONG for node in paragraph):
-                    self._ledger.groups.append(self._ledger.since(first))
+                    self._script.groups.append(self._script.since(first))
 
     def _slots(self) -> list[Slot]:
         slots = []
@@ -130,7 +130,7 @@ class Siblings:
         return slots
 
     def _separators(
-        self, row: Row, previous: Sequence[tuple[int, Node] | None], near: Node
+        self, row: NodePair, previous: Sequence[tuple[int, Node] | None], near: Node
     ) -> tuple[dict[int, Template], tuple[int, str]]:
         found = [
             (before[0], node.passage.at(before[1].passage.end, node.passage.start))
@@ -147,9 +147,9 @@ class Siblings:
         """Return the template of a child that both versions have. `renumbers` last added or took away a number."""
         if not counter and good.passage.raw == bad.passage.raw:
             return good.passage.raw
-        first = self._ledger.next
+        first = self._script.next
         body = self._diff(good, bad)
-        self._edits[bad] = inside = self._ledger.since(first)
+        self._edits[bad] = inside = self._script.since(first)
         if counter:
             (good_lead, good_rest), (bad_lead, bad_rest) = _around_number(good), _around_number(bad)
             marker: Template = [
@@ -159,13 +159,13 @@ class Siblings:
             ]
         else:
             marker = self._replace(good.marker, bad.marker, bad)
-        changed = [edit for edit in self._ledger.since(inside.stop) if self._ledger.edits[edit].kind != "whitespace"]
+        changed = [edit for edit in self._script.since(inside.stop) if self._script.edits[edit].kind != "whitespace"]
         for edit in changed:
-            self._ledger.edits[edit].context = good.passage
-        reworded = [edit for edit in inside if self._ledger.edits[edit].kind != "whitespace"]
+            self._script.edits[edit].context = good.passage
+        reworded = [edit for edit in inside if self._script.edits[edit].kind != "whitespace"]
         styles = style(good), style(bad)
         if changed and styles[_GOOD] == styles[_BAD] and renumbers:
-            self._ledger.bonds.append([renumbers[0], *changed])
+            self._script.inseparable.append([renumbers[0], *changed])
         elif changed:
             self._restyled[styles].append((changed, reworded[:1]))
         return [marker, body]
@@ -174,7 +174,7 @@ class Siblings:
         """Make one hunk of a new style of bullet or heading. If one line alone has it, it joins that line's edit."""
         for lines in self._restyled.values():
             markers = [edit for changed, _ in lines for edit in changed]
-            self._ledger.groups.append(markers if len(lines) > 1 else markers + lines[0][1])
+            self._script.groups.append(markers if len(lines) > 1 else markers + lines[0][1])
 
     def _keep_punctuation(self) -> None:
         """Bind the full stop that a sentence gained or lost to the sentences that needed it."""
@@ -183,12 +183,12 @@ class Siblings:
                 finished = [bool(_FINISHED.search(node.passage.chars[-5:])) for node in (good, bad)]
                 if finished[_GOOD] == finished[_BAD]:
                     continue
-                bond = [self._edits[bad][-1]]
+                together = [self._edits[bad][-1]]
                 for row in self._rows[index + 1 :]:
                     if all(row):
                         break
-                    bond += [edit for node in row if node for edit in self._edits[node]]
-                self._ledger.bonds.append(bond)
+                    together += [edit for node in row if node for edit in self._edits[node]]
+                self._script.inseparable.append(together)
 
 
 def _around_number(node: Node) -> tuple[Passage, Passage]:

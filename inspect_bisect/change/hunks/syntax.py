@@ -5,9 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from string import Formatter
 
-from .ledger import Faults, Guard, Ledger, Link
+from .edits import EditScript, Link
 from .template import Template
 from .text import TAG, Passage, unescape
+from .validity import Faults, Validator
 
 _BLOCKS = ("if", "for", "macro", "call", "filter", "block", "with", "autoescape", "trans", "raw")
 _STATEMENT = re.compile(r"\{%[-+]?\s*(\w+)((?:[^%]|%(?!\})){0,2000})%\}")
@@ -29,22 +30,22 @@ _VARIABLE = re.compile(
 _Delimiter = tuple[int, str, int]
 
 
-def watch(
-    ledger: Ledger, template: Template, first: int, key_path: str | None, versions: Sequence[tuple[Passage, bool]]
+def keep_valid(
+    script: EditScript, template: Template, first: int, key_path: str | None, versions: Sequence[tuple[Passage, bool]]
 ) -> None:
     """Have the syntax of a text kept valid under the edits from `first` on."""
-    if ledger.next == first:
+    if script.next == first:
         return
     escaped = False
     for passage, in_bad in versions:
         offsets = passage.text.offsets
-        ledger.links += (Link(ledger.file, in_bad, offsets[a], offsets[b]) for a, b in _partners(passage.chars))
+        script.links += (Link(script.file, in_bad, offsets[a], offsets[b]) for a, b in _partners(passage.chars))
         escaped = escaped or '"' in passage.text.quoting
     if not any(_BREAKABLE.search(passage.chars) for passage, _ in versions):
         return
-    label = f"{ledger.file} at {key_path}" if key_path else ledger.file
+    label = f"{script.file} at {key_path}" if key_path else script.file
     check = (lambda raw: find_faults(unescape(raw))) if escaped else find_faults
-    ledger.guards.append(Guard(label, template, check, ledger.since(first)))
+    script.validators.append(Validator(label, template, check, script.since(first)))
 
 
 def find_faults(text: str) -> Faults:

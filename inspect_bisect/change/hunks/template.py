@@ -12,7 +12,7 @@ from .text import INDENT
 Template: TypeAlias = "str | list[Template] | Either | Joined | Number | Indented"
 
 
-class Shown(NamedTuple):
+class Presence(NamedTuple):
     """The condition for text that one version alone has: any of its edits is on that version's side."""
 
     edits: Sequence[int]
@@ -26,7 +26,7 @@ class Shown(NamedTuple):
 class Either:
     """One text or another."""
 
-    condition: Shown
+    condition: Presence
     then: Template
     otherwise: Template
 
@@ -42,7 +42,7 @@ class Slot(NamedTuple):
     """
 
     body: Template
-    condition: Shown | None
+    condition: Presence | None
     separators: dict[int, Template]
     fallback: tuple[int, str]
 

@@ -1,16 +1,18 @@
 """Try subsets, and merge the edits that turn out to be invalid apart.
 
-The differ and the bonds already keep nearly every subset valid. This catches what only a parser can tell.
+The differ and the known dependencies already keep nearly every subset valid. This catches what only a parser can tell.
 """
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from random import Random
 
-from .ledger import Faults, Guard
-from .template import render
+from .template import Template, render
 
+# What is wrong with a text: a message by the name of the property that it lacks.
+Faults = Mapping[str, str]
 Group = list[int]
 _IsValid = Callable[[set[int]], bool]
 
@@ -18,17 +20,20 @@ _IsValid = Callable[[set[int]], bool]
 _PATIENCE = 40
 
 
-class Check:
-    """Holds renderings to the properties that both versions have."""
+@dataclass
+class Validator:
+    """Checks that a file or a string stays as valid as its two versions, whichever of its edits are applied."""
 
-    def __init__(self, guard: Guard) -> None:
-        self.guard = guard
+    label: str
+    template: Template
+    find_faults: Callable[[str], Faults]
+    edits: range
 
     def problem(self, applied: set[int]) -> str | None:
         """Say what is wrong when these edits are applied, if anything."""
         for name, message in self._faults(applied).items():
             if name not in self._tolerated:
-                return f"{self.guard.label}: {message}"
+                return f"{self.label}: {message}"
         return None
 
     def passes(self, groups: Sequence[Group], trials: int) -> bool:
@@ -36,7 +41,7 @@ class Check:
         subsets = _subsets(len(groups), trials)
         return not any(self.problem({edit for index in chosen for edit in groups[index]}) for chosen in subsets)
 
-    def settle(self, groups: Sequence[Group], others: set[int], trials: int) -> list[Group]:
+    def merge_until_valid(self, groups: Sequence[Group], others: set[int], trials: int) -> list[Group]:
         """Merge groups until every subset that is tried, on top of the other edits, is valid."""
         groups = list(groups)
         checks = 0
@@ -54,11 +59,11 @@ class Check:
         return groups
 
     def _faults(self, applied: set[int]) -> Faults:
-        return self.guard.find_faults(render(self.guard.template, applied))
+        return self.find_faults(render(self.template, applied))
 
     @cached_property
     def _tolerated(self) -> set[str]:
-        return {*self._faults(set()), *self._faults(set(self.guard.edits))}
+        return {*self._faults(set()), *self._faults(set(self.edits))}
 
 
 def _subsets(count: int, trials: int) -> Iterator[set[int]]:

@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from ...text_files import NotText
-from .differences import SAMPLE_INPUTS, SOLVER_STEP, SYSTEM_MESSAGE, TASK_ARG, Difference, task_facts
-from .files import DiskFile, files_on_disk, prompt_text
+from .differences import SAMPLE_INPUTS, SOLVER_STEP, SYSTEM_MESSAGE, TASK_ARG, LogDifference, task_facts
+from .files import files_on_disk, prompt_text
 from .logs import LoggedRun, LogPair
 from .requests import first_request
 
 _BETWEEN_PHRASES = re.compile(r"\{[^{}]*\}|[{}\n\ufeff]|^(?:user|assistant):", re.MULTILINE)
 
 
-def prompt_carriers(logs: LogPair) -> list[Difference]:
+def prompt_carriers(logs: LogPair) -> list[LogDifference]:
     """The differences whose values are, or name files that are, the text that changed in the requests."""
     runs = logs.good, logs.bad
     facts = [task_facts(run.log) for run in runs]
@@ -46,9 +46,8 @@ def _text_named(value: str, run: LoggedRun) -> str:
     # Inspect loads a task in the task file's folder.
     for path in (Path(run.task.rpartition("@")[0]).parent / value, Path(value)):
         if os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a prompt too long to be a name)
-            files = files_on_disk(path).values() if path.is_dir() else [DiskFile(path)]
             try:
-                return "\n".join(map(prompt_text, files))
+                return "\n".join(map(prompt_text, files_on_disk(path).values()))
             except NotText:
                 break
     return value

@@ -1,10 +1,11 @@
 """What differs between two logs besides the requests."""
 
 import json
-import re
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .samples import Matching
+from ...settings import DELIVERY_SETTINGS
+from ...store.redaction import masked
+from .samples import SampleMatching
 
 if TYPE_CHECKING:
     from inspect_ai.log import EvalLog
@@ -15,24 +16,10 @@ SYSTEM_MESSAGE = "configured system message"
 SAMPLE_INPUTS = "sample inputs"
 LIMITS = ("message_limit", "token_limit", "turn_limit", "time_limit", "working_limit", "cost_limit")
 
-# These change how a call is delivered, not what the model answers.
-_DELIVERY = (
-    "adaptive_connections",
-    "attempt_timeout",
-    "batch",
-    "cache",
-    "cache_prompt",
-    "max_connections",
-    "max_retries",
-    "stream_idle_timeout",
-    "timeout",
-)
-# Inspect redacts model arguments and headers when it logs them, but not the arguments of tasks, solvers or scorers.
-_SECRET = re.compile(r"api.?key|access.?key|secret|password|credential|authorization|(?<![a-z])token$", re.IGNORECASE)
 _SHOWN = 100
 
 
-class Difference(NamedTuple):
+class LogDifference(NamedTuple):
     """One thing that differs between two logs, with both values as short text."""
 
     what: str
@@ -45,20 +32,20 @@ def generate_config(log: "EvalLog") -> dict[str, Any]:
     return log.eval.model_generate_config.model_dump(exclude_none=True) | log.plan.config.model_dump(exclude_none=True)
 
 
-def model_differences(good: "EvalLog", bad: "EvalLog") -> list[Difference]:
+def model_differences(good: "EvalLog", bad: "EvalLog") -> list[LogDifference]:
     """Differences in the model under test and its settings."""
     return _compare(_model_facts(good), _model_facts(bad))
 
 
-def other_differences(good: "EvalLog", bad: "EvalLog", samples: Matching) -> list[Difference]:
+def other_differences(good: "EvalLog", bad: "EvalLog", samples: SampleMatching) -> list[LogDifference]:
     """Differences in the task, its data, its scorers and the packages."""
     differences = _compare(task_facts(good), task_facts(bad))
     if samples.only_good or samples.only_bad:
         shared = len(samples.same) + len(samples.reworded)
         counts = (f"{shared + own} cases, {own} only here" for own in (samples.only_good, samples.only_bad))
-        differences.append(Difference("data", *counts))
+        differences.append(LogDifference("data", *counts))
     if samples.reworded:
-        differences.append(Difference(SAMPLE_INPUTS, "as they were", f"{len(samples.reworded)} reworded alike"))
+        differences.append(LogDifference(SAMPLE_INPUTS, "as they were", f"{len(samples.reworded)} reworded alike"))
     return differences
 
 
@@ -86,7 +73,8 @@ def task_facts(log: "EvalLog") -> dict[str, Any]:
 
 def _model_facts(log: "EvalLog") -> dict[str, Any]:
     spec = log.eval.model_dump(mode="json", include={"model_base_url", "model_args"})
-    settings = {key: value for key, value in generate_config(log).items() if key not in (*_DELIVERY, "system_message")}
+    ignored = {*DELIVERY_SETTINGS, "system_message"}
+    settings = {key: value for key, value in generate_config(log).items() if key not in ignored}
     return {
         "model": log.eval.model,
         "model served": sorted({sample.output.model for sample in log.samples or [] if sample.output.choices}),
@@ -103,24 +91,16 @@ def _flatten(prefix: str, values: dict[str, Any]) -> dict[str, Any]:
     return flat
 
 
-def _compare(good: dict[str, Any], bad: dict[str, Any]) -> list[Difference]:
+def _compare(good: dict[str, Any], bad: dict[str, Any]) -> list[LogDifference]:
     names = [name for name in good | bad if good.get(name) != bad.get(name)]
     if "model served" in names and ("model" in names or not (good["model served"] and bad["model served"])):
         names.remove("model served")
-    return [Difference(name, _show(name, good.get(name)), _show(name, bad.get(name))) for name in names]
+    return [LogDifference(name, _show(name, good.get(name)), _show(name, bad.get(name))) for name in names]
 
 
 def _show(name: str, value: Any) -> str:
     if value is None:
         return "not set"
-    shown = _without_secrets(name, value)
+    shown = masked(name, value)
     text = shown if isinstance(shown, str) and shown.isprintable() else json.dumps(shown, ensure_ascii=False)
     return text if len(text) <= _SHOWN else f"{text[: _SHOWN - 1]}…"
-
-
-def _without_secrets(name: str, value: Any) -> Any:
-    if _SECRET.search(name):
-        return "<redacted>"
-    if isinstance(value, dict):
-        return {key: _without_secrets(str(key), item) for key, item in value.items()}
-    return [_without_secrets("", item) for item in value] if isinstance(value, list) else value

@@ -13,18 +13,9 @@ class GitError(BisectError):
 
 
 def git(*args: str, cwd: Path, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
-    """Run git and return its exact output.
+    """Run git and return its exact output. `env` is added to the environment.
 
     Pass a user's revision through `resolve_commit` first, and put paths after `--`.
-
-    Args:
-        *args: The subcommand and its arguments.
-        cwd: Where to run.
-        stdin: Its standard input.
-        env: Variables to add to the environment.
-
-    Raises:
-        GitError: With git's own message.
     """
     try:
         done = subprocess.run(

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...errors import BisectError
-from .differences import LIMITS, Difference, generate_config, model_differences, other_differences
+from .differences import LIMITS, LogDifference, generate_config, model_differences, other_differences
 from .samples import match_samples
 
 if TYPE_CHECKING:
@@ -26,7 +26,6 @@ class LoggedRun:
         task: A registry name or `file@name`, as `inspect eval` takes it from the current folder.
         task_args: The arguments that were passed to the task.
         solver: The `--solver` that replaced the task's own, if any.
-        solver_args: The arguments that were passed to that solver.
         model: The model under test.
         model_base_url: Its address, unless that came from the environment.
         model_args: Its arguments, without credentials.
@@ -41,7 +40,6 @@ class LoggedRun:
     task: str
     task_args: dict[str, Any]
     solver: str | None
-    solver_args: dict[str, Any]
     model: str
     model_base_url: str | None
     model_args: dict[str, Any]
@@ -54,18 +52,11 @@ class LoggedRun:
 
 @dataclass(frozen=True)
 class LogPair:
-    """A green and a red log.
-
-    Attributes:
-        good: The green run.
-        bad: The red run.
-        differences: Everything that differs besides the prompt.
-        model_changed: Whether the model under test or its settings differ.
-    """
+    """Two logs, what differs between them besides the prompt, and whether that includes the model or its settings."""
 
     good: LoggedRun
     bad: LoggedRun
-    differences: tuple[Difference, ...]
+    differences: tuple[LogDifference, ...]
     model_changed: bool
 
 
@@ -79,11 +70,7 @@ def is_log(spec: str) -> bool:
 
 
 def read_logs(good: str, bad: str) -> LogPair:
-    """Read two logs and compare how they were run, without recovering their prompts.
-
-    Raises:
-        BisectError: If either is not a readable Inspect log with samples.
-    """
+    """Read two logs and compare how they were run, without recovering their prompts."""
     before, after = _read_run(good), _read_run(bad)
     model = model_differences(before.log, after.log)
     rest = other_differences(before.log, after.log, match_samples(before.log, after.log))
@@ -97,13 +84,11 @@ def _read_run(spec: str) -> LoggedRun:
     if header.config.token_limit_type and "token_limit" in limits:
         limits["token_limit"] = f"{header.config.token_limit_type}:{limits['token_limit']}"
     name = header.task_registry_name or header.task
-    file, _, solver = (header.solver or "").rpartition("@")
     return LoggedRun(
         path=Path(spec),
         task=f"{_find_file(header.task_file, Path(spec))}@{name}" if header.task_file else name,
         task_args=_replayable(header.task_args_passed),
-        solver=f"{_find_file(file, Path(spec))}@{solver}" if file else header.solver,
-        solver_args=header.solver_args_passed or {},
+        solver=header.solver,
         model=header.model,
         model_base_url=None if _REDACTED in str(header.model_base_url) else header.model_base_url,
         model_args=_replayable(header.model_args),

@@ -6,16 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from ...errors import BisectError
-from .files import DiskFile, File, files_in_commit, files_on_disk, is_skipped
+from .files import SourceFile, files_in_commit, files_on_disk, is_skipped
 from .git import resolve_commit, top_level
 
 # A colon inside braces belongs to the revision, as in `main@{yesterday 10:00}:prompt.md`.
 _REVISION_AND_PATH = re.compile(r"((?:[^:{]|\{[^}]*\})+):(.*)", re.DOTALL)
-_ITSELF = "."
 
 
 @dataclass(frozen=True)
-class Place:
+class Location:
     """A file or a folder.
 
     Attributes:
@@ -27,20 +26,20 @@ class Place:
 
     root: Path
     path: PurePosixPath
-    files: dict[str, File]
+    files: dict[str, SourceFile]
     commit: str | None = None
 
     @property
     def is_file(self) -> bool:
         """Whether it is one file and not a folder."""
-        return _ITSELF in self.files
+        return "." in self.files
 
     def name_of(self, file: str) -> str:
         """The path from `root` of a key of `files`."""
         return str(self.path / file)
 
 
-def locate(spec: str) -> Place:
+def locate(spec: str) -> Location:
     """Find a path or a `REV:path`. A path that exists wins."""
     if spec and Path(spec).exists():
         return _on_disk(Path(spec))
@@ -49,17 +48,16 @@ def locate(spec: str) -> Place:
     raise BisectError(f"There is no file or folder {spec!r}. Check the path, or write REV:path for a file in git.")
 
 
-def _on_disk(given: Path) -> Place:
+def _on_disk(given: Path) -> Location:
     path = given.resolve()  # `git apply` does not follow links.
     if not (path.is_file() or path.is_dir()):
         raise BisectError(f"{given} is a pipe or a device. Save the prompt to a file and name that.")
     here = Path.cwd().resolve()
     root = top_level(path if path.is_dir() else path.parent) or (here if path.is_relative_to(here) else path.parent)
-    files: dict[str, File] = files_on_disk(given) if path.is_dir() else {_ITSELF: DiskFile(given)}
-    return Place(root, PurePosixPath(path.relative_to(root).as_posix()), files)
+    return Location(root, PurePosixPath(path.relative_to(root).as_posix()), files_on_disk(given))
 
 
-def _in_commit(revision: str, given: str) -> Place:
+def _in_commit(revision: str, given: str) -> Location:
     here = Path.cwd().resolve()
     repo = top_level(here)
     if repo is None:
@@ -81,5 +79,5 @@ def _in_commit(revision: str, given: str) -> Place:
             "As in git, the path starts at the repository's top level unless it begins with ./"
         )
     files = {PurePosixPath(name).relative_to(path): file for name, file in found.items()}
-    kept: dict[str, File] = {str(name): file for name, file in files.items() if not any(map(is_skipped, name.parts))}
-    return Place(repo, path, kept, commit)
+    kept = {str(name): file for name, file in files.items() if not any(map(is_skipped, name.parts))}
+    return Location(repo, path, kept, commit)

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from inspect_ai.model import ChatMessage
 
 
-class Slot(NamedTuple):
+class TextPosition(NamedTuple):
     """A place in a request that holds text: its file's stem, and its position among those of that stem."""
 
     stem: str
@@ -19,7 +19,7 @@ class Slot(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Request:
+class LoggedRequest:
     """One request, taken apart.
 
     Attributes:
@@ -27,7 +27,7 @@ class Request:
         frame: Everything else that could be called prompt, by a name to show. No hunk can change these.
     """
 
-    texts: dict[Slot, str]
+    texts: dict[TextPosition, str]
     frame: dict[str, Any]
 
 
@@ -43,7 +43,7 @@ def model_calls(sample: "EvalSample", model: str) -> list["ModelEvent"]:
     return [call for call in calls if call.model == model and call.role is None] or calls
 
 
-def first_request(sample: "EvalSample", model: str) -> Request | None:
+def first_request(sample: "EvalSample", model: str) -> LoggedRequest | None:
     """The first request of a sample, or None if it made none."""
     calls = model_calls(sample, model)
     if not calls:
@@ -51,7 +51,7 @@ def first_request(sample: "EvalSample", model: str) -> Request | None:
     counts: Counter[str] = Counter()
     texts = {}
     for stem, text in _texts(calls[0]):
-        texts[Slot(stem, counts[stem])] = text
+        texts[TextPosition(stem, counts[stem])] = text
         counts[stem] += 1
     frame = {
         "the set of tools": sorted(tool.name for tool in calls[0].tools),
@@ -67,7 +67,7 @@ def first_request(sample: "EvalSample", model: str) -> Request | None:
         "the number of system messages": max(counts["system"], 1),
         "the number of text parts in the user message": max(counts["user"], 1),
     }
-    return Request(texts, frame)
+    return LoggedRequest(texts, frame)
 
 
 def later_lines(samples: list["EvalSample"], model: str) -> tuple[set[str], set[str]]:

@@ -3,57 +3,36 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from .git import GitError, git, git_text
 
-_BLAME_HEADER = re.compile(r"^([0-9a-f]{40,64}) (\d+) (\d+)(?: \d+)?$", re.MULTILINE)
+_BLAME_HEADER = re.compile(r"([0-9a-f]{40,64}) \d+ (\d+)(?: \d+)?")
 
 
-class Commit(NamedTuple):
+class CommitTitle(NamedTuple):
     """A commit, by its short sha and subject."""
 
     sha: str
     subject: str
 
 
-class _Origin(NamedTuple):
-    """The commit that `git blame` names for a line, and the line's number there."""
-
-    sha: str
-    line: int
-
-
 @dataclass(frozen=True)
 class Revisions:
-    """Two commits of one repository.
-
-    Attributes:
-        repo: The top level of the work tree.
-        good: The good commit's full sha.
-        bad: The bad commit's full sha.
-    """
+    """Two commits, by their full shas, of the repository whose top level is `repo`."""
 
     repo: Path
     good: str
     bad: str
-    _added: dict[str, dict[int, str]] = field(default_factory=dict, init=False, repr=False, compare=False)
-    _removed: dict[str, dict[int, str]] = field(default_factory=dict, init=False, repr=False, compare=False)
 
-    def commit_of(self, file: str, good_lines: Iterable[int], bad_lines: Iterable[int]) -> Commit | None:
-        """The commit in the range that brought an edit: the one that last changed most of its lines.
-
-        Args:
-            file: A path from the top level.
-            good_lines: The lines that the edit replaces in the good version, from 1.
-            bad_lines: The lines that it gives in the bad version. Empty for a pure deletion.
-        """
-        shas = [sha for line in bad_lines if (sha := self._added_by(file).get(line))] or [
-            sha for line in good_lines if (sha := self._removed_by(file).get(line))
+    def commit_of(self, file: str, good_lines: Iterable[int], bad_lines: Iterable[int]) -> CommitTitle | None:
+        """The commit that last changed most of an edit's lines, which count from 1. A deletion has no bad lines."""
+        shas = [sha for line in bad_lines if (sha := _added_by(self, file).get(line, "")) in self._commits] or [
+            sha for line in good_lines if (sha := _removed_by(self, file).get(line, ""))
         ]
         return self._commits[Counter(shas).most_common(1)[0][0]] if shas else None
 
@@ -71,56 +50,35 @@ class Revisions:
             git("checkout-index", "--all", "--force", cwd=folder, env=env)
 
     @cached_property
-    def _commits(self) -> dict[str, Commit]:
-        rows = self._rev_list("--no-commit-header", "--format=%H %h %s")
-        return {sha: Commit(short, subject) for sha, short, subject in (row.split(" ", 2) for row in rows)}
+    def _commits(self) -> dict[str, CommitTitle]:
+        rows = _lines(self, "rev-list", "--no-commit-header", "--format=%H %h %s", f"{self.good}..{self.bad}", "--")
+        return {sha: CommitTitle(short, subject) for sha, short, subject in (row.split(" ", 2) for row in rows)}
 
-    @cached_property
-    def _children(self) -> dict[str, list[str]]:
-        children: dict[str, list[str]] = {}
-        for sha, *parents in map(str.split, self._rev_list("--reverse", "--topo-order", "--parents")):
-            for parent in parents:
-                children.setdefault(parent, []).append(sha)
-        return children
 
-    def _rev_list(self, *options: str) -> list[str]:
-        output = git("rev-list", *options, f"{self.good}..{self.bad}", "--", cwd=self.repo)
-        return output.decode(errors="replace").split("\n")[:-1]
+@lru_cache(maxsize=64)
+def _added_by(history: Revisions, file: str) -> dict[int, str]:
+    """The commit that last changed each line of the bad version."""
+    rows = _lines(history, "blame", "--porcelain", f"{history.good}..{history.bad}", "--", file)
+    return {int(found[2]): found[1] for row in rows if (found := _BLAME_HEADER.fullmatch(row))}
 
-    def _added_by(self, file: str) -> dict[int, str]:
-        if file not in self._added:
-            origins = self._blame(file, f"{self.good}..{self.bad}")
-            self._added[file] = {line: origin.sha for line, origin in origins.items() if origin.sha in self._commits}
-        return self._added[file]
 
-    def _removed_by(self, file: str) -> dict[int, str]:
-        if file not in self._removed:
-            self._removed[file] = self._find_removals(file)
-        return self._removed[file]
+@lru_cache(maxsize=64)
+def _removed_by(history: Revisions, file: str) -> dict[int, str]:
+    """The latest commit that removed each line of the good version, which is known by its text."""
+    options = "--follow", "--patch", "--unified=0", "--no-color", "--no-show-signature", "--format=commit %H"
+    remover: dict[str, str] = {}
+    for row in _lines(history, "log", *options, f"{history.good}..{history.bad}", "--", f":(literal){file}"):
+        if row.startswith("commit "):
+            sha = row.removeprefix("commit ")
+        elif row.startswith("-") and row[1:].strip():
+            remover.setdefault(row[1:], sha)
+    lines = _lines(history, "cat-file", "blob", f"{history.good}:{file}")
+    return {number: remover[line] for number, line in enumerate(lines, 1) if line in remover}
 
-    def _find_removals(self, file: str) -> dict[int, str]:
-        # A reverse blame names the last commit that held each line, and must start at an ancestor of the bad one.
-        try:
-            base = git_text("merge-base", self.good, self.bad, cwd=self.repo)
-        except GitError:
-            return {}
-        last_seen = self._blame(file, "--reverse", f"{base}..{self.bad}")
-        removers = {sha: self._next_change(file, sha) for sha in {origin.sha for origin in last_seen.values()}}
-        removed = {line: remover for line, origin in last_seen.items() if (remover := removers[origin.sha])}
-        if base == self.good:
-            return removed
-        at_base = self._blame(file, f"{base}..{self.good}")
-        return {line: removed[there] for line, (sha, there) in at_base.items() if sha == base and there in removed}
 
-    def _next_change(self, file: str, sha: str) -> str | None:
-        for child in self._children.get(sha, []):
-            if git("diff-tree", "-r", "--name-only", sha, child, "--", f":(literal){file}", cwd=self.repo):
-                return child
-        return None
-
-    def _blame(self, file: str, *options: str) -> dict[int, _Origin]:
-        try:
-            output = git_text("blame", "--porcelain", *options, "--", file, cwd=self.repo)
-        except GitError:  # The file is absent at that end.
-            return {}
-        return {int(line): _Origin(sha, int(there)) for sha, there, line in _BLAME_HEADER.findall(output)}
+def _lines(history: Revisions, *command: str) -> list[str]:
+    try:
+        output = git(*command, cwd=history.repo).decode(errors="replace")
+    except GitError:  # The file is absent at that end.
+        return []
+    return output.removesuffix("\n").split("\n") if output else []

@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Hashable, Iterator
 from typing import NamedTuple
 
-from .templates import Column, Template, edit_signature, explain, infer, simplify
+from ..patterns import Captures, Occurrence, TextPattern, hole_name, occurrences
+from .templates import Column, Inferred, edit_signature, explain, infer, simplify
 
 PLACEHOLDER = re.compile(r"\{\{ case_\d+ \}\}")
 _MOST_PROMPTS = 20
@@ -33,29 +34,18 @@ class Rewrite(NamedTuple):
     bad: str
 
 
-class Names:
-    """Gives the same placeholder to the same content."""
+def find_rewrites(rows: list[Sent], numbers: dict[Column, int]) -> list[Rewrite] | None:
+    """Templates that turn every sample's good text into its bad one, longest first. None if there are none.
 
-    def __init__(self) -> None:
-        self._numbers: dict[Column, int] = {}
-
-    def write(self, template: Template) -> str:
-        """A template as text."""
-        return "".join(part if isinstance(part, str) else self._placeholder(part) for part in template)
-
-    def _placeholder(self, column: Column) -> str:
-        return f"{{{{ case_{self._numbers.setdefault(column, len(self._numbers) + 1)} }}}}"
-
-
-def find_rewrites(rows: list[Sent], names: Names) -> list[Rewrite] | None:
-    """Templates that turn every sample's good text into its bad one, longest first. None if there are none."""
+    `numbers` holds the placeholders given out so far, so that the same content always gets the same one.
+    """
     changed = [row for row in rows if row.good != row.bad]
     for groups in _groupings(changed or rows):
         pairs = [pair for group in groups if (pair := _templates(group))]
         if len(pairs) == len(groups):
-            trial = _written(pairs, Names())
+            trial = _written(pairs, {})
             if not changed or all(_reproduces(trial, row) for row in rows):
-                return _written(pairs, names)
+                return _written(pairs, numbers)
     return None
 
 
@@ -76,50 +66,37 @@ def _groupings(rows: list[Sent]) -> Iterator[list[list[Sent]]]:
             yield list(groups.values())
 
 
-def _templates(rows: list[Sent]) -> list[Template] | None:
+def _templates(rows: list[Sent]) -> list[Inferred] | None:
     own = tuple(row.own for row in rows)
     good = infer(tuple(row.good for row in rows), own)
     bad = explain(tuple(row.bad for row in rows), [part for part in good if not isinstance(part, str)])
     return None if bad is None else simplify([good, bad], own)
 
 
-def _written(pairs: list[list[Template]], names: Names) -> list[Rewrite]:
-    rewrites = [Rewrite(*map(names.write, pair)) for pair in pairs]
+def _written(pairs: list[list[Inferred]], numbers: dict[Column, int]) -> list[Rewrite]:
+    def write(part: str | Column) -> str:
+        return part if isinstance(part, str) else f"{{{{ case_{numbers.setdefault(part, len(numbers) + 1)} }}}}"
+
+    rewrites = [Rewrite(*("".join(map(write, template)) for template in pair)) for pair in pairs]
     return sorted(rewrites, key=lambda rewrite: -len(rewrite.good))
 
 
 def _reproduces(rewrites: list[Rewrite], row: Sent) -> bool:
     """Check the written templates as they will be used: found in a request, with no knowledge of the sample."""
     if row.good == row.bad:
-        return not any(_capture(template, row.good) for rewrite in rewrites for template in rewrite)
+        return not any(_find(template, row.good) for rewrite in rewrites for template in rewrite)
     for rewrite in rewrites:
-        if found := _capture(rewrite.good, row.good):
-            before, values, after = found
-            return before + _fill(rewrite.bad, values) + after == row.bad
+        if found := _find(rewrite.good, row.good):
+            return row.good[: found.start] + _fill(rewrite.bad, found.readings[0]) + row.good[found.end :] == row.bad
     return False
 
 
-def _fill(template: str, values: dict[str, str]) -> str:
-    return PLACEHOLDER.sub(lambda name: values.get(name[0], name[0]), template)
+def _fill(template: str, values: Captures) -> str:
+    return PLACEHOLDER.sub(lambda hole: values.get(hole_name(hole[0]), hole[0]), template)
 
 
-def _capture(template: str, text: str) -> tuple[str, dict[str, str], str] | None:
-    """The text before a template, the value of each placeholder, and the text after it."""
-    if not template or not text:
-        return None if template or text else ("", {}, "")
-    first, *literals = PLACEHOLDER.split(template)
-    start = text.find(first)
-    if start < 0:
+def _find(template: str, text: str) -> Occurrence | None:
+    if bool(template) != bool(text):
         return None
-    at = start + len(first)
-    values: dict[str, str] = {}
-    for index, (name, literal) in enumerate(zip(PLACEHOLDER.findall(template), literals, strict=True), 1):
-        if name in values:
-            end = text.find(literal, at + len(values[name]))
-        else:
-            end = text.rfind(literal, at) if index == len(literals) else text.find(literal, at)
-        if end < 0:
-            return None
-        values.setdefault(name, text[at:end])
-        at = end + len(literal)
-    return text[:start], values, text[at:]
+    pattern = TextPattern(tuple(PLACEHOLDER.split(template)), tuple(PLACEHOLDER.findall(template)))
+    return next(occurrences(pattern, text), None)

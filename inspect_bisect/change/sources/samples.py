@@ -1,4 +1,4 @@
-"""Matching the samples of two logs by content, since ids move when a dataset is shuffled."""
+"""SampleMatching the samples of two logs by content, since ids move when a dataset is shuffled."""
 
 import json
 from collections import Counter
@@ -14,7 +14,7 @@ SamplePair = tuple["EvalSample", "EvalSample"]
 
 
 @dataclass(frozen=True)
-class Matching:
+class SampleMatching:
     """How the samples of two logs correspond.
 
     Attributes:
@@ -30,7 +30,7 @@ class Matching:
     only_bad: int
 
 
-def match_samples(good: "EvalLog", bad: "EvalLog") -> Matching:
+def match_samples(good: "EvalLog", bad: "EvalLog") -> SampleMatching:
     """Pair each sample of one log with its counterpart in the other."""
     before, after = _one_epoch(good), _one_epoch(bad)
     lone = len(before) == len(after) == 1
@@ -50,7 +50,7 @@ def match_samples(good: "EvalLog", bad: "EvalLog") -> Matching:
     edits = [edit_signature(input_text(a), input_text(b)) for a, b in edited]
     counts = Counter(edits)
     reworded = [pair for pair, edit in zip(edited, edits, strict=True) if lone or counts[edit] > 1]
-    return Matching(same, reworded, len(before) - len(reworded), len(after) - len(reworded))
+    return SampleMatching(same, reworded, len(before) - len(reworded), len(after) - len(reworded))
 
 
 def input_text(sample: "EvalSample") -> str:

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 
 Column = tuple[str, ...]
-Template = list[str | Column]
+Inferred = list[str | Column]
 
 # Chinese and Japanese have no spaces, so each of their characters is a word.
 _LETTER = re.compile(r"[^\W\u3040-\u30ff\u3400-\u9fff]")
@@ -34,9 +34,9 @@ def shared_length(texts: Sequence[str]) -> int:
     return next((index for index, char in enumerate(low) if char != high[index]), len(low))
 
 
-def infer(texts: Column, own: Column) -> Template:
+def infer(texts: Column, own: Column) -> Inferred:
     """Split texts into what they share and what varies. `own` is text known to be each sample's."""
-    template: Template = []
+    template: Inferred = []
     pending = [texts]
     while pending:
         piece = pending.pop()
@@ -47,10 +47,10 @@ def infer(texts: Column, own: Column) -> Template:
     return _joined(template)
 
 
-def explain(texts: Column, columns: Sequence[Column]) -> Template | None:
+def explain(texts: Column, columns: Sequence[Column]) -> Inferred | None:
     """Read texts in lockstep as shared text and the given columns. None if something else varies in them."""
     columns = sorted(columns, key=lambda column: -sum(map(len, column)))
-    template: Template = []
+    template: Inferred = []
     while True:
         shared = texts[0][: shared_length(texts)]
         places = [(start, column) for column in columns if (start := _place(column, texts, shared)) is not None]
@@ -71,7 +71,7 @@ def _place(column: Column, texts: Column, shared: str) -> int | None:
     return None
 
 
-def simplify(templates: list[Template], own: Column) -> list[Template]:
+def simplify(templates: list[Inferred], own: Column) -> list[Inferred]:
     """Merge neighbouring columns that always appear together, such as the choices of a question."""
     for run in (run for template in templates for run in _runs(template) if own not in run):
         size = len(run[0])
@@ -82,15 +82,15 @@ def simplify(templates: list[Template], own: Column) -> list[Template]:
     return templates
 
 
-def _runs(template: Template) -> Iterator[Template]:
+def _runs(template: Inferred) -> Iterator[Inferred]:
     places = [index for index, part in enumerate(template) if not isinstance(part, str)]
     for first, last in pairwise(places):
         if last == first + 1 or len(template[first + 1]) <= _COINCIDENCE:
             yield template[first : last + 1]
 
 
-def _replaced(template: Template, run: Template, merged: Column) -> Template:
-    result: Template = []
+def _replaced(template: Inferred, run: Inferred, merged: Column) -> Inferred:
+    result: Inferred = []
     for part in template:
         result.append(part)
         if result[-len(run) :] == run:
@@ -98,8 +98,8 @@ def _replaced(template: Template, run: Template, merged: Column) -> Template:
     return result
 
 
-def _joined(template: Template) -> Template:
-    joined: Template = []
+def _joined(template: Inferred) -> Inferred:
+    joined: Inferred = []
     for part in filter(None, template):
         if isinstance(part, str) and joined and isinstance(joined[-1], str):
             joined[-1] += part

@@ -12,7 +12,7 @@ from .changes import read_changes
 from .files import prompt_text, same_content
 from .git import resolve_commit, top_level
 from .logs import LogPair, is_log, read_logs
-from .places import Place, locate
+from .places import Location, locate
 from .recovery import later_differences, recover_prompts
 from .revisions import Revisions
 
@@ -45,16 +45,7 @@ class Versions:
 
 
 def read_versions(good: str, bad: str, *, paths: Sequence[str] = ()) -> Versions:
-    """Read two files, two folders, two git revisions or two Inspect logs.
-
-    Args:
-        good: The version that works. A file or folder may be written `REV:path`.
-        bad: The version under suspicion, of the same kind.
-        paths: With two revisions, the files or folders to look at.
-
-    Raises:
-        BisectError: If either cannot be read as a prompt, or they differ in kind.
-    """
+    """Read two files, two folders, two git revisions or two Inspect logs. `paths` narrows two revisions."""
     with _naming_unreadable_files():
         if history := _as_revisions(good, bad):
             good_texts, bad_texts, notes = read_changes(history, paths)
@@ -71,11 +62,7 @@ def read_versions(good: str, bad: str, *, paths: Sequence[str] = ()) -> Versions
 
 
 def read_prompt(spec: str) -> dict[str, str]:
-    """Read one file, folder or `REV:path`, with files named as `read_versions` names them.
-
-    Raises:
-        BisectError: If it cannot be read as a prompt.
-    """
+    """Read one file, folder or `REV:path`, with files named as `read_versions` names them."""
     with _naming_unreadable_files():
         place = locate(spec)
         if is_log(spec):
@@ -116,11 +103,11 @@ def _as_revisions(good: str, bad: str) -> Revisions | None:
     return None
 
 
-def _kind(spec: str, place: Place) -> str:
+def _kind(spec: str, place: Location) -> str:
     return "an Inspect log" if is_log(spec) else "a prompt file" if place.is_file else "a folder"
 
 
-def _from_places(good: Place, bad: Place) -> Versions:
+def _from_places(good: Location, bad: Location) -> Versions:
     names = sorted(good.files.keys() | bad.files.keys())
     unchanged = {}
     if not bad.is_file:

@@ -1,8 +1,8 @@
 """Finds a version of the prompt in a request that a task is about to send, and puts another in its place."""
 
 from .matching import Context, Unswappable
-from .pieces import pieces_of
-from .prompt import Prompt, Swap
-from .request import Request
+from .pieces import pieces_of, reverted_pieces
+from .prompt import Swap, SwapTarget
+from .request import OutgoingRequest
 
-__all__ = ["Context", "Prompt", "Request", "Swap", "Unswappable", "pieces_of"]
+__all__ = ["Context", "OutgoingRequest", "Swap", "SwapTarget", "Unswappable", "pieces_of", "reverted_pieces"]

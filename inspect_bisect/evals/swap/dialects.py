@@ -7,24 +7,18 @@ import re
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from string import Formatter
-from typing import Any, NamedTuple
+from typing import Any
 
 import jinja2
 from jinja2.sandbox import SandboxedEnvironment
 
+from ...change.patterns import TextPattern, hole_name
 from ..private import format_template
 
 Values = Mapping[str, Any]
 
 
-class Template(NamedTuple):
-    """`literals[0] holes[0] literals[1] ...`, each hole as it is written in the prompt."""
-
-    literals: tuple[str, ...]
-    holes: tuple[str, ...] = ()
-
-
-Dialect = Callable[[str, Values], Template | None]
+Dialect = Callable[[str], TextPattern | None]
 
 _PLACEHOLDER = re.compile(
     r"\{\{[^{}]+\}\}|\$\{\w+\}|\$[A-Za-z_]\w*|%\(\w+\)s|\{[A-Za-z_][\w.]*\}|\s*\{%.*?%\}\s*", re.S
@@ -35,68 +29,13 @@ _LATEX = re.compile(r"(?:\\[A-Za-z]+|\^|(?<![A-Za-z])[A-Za-z]_)(?:\{[^{}]*\})+")
 _BLOCK = re.compile(r"\{%[-+]?\s*(end)?(?:if|for|macro|filter|with|block|raw)\b")
 
 
-def verbatim(text: str, values: Values) -> Template:
-    return Template((text,))
-
-
-def python_format(text: str, values: Values) -> Template | None:
-    """`str.format` as Inspect's solvers apply it, which collapses `{{` and garbles JSON."""
-    return _read_format(text)
-
-
-def placeholders(text: str, values: Values) -> Template:
-    """Any common placeholder, replaced with no escaping. A whole Jinja block is one hole."""
-    return _read_placeholders(text)
-
-
-def jinja(text: str, values: Values, trim: bool = False) -> Template | None:
-    """Jinja with control flow, when the sample's metadata holds every variable."""
-    try:
-        return Template((_compile(text, trim).render(values),))
-    except (jinja2.TemplateError, TypeError):
-        return None
-
-
-def trimmed_jinja(text: str, values: Values) -> Template | None:
-    return jinja(text, values, trim=True)
-
-
-def has_fields(text: str) -> bool:
-    return _FIELD.search(text) is not None
-
-
-def has_loose_braces(text: str) -> bool:
-    """Whether it has a single brace that belongs to no placeholder, as JSON and LaTeX do."""
-    return bool(_LATEX.search(text) or re.search("[{}]", re.sub(r"\{\{|\}\}", "", _PLACEHOLDER.sub("", text))))
-
-
-def is_maths(hole: str, before: str, sent: Template) -> bool:
-    """Whether a hole that follows `before` is LaTeX: an argument, or a `$x` where the task fills in no `$name`."""
-    if hole.startswith("$"):
-        return not any(other.startswith("$") for other in sent.holes)
-    return any(found.end() > len(before) for found in _LATEX.finditer(before + hole))
-
-
-def hole_name(hole: str) -> str:
-    """What a hole stands for, whatever its spacing."""
-    return hole.strip().removeprefix("%(").removesuffix(")s").strip("${} ")
-
-
-def known_value(hole: str, values: Values) -> str | None:
-    """What the sample's own variables put in a hole."""
-    name = hole_name(hole)
-    if not _is_field(name) or values.get(re.split(r"\W", name)[0]) is None:
-        return None
-    filled = format_template(f"{{{name}}}", dict(values))
-    return None if filled == f"{{{name}}}" else filled
-
-
-def _is_field(name: str) -> bool:
-    return re.fullmatch(r"[^\W\d][\w.\[\]]*(![rsa])?(:[^{}]*)?", name) is not None
+def verbatim(text: str) -> TextPattern:
+    return TextPattern((text,))
 
 
 @lru_cache(maxsize=512)
-def _read_format(text: str) -> Template | None:
+def python_format(text: str) -> TextPattern | None:
+    """`str.format` as Inspect's solvers apply it, which collapses `{{` and garbles JSON."""
     literals, holes = [""], []
     try:
         for literal, field, spec, conversion in Formatter().parse(text):
@@ -111,11 +50,12 @@ def _read_format(text: str) -> Template | None:
                 literals[-1] += format_template(f"{{{source}}}", {})
     except ValueError:
         return None
-    return Template(tuple(literals), tuple(holes))
+    return TextPattern(tuple(literals), tuple(holes))
 
 
 @lru_cache(maxsize=512)
-def _read_placeholders(text: str) -> Template:
+def placeholders(text: str) -> TextPattern:
+    """Any common placeholder, replaced with no escaping. A whole Jinja block is one hole."""
     literals, holes = [], []
     position = start = depth = 0
     for found in _PLACEHOLDER.finditer(text):
@@ -127,7 +67,44 @@ def _read_placeholders(text: str) -> Template:
             literals.append(text[position:start])
             holes.append(text[start : found.end()])
             position = found.end()
-    return Template((*literals, text[position:]), tuple(holes))
+    return TextPattern((*literals, text[position:]), tuple(holes))
+
+
+def jinja(text: str, values: Values, trim: bool) -> TextPattern | None:
+    """Jinja with control flow, when the sample's metadata holds every variable."""
+    try:
+        return TextPattern((_compile(text, trim).render(values),))
+    except (jinja2.TemplateError, TypeError):
+        return None
+
+
+def has_fields(text: str) -> bool:
+    return _FIELD.search(text) is not None
+
+
+def has_loose_braces(text: str) -> bool:
+    """Whether it has a single brace that belongs to no placeholder, as JSON and LaTeX do."""
+    return bool(_LATEX.search(text) or re.search("[{}]", re.sub(r"\{\{|\}\}", "", _PLACEHOLDER.sub("", text))))
+
+
+def is_maths(hole: str, before: str, sent: TextPattern) -> bool:
+    """Whether a hole that follows `before` is LaTeX: an argument, or a `$x` where the task fills in no `$name`."""
+    if hole.startswith("$"):
+        return not any(other.startswith("$") for other in sent.holes)
+    return any(found.end() > len(before) for found in _LATEX.finditer(before + hole))
+
+
+def known_value(hole: str, values: Values) -> str | None:
+    """What the sample's own variables put in a hole."""
+    name = hole_name(hole)
+    if not _is_field(name) or values.get(re.split(r"\W", name)[0]) is None:
+        return None
+    filled = format_template(f"{{{name}}}", dict(values))
+    return None if filled == f"{{{name}}}" else filled
+
+
+def _is_field(name: str) -> bool:
+    return re.fullmatch(r"[^\W\d][\w.\[\]]*(![rsa])?(:[^{}]*)?", name) is not None
 
 
 @lru_cache(maxsize=512)

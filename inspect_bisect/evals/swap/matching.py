@@ -1,18 +1,15 @@
 """Finds a prompt in a sent text, and writes another version of it as the task would have sent it."""
 
 import textwrap
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
-from itertools import islice
+from functools import lru_cache, partial
 
+from ...change.patterns import Captures, Occurrence, TextPattern, hole_name, occurrences
 from . import dialects
-from .dialects import Dialect, Template, Values, hole_name, known_value
+from .dialects import Dialect, Values, known_value
 
 PADDING = " \t\r\n\ufeff"
-_READINGS_CHECKED = 16
-
-Captures = dict[str, str]
 
 
 class Unswappable(Exception):
@@ -51,12 +48,14 @@ class Match:
     def write(self, variant: str) -> str:
         """The text to put in the match's place."""
         before, core, after = _unpad(self.tidy(variant))
-        template = self._dialect_for(core)(core, self.context.values)
+        template = self._dialect_for(core)(core)
         if template is None:
-            raise Unswappable("this subset of hunks is not a valid template")
+            raise Unswappable("With only these hunks applied, the prompt is not a valid template.")
         written = {self._fill(template, captures) for captures in self.readings}
         if len(written) > 1:
-            raise Unswappable("the sample's own text cannot be told from the template's")
+            raise Unswappable(
+                "The sample's text contains words of the prompt, so it is unclear where one placeholder's value ends."
+            )
         return before + written.pop() + after if self.keeps_padding else written.pop()
 
     def _dialect_for(self, variant: str) -> Dialect:
@@ -69,20 +68,21 @@ class Match:
         new_braces = dialects.has_loose_braces(variant) and not dialects.has_loose_braces(self.version)
         if new_braces and self.dialect is dialects.python_format:
             self.context.doubts.add(
-                "Only one version has literal braces, and the task sends the other. They were sent as written, though "
-                "`str.format` would fail on them. Point the task at the version that has them."
+                "Only one version of the prompt has literal braces, as JSON and LaTeX do, and the task uses the other. "
+                "The braces were sent as they are written, but `str.format` would fail on them. "
+                "Make the task use the version that has them."
             )
             return dialects.placeholders
         return self.dialect
 
-    def _fill(self, template: Template, captures: Captures) -> str:
-        text, sent = template.literals[0], self.dialect(self.version, self.context.values) or Template(())
+    def _fill(self, template: TextPattern, captures: Captures) -> str:
+        text, sent = template.literals[0], self.dialect(self.version) or TextPattern(())
         for hole, literal in zip(template.holes, template.literals[1:], strict=True):
             value = captures.get(hole_name(hole), known_value(hole, self.context.values))
             if value is None and not (self.formatted or dialects.is_maths(hole, text, sent)):
                 raise Unswappable(
-                    f"the version that the task sends has no {hole.strip()[:60]}, so its value is unknown. "
-                    "Point the task at the version that has it"
+                    f"The version of the prompt that the task uses has no {hole.strip()[:60]}, so its value is "
+                    "unknown. Make the task use the version that has this placeholder."
                 )
             text += (hole if value is None else value) + literal
         return text
@@ -96,7 +96,7 @@ def find(version: str, other: str, text: str, context: Context) -> list[Match]:
     for tidy in _tidies(version):
         before, core, after = _unpad(tidy(version))
         for dialect in _dialects(version, other, formatted, context.values):
-            template = dialect(core, context.values)
+            template = dialect(core)
             if template is None:
                 continue
             matches = []
@@ -149,55 +149,23 @@ def _dialects(version: str, other: str, formatted: bool, values: Values) -> list
     """The dialects, likeliest first. A version with no placeholder matches in all of them, so the order decides."""
 
     def fillable(dialect: Dialect) -> int:
-        holes = [hole for text in (version, other) for hole in (dialect(text, values) or Template(())).holes]
+        holes = [hole for text in (version, other) for hole in (dialect(text) or TextPattern(())).holes]
         return sum(known_value(hole, values) is not None for hole in holes)
 
     ranked: list[Dialect] = [dialects.verbatim, dialects.python_format, dialects.placeholders]
     ranked.sort(key=fillable, reverse=True)
     if "{%" in version + other or "{#" in version + other:
-        ranked = [dialects.jinja, dialects.trimmed_jinja, *ranked]
+        ranked = [*(partial(dialects.jinja, values=values, trim=trim) for trim in (False, True)), *ranked]
     return [dialects.python_format, *ranked] if formatted else ranked
 
 
-def _occurrences(template: Template, text: str, context: Context) -> Iterator[tuple[int, int, tuple[Captures, ...]]]:
-    first = template.literals[0]
+def _occurrences(template: TextPattern, text: str, context: Context) -> Iterable[Occurrence]:
     if not "".join(template.literals).strip() and not (template.holes and context.input and context.input in text):
-        return  # A bare placeholder would match anything.
-    if not template.holes:
-        start = text.find(first)
-        while start >= 0:
-            yield start, start + len(first), ({},)
-            start = text.find(first, start + len(first))
-        return
-    # The last place where each literal can start and leave room for the rest. It keeps the search from backtracking.
-    latest = [len(text)]
-    for literal in reversed(template.literals):
-        latest.insert(0, text.rfind(literal, 0, latest[0]))
-        if latest[0] < 0:
-            return
+        return ()  # A bare placeholder would match anything.
 
-    def read(index: int, at: int, captures: Captures) -> Iterator[tuple[int, Captures]]:
-        if index == len(template.holes):
-            yield at, captures
-            return
-        hole, literal = template.holes[index], template.literals[index + 1]
-        last = index == len(template.holes) - 1 and not literal
-        likely = [captures.get(hole_name(hole)), known_value(hole, context.values), hole]
-        if not last:
-            likely.append(context.input)
-        ends = [at + len(value) for value in likely if value and text.startswith(value + literal, at)]
-        ends = [end for end in ends if end <= latest[index + 1]][:1]
-        for end in ends or ([len(text)] if last else _places(literal, text, at, latest[index + 1])):
-            yield from read(index + 1, end + len(literal), {hole_name(hole): text[at:end]} | captures)
+    def guesses(index: int) -> list[str | None]:
+        hole = template.holes[index]
+        ends_the_template = index == len(template.holes) - 1 and not template.literals[-1]
+        return [known_value(hole, context.values), hole, None if ends_the_template else context.input]
 
-    start = text.find(first)
-    readings = list(islice(read(0, start + len(first), {}), _READINGS_CHECKED))
-    # A template usually runs to the end of its message, so a closing literal that recurs is taken at its last place.
-    end = max(stop for stop, _ in readings)
-    yield start, end, tuple(captures for stop, captures in readings if stop == end)
-
-
-def _places(literal: str, text: str, start: int, latest: int) -> Iterator[int]:
-    while 0 <= (start := text.find(literal, start)) <= latest:
-        yield start
-        start += 1
+    return occurrences(template, text, guesses)

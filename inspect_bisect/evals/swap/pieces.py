@@ -6,8 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache, reduce
-from operator import getitem
+from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -21,31 +20,35 @@ KeyPath = tuple[str | int, ...]
 
 @dataclass(frozen=True, eq=False)
 class Piece:
-    """The value at `path` in both versions of a file. None stands for a value that one version lacks."""
+    """The value at `path` in both versions of a file and in a variant. None stands for a missing value."""
 
     file: str
     path: KeyPath
     good: Any
     bad: Any
+    variant: Any
 
     @property
     def name(self) -> str:
         return f"{self.file}: {'.'.join(map(str, self.path))}" if self.path else self.file
 
-    def within(self, text: str) -> Any:
-        """The same piece of another version of the file."""
-        try:
-            return reduce(getitem, self.path, _document(self.file, text))
-        except (LookupError, TypeError, *_UNPARSED):
-            return None
 
-
-def pieces_of(file: str, good: str, bad: str) -> list[Piece]:
-    """Every piece of a file, changed or not. A file that does not parse is sent whole or not at all."""
+@lru_cache(maxsize=256)
+def pieces_of(file: str, good: str, bad: str, variant: str | None = None) -> tuple[Piece, ...]:
+    """Every piece of a file, changed or not, longest first, since a short one may stand inside a long one."""
+    texts = good, bad, bad if variant is None else variant
     try:
-        return list(_walk(file, (), _document(file, good), _document(file, bad)))
-    except _UNPARSED:
-        return [Piece(file, (), good, bad)]
+        pieces = _walk(file, (), *(_document(file, text) for text in texts))
+    except _UNPARSED:  # Such a file is sent whole or not at all.
+        return (Piece(file, (), *texts),)
+    return tuple(sorted(pieces, key=lambda piece: -len(str(piece.bad))))
+
+
+def reverted_pieces(file: str, good: str, bad: str, variant: str) -> set[str]:
+    """The names of the changed pieces in which a variant differs from the bad version."""
+    paths = [piece.path for piece in pieces_of(file, good, bad, variant) if piece.variant != piece.bad]
+    changed = (piece for piece in pieces_of(file, good, bad) if piece.good != piece.bad)
+    return {piece.name for piece in changed if any(piece.path[: len(path)] == path for path in paths)}
 
 
 def is_chat(value: Any) -> bool:
@@ -60,17 +63,24 @@ def is_lines(value: Any) -> bool:
     return isinstance(value, list) and all(isinstance(item, str) for item in value)
 
 
-def _walk(file: str, path: KeyPath, good: Any, bad: Any) -> Iterator[Piece]:
+def strings_in(value: Any) -> list[str]:
+    if isinstance(value, dict | list):
+        return [text for item in (value.values() if isinstance(value, dict) else value) for text in strings_in(item)]
+    return [value] if isinstance(value, str) else []
+
+
+def _walk(file: str, path: KeyPath, good: Any, bad: Any, variant: Any) -> Iterator[Piece]:
+    values = good, bad, variant
     if any(kind(good) and kind(bad) for kind in (is_chat, is_tool)):
-        yield Piece(file, path, good, bad)
-    elif isinstance(good, dict) and isinstance(bad, dict):
+        yield Piece(file, path, *values)
+    elif all(isinstance(value, dict) for value in values) and variant.keys() <= {*good, *bad}:
         for key in good | bad:
-            yield from _walk(file, (*path, key), good.get(key), bad.get(key))
-    elif isinstance(good, list) and isinstance(bad, list) and _line_up(good, bad):
-        for index, pair in enumerate(zip(good, bad, strict=True)):
-            yield from _walk(file, (*path, index), *pair)
+            yield from _walk(file, (*path, key), *(value.get(key) for value in values))
+    elif all(isinstance(value, list) for value in values) and _line_up(good, bad) and len(variant) == len(bad):
+        for index, items in enumerate(zip(*values, strict=True)):
+            yield from _walk(file, (*path, index), *items)
     else:
-        yield Piece(file, path, good, bad)
+        yield Piece(file, path, *values)
 
 
 def _line_up(good: list[Any], bad: list[Any]) -> bool:

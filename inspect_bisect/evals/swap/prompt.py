@@ -1,40 +1,39 @@
 """A prompt of one or more files, and the swap of all of it in one sample's requests."""
 
 import difflib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import PurePosixPath
-from typing import Any
 
-from ...change.hunks import Change, Subset
-from .matching import PADDING
-from .pieces import Piece, is_chat, is_lines, is_tool, pieces_of
-from .request import Request
+from ...change.hunks import TextChange
+from .matching import PADDING, Unswappable
+from .pieces import KeyPath, Piece, is_chat, is_lines, is_tool, pieces_of, strings_in
+from .request import OutgoingRequest
 
 # A shorter string of a structured file, such as a label, could stand in a sample's own text by chance.
 _DISTINCTIVE = 20
 _LIST_JOINERS = ("\n", "\n- ", "\n* ", "\n\n", " ", ", ", "")
 
 
-class Prompt:
+class SwapTarget:
     """Both versions of a prompt. `unchanged` holds its files that are the same in both."""
 
-    def __init__(self, change: Change, unchanged: Mapping[str, str]) -> None:
+    def __init__(self, change: TextChange, unchanged: Mapping[str, str]) -> None:
         good, bad = {**unchanged, **change.good}, {**unchanged, **change.bad}
         self.versions = {file: (good.get(file, ""), bad.get(file, "")) for file in good | bad}
         pieces = [piece for file, texts in self.versions.items() for piece in pieces_of(file, *texts)]
-        # Longer pieces go first, as a short one may stand inside a long one.
-        self.changed = sorted((p for p in pieces if p.good != p.bad), key=lambda piece: -len(str(piece.bad)))
+        self.changed = [piece for piece in pieces if piece.good != piece.bad]
+        self.unchanged = unchanged
+        self.render = lru_cache(maxsize=64)(change.render)
         same = [piece.good for piece in pieces if piece.good == piece.bad]
         same += [old for old, new in self.versions.values() if old == new]
         shortest = _DISTINCTIVE if self.changed else 1
         self.constant_texts = [value for value in same if isinstance(value, str) and len(value) >= shortest]
         self.constant_chats = [value for value in same if is_chat(value)]
-        self.telltales = {file: self._telltales(file) for file, (old, new) in self.versions.items() if old != new}
-        self.render = lru_cache(maxsize=64)(change.render)
+        self.own_lines = {file: self._own_lines(file) for file, (old, new) in self.versions.items() if old != new}
 
-    def _telltales(self, file: str) -> tuple[set[str], set[str]]:
+    def _own_lines(self, file: str) -> tuple[set[str], set[str]]:
         """The lines that only this file has: all of them, and those that the change adds or removes."""
         old, new = (_lines(text) for text in self.versions[file])
         shared = {line for name, texts in self.versions.items() if name != file for line in _lines("\n".join(texts))}
@@ -55,8 +54,9 @@ class Prompt:
 class Swap:
     """One sample's swap."""
 
-    prompt: Prompt
-    subset: Subset
+    prompt: SwapTarget
+    files: Mapping[str, str]
+    """The variant to send. It need not hold the files that are the same in both versions."""
     seen: set[str] = field(default_factory=set)
     """The names of the changed pieces that the sample has sent."""
     confirmed: bool = False
@@ -65,68 +65,79 @@ class Swap:
 
     def source(self, source: str) -> str:
         """The variant of a file or string that a solver is about to render."""
-        for file, (good, bad) in self.prompt.versions.items():
-            if good != bad and _bare(source) in (_bare(good), _bare(bad)):
+        for file, good, bad, variant in self._edited_files():
+            if _bare(source) in (_bare(good), _bare(bad)):
                 self._swapped_at_source.add(file)
-                self._saw_file(file)
-                return self._text(file)
-        for piece in self.prompt.changed:
+                self._saw(file)
+                return variant
+        for piece in (piece for edited in self._edited_files() for piece in _edited_pieces(*edited)):
             if source in (piece.good, piece.bad):
                 self._swapped_at_source.add(piece.file)
-                self._saw(piece)
-                return str(piece.within(self._text(piece.file)))
+                self._saw(piece.file, piece.path)
+                return str(piece.variant)
         self.confirmed |= _bare(source) in map(_bare, self.prompt.constant_texts)
         return source
 
-    def request(self, request: Request) -> None:
+    def request(self, request: OutgoingRequest) -> None:
         """Swap every part of the prompt that the request holds."""
-        for file, (good, bad) in self.prompt.versions.items():
-            if file in self._swapped_at_source or good == bad:
+        for file, good, bad, variant in self._edited_files():
+            if file in self._swapped_at_source:
                 continue
-            pieces = [piece for piece in self.prompt.changed if piece.file == file]
+            pieces = _edited_pieces(file, good, bad, variant)
             chats = [version for piece in pieces for version in (piece.good, piece.bad) if is_chat(version)]
             # Turns come first: a version that has none would match as text inside the other's system message.
-            if not any(map(request.holds_turns, chats)) and request.swap_text(good, bad, self._text(file)):
-                self._saw_file(file)
+            if not any(map(request.holds_turns, chats)) and request.swap_text(good, bad, variant):
+                self._saw(file)
                 continue
+            usual = {piece.path for piece in pieces_of(file, good, bad)}
             for piece in pieces:
-                if _swap_piece(request, piece, piece.within(self._text(file))):
-                    self._saw(piece)
-        self._look_for_strays(request)
+                if _swap_piece(request, piece):
+                    self._saw(file, piece.path)
+                elif piece.path not in usual and any(map(request.holds, strings_in([piece.good, piece.bad]))):
+                    raise Unswappable(
+                        f"This variant adds or removes items in {piece.name}, and it is not known how the task would "
+                        "send them. Commit both versions, and give two git revisions with --checkout."
+                    )
+        self._look_for_unswapped_lines(request)
         self.confirmed = (
             self.confirmed
             or any(map(request.holds, self.prompt.constant_texts))
             or any(map(request.holds_turns, self.prompt.constant_chats))
         )
 
-    def _look_for_strays(self, request: Request) -> None:
+    def _look_for_unswapped_lines(self, request: OutgoingRequest) -> None:
         """A third version that holds one of the two, or a copy in another form, keeps its lines in every variant."""
         untouched, question = request.untouched(), request.context.input
         quoted = untouched.count(question)  # A template may quote a question that is also an example in the prompt.
         swapped = {piece.file for piece in self.prompt.changed if piece.name in self.seen}
-        for file, (every, edited) in self.prompt.telltales.items():
+        for file, (every, edited) in self.prompt.own_lines.items():
             lines = () if file in self._swapped_at_source else edited if file in swapped else every
-            strays = (line for line in lines if untouched.count(line) > quoted * question.count(line))
-            if stray := min(strays, default=None):
+            left = (line for line in lines if untouched.count(line) > quoted * question.count(line))
+            if example := min(left, default=None):
                 request.context.doubts.add(
-                    f"Some requests held a line of {file} outside either version, where it could not be swapped: "
-                    f"{stray[:80]!r}. Check that the task sends one of the two versions as it is."
+                    f"Some requests held this line of {file} outside either version of the prompt: {example[:80]!r}. "
+                    "It could not be replaced there, so it was sent whichever hunks were being tested. "
+                    "Check that the task sends one of the two versions unchanged."
                 )
 
-    def _text(self, file: str) -> str:
-        return self.prompt.render(self.subset).get(file, "")
+    def _edited_files(self) -> Iterator[tuple[str, str, str, str]]:
+        """Each file's name with its good, bad and variant text, unless all three are the same."""
+        for file, (good, bad) in self.prompt.versions.items():
+            variant = self.files.get(file, self.prompt.unchanged.get(file, ""))
+            if not good == bad == variant:
+                yield file, good, bad, variant
 
-    def _saw(self, piece: Piece) -> None:
-        self.seen.add(piece.name)
+    def _saw(self, file: str, path: KeyPath = ()) -> None:
+        self.seen |= {each.name for each in self.prompt.changed if (each.file, each.path[: len(path)]) == (file, path)}
         self.confirmed = True
 
-    def _saw_file(self, file: str) -> None:
-        self.seen |= {piece.name for piece in self.prompt.changed if piece.file == file}
-        self.confirmed = True
+
+def _edited_pieces(file: str, good: str, bad: str, variant: str) -> list[Piece]:
+    return [piece for piece in pieces_of(file, good, bad, variant) if not piece.good == piece.bad == piece.variant]
 
 
-def _swap_piece(request: Request, piece: Piece, variant: Any) -> bool:
-    good, bad = piece.good, piece.bad
+def _swap_piece(request: OutgoingRequest, piece: Piece) -> bool:
+    good, bad, variant = piece.good, piece.bad, piece.variant
     if is_chat(good) and is_chat(bad):
         # An absent message has no text to find it by. Its place is known only for turns and for `system.*`.
         placed = (good or bad)[0]["role"] != "system" or PurePosixPath(piece.file).stem == "system"

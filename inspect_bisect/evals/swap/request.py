@@ -19,7 +19,7 @@ from .matching import PADDING, Context, Match, find, pooled
 Turn = dict[str, Any]
 
 
-class _Slot(NamedTuple):
+class _TextField(NamedTuple):
     """An attribute that holds text."""
 
     owner: Any
@@ -30,7 +30,7 @@ class _Slot(NamedTuple):
         return getattr(self.owner, self.attribute) or ""
 
 
-class Request:
+class OutgoingRequest:
     """Copies of a request's messages and tools. Each `swap_` method says whether it found either version."""
 
     def __init__(self, messages: Sequence[ChatMessage], tools: Sequence[ToolInfo], context: Context) -> None:
@@ -111,17 +111,17 @@ class Request:
                 emptied.add(id(slot.owner))
         return [message for message in self._messages if id(message) not in emptied]
 
-    def _find_slots(self) -> Iterator[_Slot]:
+    def _find_slots(self) -> Iterator[_TextField]:
         for message in self._messages:
             if message.role == "tool" or message.source == "generate":
                 continue
             if isinstance(message.content, str):
-                yield _Slot(message, "content")
+                yield _TextField(message, "content")
             else:
-                yield from (_Slot(part, "text") for part in message.content if isinstance(part, ContentText))
+                yield from (_TextField(part, "text") for part in message.content if isinstance(part, ContentText))
         for tool in self.tools:
-            yield _Slot(tool, "description")
-            yield from (_Slot(parameter, "description") for parameter in tool.parameters.properties.values())
+            yield _TextField(tool, "description")
+            yield from (_TextField(parameter, "description") for parameter in tool.parameters.properties.values())
 
     def _locate(self, version: list[Turn], both: list[Turn]) -> tuple[int | None, int, int, list[Match]] | None:
         """The slot of a version's system message, the range of its other turns, and their matches."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ...change.sources import Revisions
 from ...change.sources.files import files_in_commit, is_skipped, same_content
 from ...change.sources.git import resolve_commit, top_level
-from ...change.sources.places import Place, locate
+from ...change.sources.places import Location, locate
 
 
 class Home(NamedTuple):
@@ -38,7 +38,7 @@ def home_of_change(history: Revisions, names: Sequence[str]) -> Home:
     return Home(history.repo, posixpath.commonpath(names or [""]) or ".", history.bad)
 
 
-def _head_if_unchanged(place: Place) -> str | None:
+def _head_if_unchanged(place: Location) -> str | None:
     head = resolve_commit("HEAD", place.root)
     committed = files_in_commit(place.root, "HEAD", head, str(place.path)) if head else {}
     on_disk = {place.name_of(name): file for name, file in place.files.items()}

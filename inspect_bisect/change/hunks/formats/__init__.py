@@ -1,35 +1,50 @@
 """File formats. Each turns a file into a tree, and says what is wrong with a rendering."""
 
-from importlib import import_module
+import re
+from collections.abc import Callable
 from pathlib import PurePosixPath
-from typing import Protocol, cast
+from typing import NamedTuple
 
-from ..ledger import Faults
+from jinja2 import Environment, TemplateSyntaxError
+
+from .. import prose
+from ..text import plain
 from ..tree import Node
+from ..validity import Faults
+from . import json_file, python_file, yaml_file
 
-_MODULES = {
-    ".json": "json_file",
-    ".jsonl": "json_file",
-    ".yaml": "yaml_file",
-    ".yml": "yaml_file",
-    ".py": "python_file",
-    ".j2": "jinja_file",
-    ".jinja": "jinja_file",
-    ".jinja2": "jinja_file",
-}
+# An application may add tags of its own. A stray `endif` gets the same message, but is an error in any of them.
+_CUSTOM_TAG = re.compile(r"Encountered unknown tag '(?!end|else'|elif')")
 
 
-class Format(Protocol):
-    """What the module of a format has."""
+class FileFormat(NamedTuple):
+    """`parse` takes only a text in which `find_faults` finds no fault named "syntax"."""
 
-    def parse(self, source: str) -> Node:
-        """Return a tree that covers the whole file, or raise ValueError with the cause."""
-
-    def find_faults(self, source: str) -> Faults:
-        """Return what is wrong with the file's structure. The prose inside it is checked apart."""
+    parse: Callable[[str], Node]
+    find_faults: Callable[[str], Faults]
 
 
-def format_of(name: str) -> Format:
-    """Return a file's format by its extension. A parser is imported only when a file needs it."""
-    module = _MODULES.get(PurePosixPath(name).suffix.lower(), "text_file")
-    return cast(Format, import_module(f".{module}", __name__))
+def format_of(name: str) -> FileFormat:
+    match PurePosixPath(name).suffix.lower():
+        case ".json" | ".jsonl":
+            return FileFormat(json_file.parse, json_file.find_faults)
+        case ".yaml" | ".yml":
+            return FileFormat(yaml_file.parse, yaml_file.find_faults)
+        case ".py":
+            return FileFormat(python_file.parse, python_file.find_faults)
+        case ".j2" | ".jinja" | ".jinja2":
+            return FileFormat(_parse_text, _jinja_faults)
+    return FileFormat(_parse_text, lambda source: {})
+
+
+def _parse_text(source: str) -> Node:
+    return prose.document(plain(source), None)
+
+
+def _jinja_faults(source: str) -> Faults:
+    try:
+        Environment().parse(source)
+    except TemplateSyntaxError as error:
+        if not _CUSTOM_TAG.match(error.message or ""):
+            return {"syntax": f"line {error.lineno}: {error.message}"}
+    return {}

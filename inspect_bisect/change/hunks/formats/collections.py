@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 
-from ..ledger import Faults
 from ..text import Passage
 from ..tree import Node, Role, covering
+from ..validity import Faults
 
 _SPEAKER = re.compile(r"""\brole["']?\s*[:=]\s*["']?(\w+)|^ChatMessage(\w+)\(""")
 _COMMENT = re.compile(r"#[^\r\n]*")

@@ -4,9 +4,9 @@ import json
 import re
 from collections.abc import Iterator
 
-from ..ledger import Faults
 from ..text import Passage, decode, escapes, plain
 from ..tree import Node
+from ..validity import Faults
 from .collections import collection, duplicate_keys, key_path
 
 _TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[\[\]{}]|[^\s\[\]{},:"]+')
@@ -14,8 +14,6 @@ _LINE_BREAK = re.compile(r"[ \t\r]*(?:\n[ \t\r\n]*|\Z)")
 
 
 def parse(source: str) -> Node:
-    if cause := find_faults(source).get("syntax"):
-        raise ValueError(cause)
     file = plain(source, holds_strings=True)
     tokens = iter(file.find(_TOKEN))
     values = [_value(file, token, tokens, None) for token in tokens]

@@ -6,10 +6,10 @@ import warnings
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
-from ..ledger import Faults
 from ..syntax import variables
 from ..text import Passage, decode, escapes, plain
 from ..tree import Node, Role, covering
+from ..validity import Faults
 from .collections import collection, key_path
 
 _LITERAL = (
@@ -21,8 +21,6 @@ _Positioned = ast.stmt | ast.expr | ast.arg | ast.keyword | ast.alias
 
 
 def parse(source: str) -> Node:
-    if cause := find_faults(source).get("syntax"):
-        raise ValueError(cause)
     reader = _Reader(source)
     return Node(reader.file, "fixed", None, list(reader.inside(reader.module, None)), "code")
 

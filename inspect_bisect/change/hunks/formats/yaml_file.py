@@ -6,9 +6,9 @@ from typing import Any
 
 import yaml
 
-from ..ledger import Faults
 from ..text import ESCAPE, Passage, decode, plain, unescape
 from ..tree import Node
+from ..validity import Faults
 from .collections import collection, duplicate_keys, key_path
 
 _Loader = yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader
@@ -24,8 +24,6 @@ _REWRITTEN = {
 
 
 def parse(source: str) -> Node:
-    if cause := find_faults(source).get("syntax"):
-        raise ValueError(cause)
     file = plain(source)
     events = iter(yaml.parse(source, _Loader))
     documents = [_value(file, event, events, None) for event in events if isinstance(event, yaml.NodeEvent)]

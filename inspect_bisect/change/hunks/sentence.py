@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from .ledger import Ledger
+from .edits import EditScript
 from .matching import common
 from .template import Template
 from .text import length
@@ -15,7 +15,7 @@ _PARTS_APART = 2
 _KEPT_BY_TWO_EDITS, _KEPT_BY_MORE = 0.6, 0.75
 
 
-def diff_words(ledger: Ledger, good: Node, bad: Node) -> Template:
+def diff_words(script: EditScript, good: Node, bad: Node) -> Template:
     """Return the template of a sentence that both versions have.
 
     An edit runs from one unchanged token to the next, whitespace included, so it can neither glue words nor part them.
@@ -29,28 +29,28 @@ def diff_words(ledger: Ledger, good: Node, bad: Node) -> Template:
     end = old.at(old.end, old.end), new.at(new.end, new.end)
 
     pieces: list[Template] = []
-    first = ledger.next
+    first = script.next
     unchanged_from = old.start
     for (a, b), (next_a, next_b) in pairwise([start, *kept, end]):
         removed = old.at(a.end, next_a.start)
-        piece = ledger.replace(removed, new.at(b.end, next_b.start), bad.heading, old)
+        piece = script.replace(removed, new.at(b.end, next_b.start), bad.heading, old)
         if not isinstance(piece, str):
             pieces += old.at(unchanged_from, removed.start).raw, piece
             unchanged_from = removed.end
     pieces.append(old.at(unchanged_from, old.end).raw)
 
     share_kept = length(" ".join(a.chars for a, _ in kept)) / (min(length(old.chars), length(new.chars)) or 1)
-    edits = [edit for edit in ledger.since(first) if ledger.edits[edit].kind != "whitespace"]
-    _gather(ledger, edits, rewritten=share_kept < (_KEPT_BY_MORE if len(edits) > 2 else _KEPT_BY_TWO_EDITS))
+    edits = [edit for edit in script.since(first) if script.edits[edit].kind != "whitespace"]
+    _gather(script, edits, rewritten=share_kept < (_KEPT_BY_MORE if len(edits) > 2 else _KEPT_BY_TWO_EDITS))
     return pieces
 
 
-def _gather(ledger: Ledger, edits: list[int], rewritten: bool) -> None:
+def _gather(script: EditScript, edits: list[int], rewritten: bool) -> None:
     for neighbours in pairwise(edits):
-        left, right = (ledger.edits[edit].places[0].good for edit in neighbours)
+        left, right = (script.edits[edit].places[0].good for edit in neighbours)
         unchanged = left.at(left.end, right.start).chars
         distance = length(unchanged)
         if distance < _PARTS_APART:
-            ledger.bonds.append(neighbours)
+            script.inseparable.append(neighbours)
         elif rewritten or distance + any(mark in unchanged for mark in ",;:，；：。") < _HUNKS_APART:
-            ledger.groups.append(neighbours)
+            script.groups.append(neighbours)

@@ -1,15 +1,13 @@
 """The smallest edits that a change is made of, and what the differ learns about them."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from .hunk import Kind
-from .template import Either, Shown, Template
+from .template import Either, Presence, Template
 from .text import Passage, squeeze
-
-# What is wrong with a text: a message by the name of the property that it lacks.
-Faults = Mapping[str, str]
+from .validity import Validator
 
 
 class Place(NamedTuple):
@@ -42,15 +40,6 @@ class Edit:
     unit: Unit | None = None
 
 
-class Guard(NamedTuple):
-    """A file or a string that must stay valid, with the edits inside it."""
-
-    label: str
-    template: Template
-    find_faults: Callable[[str], Faults]
-    edits: range
-
-
 class Link(NamedTuple):
     """Two offsets in one version of a file. If edits change what is at both, those edits go together."""
 
@@ -61,22 +50,22 @@ class Link(NamedTuple):
 
 
 @dataclass
-class Ledger:
+class EditScript:
     """All edits of a change. An edit's number is its index.
 
     Attributes:
         file: The file that is being compared.
         groups: Edits that a person would call one. They make one hunk, which can still be divided into parts.
-        bonds: Edits that are never applied apart.
+        inseparable: Edits that are never applied apart.
     """
 
     split_moves: bool
     file: str = ""
     edits: list[Edit] = field(default_factory=list)
     groups: list[Sequence[int]] = field(default_factory=list)
-    bonds: list[Sequence[int]] = field(default_factory=list)
+    inseparable: list[Sequence[int]] = field(default_factory=list)
     links: list[Link] = field(default_factory=list)
-    guards: list[Guard] = field(default_factory=list)
+    validators: list[Validator] = field(default_factory=list)
 
     @property
     def next(self) -> int:
@@ -106,4 +95,4 @@ class Ledger:
 
 def switch(edit: int, good: Template, bad: Template) -> Either:
     """Return the template that is `bad` when the edit is applied and `good` when not."""
-    return Either(Shown((edit,), in_bad=True), bad, good)
+    return Either(Presence((edit,), in_bad=True), bad, good)

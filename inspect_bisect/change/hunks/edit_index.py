@@ -3,19 +3,19 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 
-from .ledger import Ledger
+from .edits import EditScript
 from .text import Passage
 
 # Ranges in one layer never overlap.
 _OWN_TEXT, _UNIT, _MOVED = range(3)
 
 
-class Owners:
-    """An index of a ledger's edits as they are now."""
+class EditIndex:
+    """An index of the edits that a script holds when the index is made."""
 
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, script: EditScript) -> None:
         self._layers: defaultdict[tuple[str, bool, int], list[tuple[int, int, int]]] = defaultdict(list)
-        for number, edit in enumerate(ledger.edits):
+        for number, edit in enumerate(script.edits):
             places = [(_MOVED if edit.kind == "move" else _OWN_TEXT, place) for place in edit.places]
             if edit.unit and edit.unit.edits[0] == number and not all(side.chars for side in edit.unit.place):
                 places.append((_UNIT, edit.unit.place))
