@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .commands.blame import blame as blame
-    from .commands.changes import list_hunks as list_hunks
-    from .commands.changes import render as render
     from .commands.compare import compare as compare
     from .commands.demo import demo as demo
+    from .commands.hunks import list_hunks as list_hunks
     from .commands.log import log as log
     from .commands.noise import noise as noise
     from .commands.record import record as record
+    from .commands.render import render as render
+    from .commands.report import load_result as load_result
     from .commands.run import run as run
     from .commands.split import split as split
     from .engine.search import find_culprits as find_culprits
     from .errors import BisectError as BisectError
-    from .report import load_result as load_result
     from .report import render_report as render_report
     from .settings import Progress as Progress
     from .settings import Settings as Settings
@@ -32,12 +32,12 @@ _HOMES = {
     "compare": "commands.compare",
     "demo": "commands.demo",
     "find_culprits": "engine.search",
-    "list_hunks": "commands.changes",
-    "load_result": "report",
+    "list_hunks": "commands.hunks",
+    "load_result": "commands.report",
     "log": "commands.log",
     "noise": "commands.noise",
     "record": "commands.record",
-    "render": "commands.changes",
+    "render": "commands.render",
     "render_report": "report",
     "run": "commands.run",
     "split": "commands.split",

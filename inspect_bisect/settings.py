@@ -1,9 +1,12 @@
 """The settings that every command which runs an eval shares."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+from .errors import BisectError
 
 DELIVERY_SETTINGS = frozenset(
     {"adaptive_connections", "max_connections", "batch", "cache", "cache_prompt"}
@@ -71,3 +74,24 @@ class Settings:
     token_budget: int | None = None
     dir: str | Path | None = None
     progress: Progress = field(default_factory=Progress)
+
+    def __post_init__(self) -> None:
+        if isinstance(self.limit, list):  # As JSON has it.
+            object.__setattr__(self, "limit", tuple(self.limit))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    """What a change must meet to get through the gate, with the defaults. `compare` describes each."""
+
+    alpha: float = 0.05
+    min_drop: float = 0.02
+    min_change: float = 0.5
+    max_regression_rate: float = 0.01
+    must_hold: Sequence[str] = ()
+    max_token_growth: float | None = None
+    require_improvement: bool = False
+
+    def __post_init__(self) -> None:
+        if self.max_token_growth is not None and not 0 <= self.max_token_growth < math.inf:
+            raise BisectError("--max-token-growth is a share of 0 or more, such as 0.25 for 25% more.")

@@ -40,6 +40,7 @@ def shop():
 """
 MODEL = "openai-api/loop/clerk"
 RUN = ["good.md", "bad.md", "--task", "shop.py", "--model", MODEL]
+QUICK = ["--alpha", "0.4", "--min-drop", "0.3"]
 
 
 def write(

@@ -1,9 +1,12 @@
 """What installing the package does, and what its layers may import."""
 
 import ast
+import graphlib
 import json
+import pkgutil
 import subprocess
 import sys
+from importlib import import_module
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -13,13 +16,21 @@ import shop
 import inspect_bisect
 
 PACKAGE = Path(inspect_bisect.__file__).parent
-BASE = {"errors", "text_files", "trials", "scale", "settings"}
-MAY_IMPORT = {
-    "change": BASE | {"store", "inspect_ai"},
-    "engine": BASE,
-    "results": BASE,
-    "report": BASE | {"change", "results", "store"},
-    "evals": BASE | {"change", "store", "inspect_ai"},
+DOORS = {"cli", "web", "plugin"}
+STAGES = {"change", "engine", "evals", "session", "commands", "results", "report", "suites"}
+ABOVE_THE_STAGES = {"commands", "session", "spec"} | DOORS
+NEVER_IMPORTS = {
+    "change": {"engine", "evals", "results", "report", "suites"} | ABOVE_THE_STAGES,
+    "engine": {"inspect_ai", "store", "text_files"} | STAGES | ABOVE_THE_STAGES,
+    "evals": {"engine", "results", "report"} | ABOVE_THE_STAGES,
+    "store": {"inspect_ai", "engine", "evals", "report"} | ABOVE_THE_STAGES,
+    "results": {"inspect_ai", "change", "engine", "evals", "report"} | ABOVE_THE_STAGES,
+    "report": {"inspect_ai", "engine", "evals"} | ABOVE_THE_STAGES,
+    "suites": {"engine", "commands", "session", "cli", "web"},
+    "session": {"commands"} | DOORS,
+    "commands": DOORS,
+    "cli": {"plugin"},
+    "plugin": DOORS,
 }
 
 
@@ -33,12 +44,30 @@ def imports(file):
             yield from (f"{module}.{alias.name}" for alias in node.names)
 
 
-@pytest.mark.parametrize("layer", MAY_IMPORT)
+@pytest.mark.parametrize("layer", NEVER_IMPORTS)
 def test_data_moves_one_way(layer):
     names = {name for file in (PACKAGE / layer).rglob("*.py") for name in imports(file)}
     used = {name.removeprefix("inspect_bisect.").split(".")[0] for name in names if name.startswith("inspect_")}
     assert used
-    assert used - {layer} <= MAY_IMPORT[layer]
+    assert not (used - {layer}) & NEVER_IMPORTS[layer]
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    files = {
+        ".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): file
+        for file in PACKAGE.rglob("*.py")
+    }
+    graph = {
+        module: {name if name in files else name.rpartition(".")[0] for name in imports(file)} & files.keys()
+        for module, file in files.items()
+    }
+    assert "inspect_bisect.evals.jobs" in graph["inspect_bisect.evals.evaluator"]
+    graphlib.TopologicalSorter(graph).prepare()
+
+
+def test_commands_holds_the_commands_and_nothing_else():
+    modules = {module.name for module in pkgutil.iter_modules([PACKAGE / "commands"])}
+    assert all(callable(getattr(import_module(f"inspect_bisect.commands.{name}"), name)) for name in modules)
 
 
 def test_private_parts_of_inspect_are_imported_in_one_module():

@@ -44,5 +44,5 @@ def test_bad_input(words, cause, cli):
 
 
 def test_crash_does_not_exit_as_a_regression(cli, monkeypatch):
-    monkeypatch.setattr("inspect_bisect.commands.changes.read_versions", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr("inspect_bisect.change.change.read_versions", lambda *_, **__: 1 / 0)
     assert cli("hunks", "good.md", "bad.md").exit_code == 2

@@ -26,6 +26,6 @@ def main() -> None:
 for command in (
     *(bisecting.demo, reading.hunks, reading.render, bisecting.run),
     *(gating.compare, gating.noise, gating.blame),
-    *(history.record, history.log, history.split, reading.report),
+    *(history.record, history.log, history.split, bisecting.resume, reading.report),
 ):
     main.add_command(command)

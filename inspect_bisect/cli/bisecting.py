@@ -1,18 +1,14 @@
-"""`demo` and `run`."""
+"""`demo`, `run` and `resume`."""
 
-import sys
 from typing import Any
 
 import click
 
-import inspect_bisect
-
 from . import options
-from .outcome import show
-from .progress import TerminalProgress
+from .outcome import execute, spec_of
 
 
-@click.command()
+@options.command
 @click.option("--dir", metavar="DIR", help="The run's folder.")
 @options.as_json
 def demo(dir: str | None, as_json: bool) -> None:
@@ -21,13 +17,10 @@ def demo(dir: str | None, as_json: bool) -> None:
     A customer-support prompt gets 17 edits, and its eval drops. This finds the edit at fault, through real Inspect
     evals.
     """
-    progress = TerminalProgress()
-    result = inspect_bisect.demo(dir=dir, progress=progress)
-    progress.clear()
-    show(result, as_json)
+    execute(spec_of({"dir": dir}), as_json)
 
 
-@click.command()
+@options.command
 @options.change
 @options.evaluation
 @options.checkout
@@ -45,7 +38,7 @@ def demo(dir: str | None, as_json: bool) -> None:
     show_default=True,
     help="Midpoint is textbook bisection, with no error guarantee.",
 )
-@click.option("--epochs", type=options.COUNT, help="For midpoint: passes over the suite at each step.  [default: 1]")
+@click.option("--epochs", type=options.COUNT, help="For midpoint: runs of the suite at each step.  [default: 1]")
 @options.as_json
 def run(as_json: bool, **arguments: Any) -> None:
     """Find the hunks that caused a regression.
@@ -55,7 +48,23 @@ def run(as_json: bool, **arguments: Any) -> None:
       inspect-bisect run HEAD~5 HEAD --path prompts --task support.py
       inspect-bisect run logs/green.eval logs/red.eval
     """
-    result = inspect_bisect.run(**arguments)
-    arguments["progress"].clear()
-    show(result, as_json)
-    sys.exit(result.exit_code)
+    execute(spec_of(arguments), as_json)
+
+
+@options.command
+@click.argument("dir")
+@click.option("--max-calls", type=options.COUNT, help="A new budget, which counts the calls that were already made.")
+@click.option("--token-budget", type=options.COUNT, help="A new budget in tokens.")
+@options.formats
+def resume(dir: str, as_json: bool, markdown: bool, **budgets: int | None) -> None:
+    """Go on with a command that was stopped, or that ran out of budget.
+
+    Run it where you ran that command. DIR is the run's folder, or a file in the format of its spec.json.
+
+    \b
+      inspect-bisect resume .bisect/3f9c1a --max-calls 20000
+    """
+    from ..spec import RunSpec
+
+    given = {name: budget for name, budget in budgets.items() if budget}
+    execute(RunSpec.read(dir).with_arguments(**given), as_json, markdown)

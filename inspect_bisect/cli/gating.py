@@ -4,10 +4,9 @@ from typing import Any
 
 import click
 
-import inspect_bisect
-
+from ..settings import Limits
 from . import options
-from .ending import end, formats
+from .outcome import execute, spec_of
 
 
 class _Share(click.FloatRange):
@@ -19,7 +18,7 @@ class _Share(click.FloatRange):
         return super().convert(value, param, ctx)
 
 
-@click.command()
+@options.command
 @options.change
 @options.evaluation
 @options.checkout
@@ -28,14 +27,14 @@ class _Share(click.FloatRange):
 @click.option(
     "--min-change",
     type=click.FloatRange(0, 1, min_open=True),
-    default=0.5,
+    default=Limits.min_change,
     show_default=True,
     help="The least change of a case that is a win or a loss, as a share of the score range.",
 )
 @click.option(
     "--max-regression-rate",
     type=_Share(0, 1),
-    default="1%",
+    default=f"{Limits.max_regression_rate:.0%}",
     show_default=True,
     metavar="SHARE",
     help="The share of cases that may regress. Under 100 cases, 1% allows none.",
@@ -46,7 +45,7 @@ class _Share(click.FloatRange):
 @click.option("--rerun/--no-rerun", default=True, help="With --no-rerun, compare two logs with no model call.")
 @click.option("--record", is_flag=True, help="On a pass, attach BAD's scores to its commit.")
 @options.seed
-@formats
+@options.formats
 def compare(as_json: bool, markdown: bool, **arguments: Any) -> None:
     """Decide whether a change may ship.
 
@@ -57,18 +56,18 @@ def compare(as_json: bool, markdown: bool, **arguments: Any) -> None:
       inspect-bisect compare main:prompts prompts --task support.py --must-hold tier=core --markdown
       inspect-bisect compare logs/green.eval logs/red.eval --no-rerun
     """
-    end(inspect_bisect.compare, arguments, as_json, markdown)
+    execute(spec_of(arguments), as_json, markdown)
 
 
-@click.command()
+@options.command
 @click.argument("prompt")
 @options.evaluation
-@click.option("--epochs", type=click.IntRange(min=2), default=4, show_default=True, help="Passes over the suite.")
+@click.option("--epochs", type=click.IntRange(min=2), default=4, show_default=True, help="Runs of the suite.")
 @click.option("--gradings", type=options.COUNT, default=2, show_default=True, help="Times that each output is scored.")
 @click.option("--labels", metavar="FILE", help="Trusted labels for some outputs, to measure the scorer against.")
 @options.alpha
 @options.min_drop
-@formats
+@options.formats
 def noise(as_json: bool, markdown: bool, **arguments: Any) -> None:
     """Measure a suite's noise, and the drop that it can show.
 
@@ -78,19 +77,19 @@ def noise(as_json: bool, markdown: bool, **arguments: Any) -> None:
       inspect-bisect noise v34.md --task support.py --model openai/gpt-4o-mini --min-drop 0.05
       inspect-bisect noise v34.md --task support.py --labels .bisect/3f9c1a/outputs.jsonl
     """
-    end(inspect_bisect.noise, arguments, as_json, markdown)
+    execute(spec_of(arguments), as_json, markdown)
 
 
-@click.command()
+@options.command
 @options.change
 @options.evaluation
 @options.checkout
 @click.option(
-    "--epochs", type=options.COUNT, help="Passes over the suite for each hunk.  [default: 200 calls' worth, at most 8]"
+    "--epochs", type=options.COUNT, help="Runs of the suite for each hunk.  [default: enough for 200 calls, at most 8]"
 )
 @options.alpha
 @options.seed
-@formats
+@options.formats
 def blame(as_json: bool, markdown: bool, **arguments: Any) -> None:
     """Measure what each hunk adds or costs, in score and tokens.
 
@@ -98,4 +97,4 @@ def blame(as_json: bool, markdown: bool, **arguments: Any) -> None:
       inspect-bisect blame v34.md v35.md --task support.py --model openai/gpt-4o-mini
       inspect-bisect blame main HEAD --path prompts --task support.py --markdown > comment.md
     """
-    end(inspect_bisect.blame, arguments, as_json, markdown)
+    execute(spec_of(arguments), as_json, markdown)

@@ -4,18 +4,16 @@ from typing import Any
 
 import click
 
-import inspect_bisect
-
 from . import options
-from .ending import end, formats
+from .outcome import execute, spec_of
 
 
-@click.command()
+@options.command
 @click.argument("prompt")
 @options.evaluation
-@click.option("--epochs", type=options.COUNT, help="Passes over the suite.  [default: 200 calls' worth, at most 4]")
+@click.option("--epochs", type=options.COUNT, help="Runs of the suite.  [default: enough for 200 calls, at most 4]")
 @options.alpha
-@formats
+@options.formats
 def record(as_json: bool, markdown: bool, **arguments: Any) -> None:
     """Score a prompt by slice, and attach the scores to its commit.
 
@@ -25,14 +23,14 @@ def record(as_json: bool, markdown: bool, **arguments: Any) -> None:
       inspect-bisect record prompt.md --task support.py --model openai/gpt-4o-mini
       inspect-bisect record HEAD~3:prompt.md --task support.py --model openai/gpt-4o-mini
     """
-    end(inspect_bisect.record, arguments, as_json, markdown)
+    execute(spec_of(arguments), as_json, markdown)
 
 
-@click.command()
+@options.command
 @click.argument("prompt")
 @click.option("--alpha", type=options.SHARE, default=0.05, show_default=True, help="The error rate of each mark.")
 @click.option("--dir", metavar="DIR", help="The folder for the report.  [default: .bisect/log]")
-@formats
+@options.formats
 def log(as_json: bool, markdown: bool, **arguments: Any) -> None:
     """Show a prompt's recorded scores, commit by commit.
 
@@ -40,10 +38,10 @@ def log(as_json: bool, markdown: bool, **arguments: Any) -> None:
       inspect-bisect log prompt.md
       inspect-bisect log release:prompts
     """
-    end(inspect_bisect.log, arguments, as_json, markdown)
+    execute(spec_of(arguments), as_json, markdown)
 
 
-@click.command()
+@options.command
 @options.change
 @click.option("--branch", metavar="NAME", help="The new branch.  [default: split/ and a digest of the change]")
 @click.option(
@@ -52,7 +50,7 @@ def log(as_json: bool, markdown: bool, **arguments: Any) -> None:
     metavar="DIR",
     help="A blame of this change, for the effects.  [default: the latest, if any]",
 )
-@formats
+@options.formats
 def split(as_json: bool, markdown: bool, **arguments: Any) -> None:
     """Write a change to a new branch, one commit a hunk.
 
@@ -62,4 +60,4 @@ def split(as_json: bool, markdown: bool, **arguments: Any) -> None:
       inspect-bisect split HEAD~1 HEAD --path prompts
       inspect-bisect split HEAD:prompt.md prompt.md --branch tone-edits
     """
-    end(inspect_bisect.split, arguments, as_json, markdown)
+    execute(spec_of(arguments), as_json, markdown)

@@ -8,13 +8,45 @@ import click
 from click.core import ParameterSource
 
 from ..errors import BisectError
-from .progress import TerminalProgress
+from ..settings import Limits
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
 COUNT = click.IntRange(min=1)
 _GENERATE = ("temperature", "max_tokens", "max_connections", "max_retries", "timeout", "attempt_timeout")
+
+
+# An option that is under none of these headings is listed after the first, as the command's own.
+_HEADINGS = {
+    "Everyday options": "task model task_args paths limit max_calls dir as_json markdown help",
+    "Model options": f"model_base_url model_args model_roles {' '.join(_GENERATE)} token_budget",
+    "Cases and scores": "slices cases scorer key score_range lower_is_better",
+    "Statistics": "alpha min_drop seed",
+    "Reading the change": "split_moves checkout",
+}
+_FEW_OPTIONS = 8
+
+
+class _GroupedHelp(click.Command):
+    """Lists a long set of options under headings."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        rows = {param.name: row for param in self.get_params(ctx) if (row := param.get_help_record(ctx))}
+        if len(rows) <= _FEW_OPTIONS:
+            return super().format_options(ctx, formatter)
+        everyday, *others = [
+            (heading, [rows.pop(name) for name in names.split() if name in rows])
+            for heading, names in _HEADINGS.items()
+        ]
+        for heading, listed in (everyday, (f"Options of {self.name}", list(rows.values())), *others):
+            if listed:
+                with formatter.section(heading):
+                    formatter.write_dl(listed)
+        return None
+
+
+command = click.command(cls=_GroupedHelp)
 
 
 def stack(*decorators: Decorator) -> Decorator:
@@ -70,13 +102,18 @@ def _as_in_inspect(flag: str, *names: str, **attributes: Any) -> Decorator:
 
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
+formats = stack(as_json, click.option("--markdown", is_flag=True, help="Print Markdown, as for a pull request."))
 alpha = click.option(
-    "--alpha", type=SHARE, default=0.05, show_default=True, help="The error rate of the whole command."
+    "--alpha",
+    type=SHARE,
+    default=Limits.alpha,
+    show_default=True,
+    help="The chance of a wrong answer that you accept, for the whole command.",
 )
 min_drop = click.option(
     "--min-drop",
     type=SHARE,
-    default=0.02,
+    default=Limits.min_drop,
     show_default=True,
     help="The smallest drop that matters, as a share of the score range.",
 )
@@ -142,10 +179,10 @@ _evaluation = stack(
 )
 
 
-def evaluation(command: Callable[..., Any]) -> Callable[..., Any]:
+def evaluation(function: Callable[..., Any]) -> Callable[..., Any]:
     """Add the options of `Settings`. The command gets them as the keyword arguments that its function takes."""
 
-    @functools.wraps(command)
+    @functools.wraps(function)
     def with_settings(**options: Any) -> Any:
         from ..change.sources.logs import is_log
 
@@ -154,6 +191,6 @@ def evaluation(command: Callable[..., Any]) -> Callable[..., Any]:
             source = click.get_current_context().get_parameter_source
             options = {name: value for name, value in options.items() if source(name) != ParameterSource.ENVIRONMENT}
         generate = {name: value for name in _GENERATE if (value := options.pop(name, None)) is not None}
-        return command(**options, generate=generate, progress=TerminalProgress())
+        return function(**options, generate=generate)
 
     return _evaluation(with_settings)

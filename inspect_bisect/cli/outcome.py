@@ -11,9 +11,12 @@ import click
 
 from ..errors import BisectError
 from ..report import printable, render_report
+from .progress import TerminalProgress
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
+
+    from ..spec import RunSpec
 
 _WIDEST = 120
 
@@ -42,6 +45,24 @@ class Commands(click.Group):
         finally:
             signal.signal(signal.SIGTERM, on_terminate)
             signal.signal(signal.SIGINT, on_interrupt)
+
+
+def spec_of(arguments: dict[str, Any]) -> "RunSpec":
+    """The command that is being run, with these arguments."""
+    from ..spec import RunSpec  # Slow to import, and `--help` loads this module.
+
+    return RunSpec(command=str(click.get_current_context().command.name), arguments=arguments)
+
+
+def execute(spec: "RunSpec", as_json: bool, markdown: bool = False) -> NoReturn:
+    """Run a command, print its result and exit with its code."""
+    if as_json and markdown:
+        raise click.UsageError("Choose one of --json and --markdown.")
+    progress = TerminalProgress()
+    result = spec.run(progress)
+    progress.clear()
+    show(result, as_json, markdown)
+    sys.exit(0 if spec.command == "demo" else getattr(result, "exit_code", 0))
 
 
 def show(result: "BaseModel", as_json: bool, markdown: bool = False) -> None:

@@ -8,12 +8,11 @@ import click
 import inspect_bisect
 
 from ..errors import BisectError
-from ..report import write_page
 from . import options
-from .outcome import show
+from .outcome import show, spec_of
 
 
-@click.command()
+@options.command
 @options.change
 @click.option("--parts", is_flag=True, help="Show the parts of large hunks too.")
 @options.as_json
@@ -24,11 +23,11 @@ def hunks(parts: bool, as_json: bool, **arguments: Any) -> None:
       inspect-bisect hunks v34.md v35.md
       inspect-bisect hunks main HEAD --path prompts
     """
-    result = inspect_bisect.list_hunks(**arguments)
+    result = spec_of(arguments).run()
     show(result if parts or as_json else result.model_copy(update={"parts": []}), as_json)
 
 
-@click.command()
+@options.command
 @options.change
 @click.option("--hunks", required=True, metavar="SUBSET", help="Such as 1-3,7 or none or all or all,-7.")
 @click.option("--file", metavar="NAME", help="Of a prompt of several files, the one to print.")
@@ -40,7 +39,7 @@ def render(file: str | None, out: Path | None, **arguments: Any) -> None:
       inspect-bisect render v34.md v35.md --hunks all,-11 > v36.md
       inspect-bisect render old/ new/ --hunks 1-3 --out mixed/
     """
-    files = inspect_bisect.render(**arguments)
+    files = spec_of(arguments).run()
     if out:
         for name, text in files.items():
             (out / name).parent.mkdir(parents=True, exist_ok=True)
@@ -52,7 +51,7 @@ def render(file: str | None, out: Path | None, **arguments: Any) -> None:
     click.echo(chosen[0].encode(), nl=False)
 
 
-@click.command()
+@options.command
 @click.argument("dir")
 @click.option("--markdown", is_flag=True, help="Print Markdown, as for a pull request.")
 @click.option("--html", is_flag=True, help="Print the HTML page.")
@@ -66,10 +65,7 @@ def report(dir: str, markdown: bool, html: bool, as_json: bool) -> None:
     """
     if markdown + html + as_json > 1:
         raise click.UsageError("Choose one of --markdown, --html and --json.")
-    result = inspect_bisect.load_result(dir)
     if html:
-        click.echo(inspect_bisect.render_report(result, "html").encode(), nl=False)
-        return
-    if not (markdown or as_json):
-        write_page(result, dir)
-    show(result, as_json, markdown)
+        click.echo(inspect_bisect.render_report(inspect_bisect.load_result(dir), "html").encode(), nl=False)
+    else:
+        show(inspect_bisect.load_result(dir) if markdown or as_json else spec_of({"dir": dir}).run(), as_json, markdown)

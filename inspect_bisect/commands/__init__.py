@@ -1,1 +1,1 @@
-"""One module a command. Each is a public function that returns a result and prints nothing."""
+"""One module or package for each command, with a function of the same name that returns a result."""

@@ -4,34 +4,34 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+from ..change.change import read_change
 from ..engine import stats
-from ..evals.evaluator import Variant
-from ..evals.records import Draw
+from ..evals.choice import choose_eval
+from ..evals.draws import Draw
 from ..evals.swap import reverted_pieces
 from ..report.wording.phrases import count, named
 from ..results import BlamedHunk, BlameResult, Effect
-from ..settings import Settings
+from ..session.command_lines import suggest
+from ..session.epochs import choose_epochs
+from ..session.rows import hunk_row, scored
+from ..session.session import Session, open_session
+from ..settings import Limits, Settings
+from ..spec import recorded
 from ..trials import Interval
-from .changes import hunk_row, read_change, require_hunks
-from .choosing import choose_eval
-from .rows import scored
-from .session import Session, open_session
-from .single import choose_epochs
-from .split import change_digest
-from .suggestions import suggest
 
 _MOST_EPOCHS = 8
 
 
+@recorded
 def blame(
-    good: str, bad: str, *, epochs: int | None = None, alpha: float = 0.05, seed: int = 0, **settings: Any
+    good: str, bad: str, *, epochs: int | None = None, alpha: float = Limits.alpha, seed: int = 0, **settings: Any
 ) -> BlameResult:
     """Measure what each hunk does to the score and to the tokens, beside all the other hunks.
 
     Args:
         good: The earlier version: a file, folder, `REV:path`, git revision or Inspect log.
         bad: The later version, of the same kind.
-        epochs: The passes over the suite for each hunk. Defaults to enough for 200 calls a hunk, and at most 8.
+        epochs: The runs of the suite for each hunk. Defaults to enough for 200 calls a hunk, and at most 8.
         alpha: For each measure, the chance that any hunk's interval misses.
         seed: Sets the order of trials.
         **settings: How to run the eval. See `Settings`.
@@ -41,13 +41,13 @@ def blame(
     """
     stats.check_alpha(alpha)
     options = Settings(**settings)
-    versions, change = read_change(good, bad, paths=options.paths, split_moves=options.split_moves)
-    require_hunks(good, bad, versions, change)
-    with open_session("blame", good, bad, versions, change, choose_eval(versions, options), options) as session:
-        evaluator, sizes = session.evaluator, (len(change.hunks), len(session.cases))
+    change = read_change(good, bad, options.paths, options.split_moves)
+    change.require_hunks()
+    with open_session("blame", change, choose_eval(change.versions, options), options) as session:
+        evaluator, sizes = session.evaluator, (len(change.all), len(session.cases))
         epochs = choose_epochs(epochs, len(session.cases), _MOST_EPOCHS)
         _announce(session, epochs)
-        measured = stats.blame(evaluator.view(), *sizes, alpha=alpha, epochs=epochs, seed=seed)
+        measured = stats.blame(evaluator.view(change.variant), *sizes, alpha=alpha, epochs=epochs, seed=seed)
         sent = _token_effects(session, lambda draw: draw.input_tokens, alpha)
         answered = _token_effects(session, lambda draw: draw.output_tokens, alpha)
 
@@ -55,14 +55,18 @@ def blame(
         unmeasured = _unmeasured(session)
         hunks = [
             BlamedHunk(
-                **dict(hunk_row(hunk, versions.history)),
+                **dict(hunk_row(hunk, change)),
                 effect=None if number in unmeasured else _effect(session, *(each.hunks[number] for each in measures)),
             )
-            for number, hunk in enumerate(change.hunks, 1)
+            for number, hunk in enumerate(change.text.hunks, 1)
         ]
         total = _effect(session, *(each.total for each in measures))
         harm = "harms" in (total.verdict, *(hunk.effect.verdict for hunk in hunks if hunk.effect))
         regressed = [] if total.verdict == "harms" else ["--regressed"]
+        session.notes += [
+            f"{named('Hunk', [number for number in unmeasured if unmeasured[number] == why])}: {why}."
+            for why in dict.fromkeys(unmeasured.values())
+        ]
         return session.finish(
             BlameResult,
             alpha=alpha,
@@ -71,26 +75,22 @@ def blame(
             epochs=measured.epochs,
             finished=measured.finished and not evaluator.out_of_budget,
             missing_cases=_missing(session, unmeasured),
-            change_digest=change_digest(change),
-            notes=[
-                f"{named('Hunk', [number for number in unmeasured if unmeasured[number] == why])}: {why}."
-                for why in dict.fromkeys(unmeasured.values())
-            ],
-            commands=[suggest("Find the fix", "run", good, bad, options, *regressed)] if harm else [],
+            change_digest=change.digest,
+            commands=[suggest("Find the fix", "run", change.names, options, *regressed)] if harm else [],
         )
 
 
 def _announce(session: Session, epochs: int) -> None:
-    n_hunks = len(session.change.hunks)
+    n_hunks = len(session.change.all)
     calls = stats.blame_calls(n_hunks, len(session.cases), epochs)
     session.announce(f"{count(n_hunks, 'hunk')} at {count(epochs, 'epoch')}: {calls:,} model calls.")
-    if calls > session.evaluator.max_calls:
-        session.settings.progress.say("The budget will end first. Raise --max-calls, or lower --epochs or --limit.")
+    if calls > session.evaluator.budget.calls:
+        session.progress.say("The budget will end first. Raise --max-calls, or lower --epochs or --limit.")
 
 
 def _effect(session: Session, score: Interval, sent: Interval, answered: Interval) -> Effect:
     return Effect(
-        score=session.evaluator.scale.gain(score),
+        score=session.scale.gain(score),
         verdict="harms" if score.high < 0 else "helps" if score.low > 0 else "unclear",
         input_tokens=sent if math.isfinite(sent.high) else None,
         output_tokens=answered if math.isfinite(answered.high) else None,
@@ -99,21 +99,20 @@ def _effect(session: Session, score: Interval, sent: Interval, answered: Interva
 
 def _token_effects(session: Session, tokens: Callable[[Draw], int], alpha: float) -> stats.Effects:
     amounts = [
-        ((frozenset(map(int, variant.hunks)), case), math.nan if draw.failed else tokens(draw))
+        ((frozenset(map(int, variant.hunks or ())), case), math.nan if draw.failed else tokens(draw))
         for (variant, case), draws in session.evaluator.history.items()
         for draw in draws
     ]
-    return stats.token_effects(amounts, len(session.change.hunks), len(session.cases), alpha=alpha)
+    return stats.token_effects(amounts, len(session.change.all), len(session.cases), alpha=alpha)
 
 
 def _unmeasured(session: Session) -> dict[int, str]:
     """The hunks whose effect is unknown, with why. A hunk that never reached the model must not read as harmless."""
-    change, evaluator = session.change, session.evaluator
-    unseen = set(evaluator.runner.pieces) - {piece for draw in evaluator.journal.draws for piece in draw.pieces}
+    change, unseen = session.change, set(session.evaluator.unsent_pieces())
     reasons = {}
     for number in sorted(change.all):
         without = change.all - {number}
-        if problem := change.problem(without):
+        if problem := change.variant(without).problem:
             reasons[number] = f"not measured, as the prompt is not valid without it ({problem})"
         elif not any(_has_score(session, without, case) for case in range(len(session.cases))):
             reasons[number] = "not measured, as the prompt without it got no score"
@@ -123,7 +122,7 @@ def _unmeasured(session: Session) -> dict[int, str]:
 
 
 def _edited_pieces(session: Session, without: frozenset[int]) -> set[str]:
-    change = session.change
+    change = session.change.text
     texts = change.render(without)
     return {
         name
@@ -143,4 +142,4 @@ def _missing(session: Session, unmeasured: dict[int, str]) -> list[str | int]:
 
 
 def _has_score(session: Session, hunks: frozenset[int], case: int) -> bool:
-    return bool(scored(session.evaluator.history[Variant(hunks), case], session.evaluator.scale))
+    return bool(scored(session.evaluator.history[session.change.variant(hunks), case], session.evaluator.measure))

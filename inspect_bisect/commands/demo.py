@@ -5,12 +5,14 @@ from pathlib import Path
 
 from ..results import RunResult
 from ..settings import Progress
+from ..spec import recorded
 from ..suites import demo as demo_suite
 from .run import run
 
 _HOME = Path(".bisect/demo")
 
 
+@recorded
 def demo(dir: str | Path | None = None, progress: Progress | None = None) -> RunResult:
     """Bisect a 17-edit customer-support prompt on a simulated model.
 

@@ -11,14 +11,16 @@ from statistics import fmean
 from ..change.sources.git import resolve_commit
 from ..engine import stats
 from ..errors import BisectError
-from ..report import store
 from ..report.wording.phrases import count, listing
 from ..results import Command, Drop, FlippedSlice, LogEntry, LogResult, SliceRow
+from ..session.rows import slice_rows
+from ..session.saving import save_result
+from ..settings import Limits
+from ..spec import recorded
 from ..store.folder import claim
 from ..store.history import NOTES_REF, Home, Snapshot, find_home, read_snapshots
 from ..store.history.commits import Commit, changed_files, changing, commits_up_to, descends_from
 from ..trials import Interval
-from .slices import slice_rows
 
 _FOLDER = Path(".bisect/log")
 _LOOKS_BACK = 10
@@ -52,7 +54,8 @@ class _Score:
         return slice_rows((case.slices for case in self.snapshot.cases), means)
 
 
-def log(prompt: str, *, alpha: float = 0.05, dir: str | Path | None = None) -> LogResult:
+@recorded
+def log(prompt: str, *, alpha: float = Limits.alpha, dir: str | Path | None = None) -> LogResult:
     """List a prompt's versions with the scores that `record` attached to them.
 
     Args:
@@ -97,9 +100,8 @@ def log(prompt: str, *, alpha: float = 0.05, dir: str | Path | None = None) -> L
     if not scores:
         fetch = ["git", "fetch", "origin", f"{NOTES_REF}:{NOTES_REF}"]
         result.commands.append(Command(label="Fetch your team's scores", words=fetch))
-    with claim(dir or _FOLDER, {"command": "log"}) as folder:
-        result.dir = str(folder)
-        store(result, folder)
+    with claim(dir or _FOLDER, {"command": ["log"]}) as folder:
+        save_result(result, folder)
     return result
 
 

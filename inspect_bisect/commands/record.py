@@ -3,35 +3,35 @@
 import math
 import os
 from collections.abc import Sequence
-from dataclasses import replace
-from datetime import UTC, datetime
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from ..change.change import read_single
 from ..engine import stats
-from ..evals.suite import digest
+from ..evals.choice import choose_eval
 from ..results import Command, FailingCase, RecordResult
-from ..settings import Settings
-from ..store.history import Home, ScoredCase, Snapshot, attach, find_home
-from ..store.redaction import without_secrets
-from .rows import typical
-from .session import Session, model_identity
-from .single import choose_epochs, draw_epochs, open_prompt
-from .slices import passes, slice_rows
-from .suggestions import eval_words
+from ..session.command_lines import eval_words
+from ..session.epochs import choose_epochs, draw_epochs
+from ..session.rows import passes, slice_rows, typical
+from ..session.session import Session, open_session
+from ..session.snapshots import snapshot_of
+from ..settings import Limits, Settings
+from ..spec import recorded
+from ..store.history import Home, attach, find_home
 
 _MOST_EPOCHS = 4
 
 
-def record(prompt: str, *, epochs: int | None = None, alpha: float = 0.05, **settings: Any) -> RecordResult:
+@recorded
+def record(prompt: str, *, epochs: int | None = None, alpha: float = Limits.alpha, **settings: Any) -> RecordResult:
     """Score a prompt by slice, and attach the scores to its commit as a git note.
 
     Outside git, or if the prompt is not committed, it is scored all the same and nothing is attached.
 
     Args:
         prompt: A file, a folder or `REV:path`.
-        epochs: The passes over the suite. Defaults to enough for 200 calls, and at most 4.
+        epochs: The runs of the suite. Defaults to enough for 200 calls, and at most 4.
         alpha: The chance that the score's interval misses.
         **settings: How to run the eval. See `Settings`.
 
@@ -40,12 +40,11 @@ def record(prompt: str, *, epochs: int | None = None, alpha: float = 0.05, **set
     """
     prompt = str(prompt)
     stats.check_alpha(alpha)
-    with open_prompt("record", prompt, Settings(**settings)) as session:
-        home, cases, scale = find_home(prompt), session.cases, session.evaluator.scale
+    options, change = Settings(**settings), read_single(prompt)
+    with open_session("record", change, choose_eval(change.versions, options), options) as session:
+        home, cases, scale = find_home(prompt), session.cases, session.scale
         if home and not home.commit:
-            session.settings.progress.say(
-                f"{prompt} is not committed as it stands, so its scores will not be recorded."
-            )
+            session.progress.say(f"{prompt} is not committed as it stands, so its scores will not be recorded.")
         epochs = choose_epochs(epochs, len(cases), _MOST_EPOCHS)
         draws = draw_epochs(session, epochs)
         scores = [[score for score, _ in row] for row in draws]
@@ -62,19 +61,14 @@ def record(prompt: str, *, epochs: int | None = None, alpha: float = 0.05, **set
             passes=sum(map(passes, means)),
             slices=slice_rows((case.slices for case in cases), means),
             failing_cases=[
-                FailingCase(**case.model_dump(), draw=typical([draw for _, draw in row], scale)[0])
+                FailingCase(**case.model_dump(), draw=typical([draw for _, draw in row], session.evaluator.measure)[0])
                 for case, row, mean in zip(cases, draws, means, strict=True)
                 if row and not passes(mean)
             ],
             missing_cases=[case.id for case, row in zip(cases, scores, strict=True) if not row],
-            fingerprint=_snapshot(session, home or Home(Path.cwd(), prompt, None), scores).fingerprint,
+            fingerprint=snapshot_of(session, home or Home(Path.cwd(), prompt, None), scores).fingerprint,
             commands=_next_steps(session, home, status, epochs),
         )
-
-
-def attach_scores(session: Session, home: Home, scores: Sequence[Sequence[float]]) -> None:
-    assert home.commit
-    attach(home.repo, home.commit, _snapshot(session, home, scores))
 
 
 def _store(session: Session, home: Home | None, scores: Sequence[Sequence[float]]) -> str:
@@ -83,37 +77,17 @@ def _store(session: Session, home: Home | None, scores: Sequence[Sequence[float]
     if home is None:
         return "outside_git"
     if not home.commit:
-        why = f"{session.bad} is not committed as it stands. Once it is, the command below records it with no new call"
+        prompt = session.change.names[1]
+        why = f"{prompt} is not committed as it stands. Once it is, the command below records it with no new call"
     elif session.blind_spots:
         why = "part of that version never reached the model. Check out its commit, and record the prompt there"
     elif not any(scores):
         why = "no case got a score"
     else:
-        attach_scores(session, home, scores)
+        attach(home.repo, home.commit, snapshot_of(session, home, scores))
         return "recorded"
     session.notes.append(f"Nothing was recorded, since {why}.")
     return "refused"
-
-
-def _snapshot(session: Session, home: Home, scores: Sequence[Sequence[float]]) -> Snapshot:
-    suite, scale, settings = session.evaluator.runner.suite, session.evaluator.scale, session.settings
-    cases = sorted(zip(session.cases, scores, strict=True), key=lambda pair: str(pair[0].id))
-    model = model_identity(session.choice.model)
-    return Snapshot(
-        recorded=datetime.now(UTC).isoformat(timespec="seconds"),
-        path=home.path,
-        task=str(settings.task),
-        model=suite.model,
-        settings={"args": model["args"], "generate": model["generate"]},
-        scorer=suite.scorer,
-        scale=scale,
-        dataset_digest=digest([(case.id, case.content, case.details) for case, _ in cases]),
-        scorer_digest=digest([suite.scorer_digest, without_secrets(session.choice.roles), scale.model_dump()]),
-        # The environment may name another model by the time that these are used.
-        options=eval_words(replace(settings, model=settings.model or os.environ.get("INSPECT_EVAL_MODEL"))),
-        folder=Path(os.path.relpath(Path.cwd().resolve(), home.repo)).as_posix(),
-        cases=[ScoredCase(id=case.id, slices=case.slices, scores=list(row)) for case, row in cases],
-    )
 
 
 def _next_steps(session: Session, home: Home | None, status: str, epochs: int) -> list[Command]:
@@ -121,5 +95,5 @@ def _next_steps(session: Session, home: Home | None, status: str, epochs: int) -
         return [Command(label="History", words=["inspect-bisect", "log", os.path.relpath(home.repo / home.path)])]
     if home and status == "refused" and not home.commit:
         again = [*eval_words(session.settings), "--epochs", str(epochs), "--dir", str(session.folder)]
-        return [Command(label="Once committed", words=["inspect-bisect", "record", session.bad, *again])]
+        return [Command(label="Once committed", words=["inspect-bisect", "record", session.change.names[1], *again])]
     return []

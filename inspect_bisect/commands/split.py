@@ -1,23 +1,21 @@
 """`split`: a lumped change as one commit for each hunk, on a new branch."""
 
-import hashlib
-import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from ..change.hunks import Change
+from ..change.change import Change, read_change
 from ..change.sources import Versions
 from ..change.sources.files import files_in_commit, prompt_text
 from ..change.sources.git import resolve_commit, top_level
 from ..change.sources.places import locate
 from ..errors import BisectError
-from ..report import load_result
 from ..report.wording.blame import commit_message
 from ..results import BlamedHunk, BlameResult, Command, SplitCommit, SplitResult
-from ..store.history import Step, write_branch
+from ..session.rows import hunk_row
+from ..store.history import CommitDraft, write_branch
 from ..text_files import NotText
-from .changes import hunk_row, read_change, require_hunks
+from .report import load_result
 
 
 def split(
@@ -47,31 +45,32 @@ def split(
         BisectError: For bad input, or a branch that exists already.
     """
     good, bad = str(good), str(bad)
-    versions, change = read_change(good, bad, paths=paths, split_moves=split_moves)
+    change = read_change(good, bad, paths, split_moves)
+    versions, text = change.versions, change.text
     if versions.logs:
         raise BisectError("split commits files, and logs name none. Give the two prompts as files or revisions.")
-    require_hunks(good, bad, versions, change)
+    change.require_hunks()
     start = _start(good, bad, versions)
     blamed = _blame_of(change, blame_dir)
-    branch = f"split/{change_digest(change)[:7]}" if branch is None else branch
+    branch = f"split/{change.digest[:7]}" if branch is None else branch
 
     hunks = [
-        BlamedHunk(**dict(hunk_row(hunk, versions.history)), effect=blamed.hunks[index].effect if blamed else None)
-        for index, hunk in enumerate(change.hunks)
+        BlamedHunk(**dict(hunk_row(hunk, change)), effect=blamed.hunks[index].effect if blamed else None)
+        for index, hunk in enumerate(text.hunks)
     ]
-    names = {*change.good, *change.bad, *versions.unchanged}
-    texts = [versions.unchanged | change.render(range(1, stop + 1)) for stop in range(len(hunks) + 1)]
+    names = {*text.good, *text.bad, *versions.unchanged}
+    texts = [versions.unchanged | text.render(range(1, stop + 1)) for stop in range(len(hunks) + 1)]
     opening = _edits(_committed(versions.root, start, names), texts[0])
-    steps = [Step(f"Start from {good}\n", opening)] if opening else []
+    steps = [CommitDraft(f"Start from {good}\n", opening)] if opening else []
     steps += [
-        Step(commit_message(hunk, len(hunks), blamed), _edits(before, after))
+        CommitDraft(commit_message(hunk, len(hunks), blamed), _edits(before, after))
         for hunk, before, after in zip(hunks, texts, texts[1:], strict=False)
     ]
     shas = [start, *write_branch(versions.root, branch, start, steps)][-len(hunks) - 1 :]
     invalid = [
         f"The prompt is not valid at the commit of hunk {stop}: {problem}"
         for stop in range(1, len(hunks))
-        if (problem := change.problem(range(1, stop + 1)))
+        if (problem := text.problem(range(1, stop + 1)))
     ]
     return SplitResult(
         good=good,
@@ -87,14 +86,6 @@ def split(
         notes=[*versions.notes, *invalid],
         commands=[Command(label="Read", words=["git", "log", "--patch", "--reverse", f"{shas[0][:10]}..{branch}"])],
     )
-
-
-def change_digest(change: Change) -> str:
-    """Names a change by its texts and hunks, however the two versions were given."""
-    names = sorted(name for name in {*change.good, *change.bad} if change.good.get(name) != change.bad.get(name))
-    texts = [(change.good.get(name), change.bad.get(name)) for name in names]
-    hunks = [(hunk.line, hunk.before, hunk.after) for hunk in change.hunks]
-    return hashlib.sha256(json.dumps([texts, hunks]).encode()).hexdigest()[:16]
 
 
 def _start(good: str, bad: str, versions: Versions) -> str:
@@ -124,7 +115,7 @@ def _edits(before: Mapping[str, str], after: Mapping[str, str]) -> dict[str, str
 
 
 def _blame_of(change: Change, folder: str | Path | None) -> BlameResult | None:
-    digest = change_digest(change)
+    digest = change.digest
     if folder:
         result = load_result(folder)
         if not isinstance(result, BlameResult) or result.change_digest != digest:

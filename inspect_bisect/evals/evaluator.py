@@ -1,37 +1,38 @@
-"""The one evaluator. It owns the budget, the journal, and the rules for which draws count."""
+"""The one evaluator. It owns the budget, the journal, retries, and the rules for which draws count."""
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Protocol, TypeVar
 
-from ..change.hunks import Change, Subset, format_subset
+from inspect_ai.log import EvalLog, read_eval_log, write_eval_log
+
+from ..change.variant import Variant
 from ..errors import BisectError
-from ..scale import Scale
 from ..settings import Progress
-from ..trials import Evaluate, OutOfBudget
-from .feed import ERROR_STREAK, Round
-from .journal import Journal, Lost
-from .records import Case, Draw, Key, Suite
-from .scrubbing import scrub_logs
+from ..store.redaction import Redactor
+from ..trials import ATTEMPTS, Evaluate, OutOfBudget, Search, Trial
+from .draws import CaseId, Draw, Key, Measure
+from .jobs import Budget, Job, JobQueue
+from .journal import Bookmark, Journal
+from .records import Case, TaskOutline
+
+VariantOf = Callable[[frozenset[int]], Variant]
+"""Says what the subsets in a search's trials stand for. Usually it is `change.variant`."""
+
+_Conclusion = TypeVar("_Conclusion")
 
 
 class Runner(Protocol):
-    """A way for a subset to reach the model."""
+    """A way for a variant to reach the model."""
 
-    suite: Suite
+    suite: TaskOutline
     pieces: list[str]
     """The changed pieces of the prompt that must each be seen in a request for the whole change to be tested."""
 
-    def run(self, round: Round, logs: Path, record: Callable[[Draw], None]) -> None: ...
-
-
-class Variant(NamedTuple):
-    """What is sent, and to which model."""
-
-    hunks: Subset
-    old_model: bool = False
+    def run(self, queue: JobQueue, logs: Path) -> None:
+        """Run jobs while the queue gives them. It may return early, and is then called again."""
 
 
 class Evaluator:
@@ -39,69 +40,113 @@ class Evaluator:
 
     The n-th request for a variant on a case always gets the n-th draw of it. So a command that is run again asks
     for the same draws in the same order, and no draw is handed out twice.
+
+    A trial that gets no score is run again. Once its variant has had `ATTEMPTS` such draws in a row on its case,
+    the trial is given up, and later ones there get one attempt each until one has a score.
+
+    Attributes:
+        measure: The measure of a draw, unless a search is given another.
+        history: The draws handed out so far, by variant and case, failed tries included.
+        out_of_budget: Whether the budget has cut off a trial. If so, nothing more is run.
     """
 
     def __init__(
         self,
         runner: Runner,
-        change: Change,
         cases: Sequence[Case],
         journal: Journal,
-        scale: Scale,
-        max_calls: int,
-        token_budget: int | None,
+        measure: Measure,
+        budget: Budget,
         progress: Progress,
     ) -> None:
-        self.runner, self.change, self.cases, self.journal, self.scale = runner, change, cases, journal, scale
-        self.max_calls, self._token_budget, self._progress = max_calls, token_budget, progress
-        self.out_of_budget = False
+        self.runner, self.cases, self.journal, self.measure, self.budget = runner, cases, journal, measure, budget
         self.history: defaultdict[tuple[Variant, int], list[Draw]] = defaultdict(list)
-        """The draws handed out so far, by variant and case."""
-        self._repeats: Counter[tuple[Variant, int]] = Counter()
+        self.out_of_budget = False
+        self._progress = progress
+        self._variants: dict[str, Variant] = {}
+        self._repeats: Counter[tuple[str, CaseId]] = Counter()
+        self._misses: Counter[tuple[Variant, int]] = Counter()
         self._rounds = 0
-        self._logs = journal.path.parent / "logs"
-        self._logged = max((int(folder.name) for folder in self._logs.glob("[0-9]" * 4)), default=0)
 
-    def view(
-        self, variant: Callable[[frozenset[int]], Variant] = Variant, cases: Sequence[int] | None = None
-    ) -> Evaluate:
-        """What the search and the statistics call. Their subsets and cases may stand for others."""
-        return lambda trials: self.scores(
-            [(variant(hunks), case if cases is None else cases[case]) for hunks, case in trials]
-        )
+    def drive(
+        self,
+        search: Search[_Conclusion],
+        variant: VariantOf,
+        cases: Sequence[int] | None = None,
+        measure: Measure | None = None,
+    ) -> _Conclusion:
+        """Run a search's trials until it is done or the budget ends, and return its verdict.
 
-    def scores(self, trials: Sequence[tuple[Variant, int]]) -> list[float]:
-        return [self.score(draw) for draw in self.draws(trials)]
+        Args:
+            search: It is asked for more trials after every score, while the others are still running.
+            variant: The variant for each of its subsets.
+            cases: The suite's case for each of its cases, if it searches only some.
+            measure: What it is told of each draw.
 
-    def score(self, draw: Draw | None) -> float:
-        return self.scale.score(draw.value) if draw else math.nan
+        Raises:
+            BisectError: If the eval cannot go on.
+        """
+        measure = measure or self.measure
 
-    def draws(self, trials: Sequence[tuple[Variant, int]]) -> list[Draw | None]:
-        """Run one round. A trial that the budget cut off gets None, and the round after it is refused.
+        def ask() -> list[tuple[Variant, int]]:
+            return [(variant(hunks), case if cases is None else cases[case]) for hunks, case in search.ask()]
+
+        def tell(number: int, draw: Draw | None, failures: int) -> None:
+            search.tell(number, measure(draw) if draw else math.nan, failures)
+
+        if not self.out_of_budget:
+            _Exchange(self, ask, tell, lambda: search.done, measure).run()
+        return search.verdict()
+
+    def view(self, variant: VariantOf, cases: Sequence[int] | None = None, measure: Measure | None = None) -> Evaluate:
+        """A function that runs one round and waits for all of it. The arguments are those of `drive`."""
+        measure = measure or self.measure
+
+        def evaluate(trials: Sequence[Trial]) -> list[float]:
+            named = [(variant(hunks), case if cases is None else cases[case]) for hunks, case in trials]
+            return [measure(draw) if draw else math.nan for draw in self.draws(named, measure)]
+
+        return evaluate
+
+    def draws(self, trials: Sequence[tuple[Variant, int]], measure: Measure | None = None) -> list[Draw | None]:
+        """Run one round. A trial that the budget cut off gets None, and so does a variant that cannot be sent.
 
         Raises:
             OutOfBudget: If nothing of the round can be paid for.
             BisectError: If the eval cannot go on.
         """
-        if self.out_of_budget:
+        told: dict[int, Draw | None] = {}
+        rounds = iter([trials])
+
+        def tell(number: int, draw: Draw | None, failures: int) -> None:
+            told[number] = draw
+
+        if not self.out_of_budget:
+            _Exchange(self, lambda: next(rounds, ()), tell, lambda: False, measure or self.measure).run()
+        if self.out_of_budget and not any(told.values()):
             raise OutOfBudget
-        self._rounds += 1
-        variants = {variant for variant, _ in trials}
-        names = {variant: format_subset(variant.hunks) for variant in variants}
-        problems = {names[variant]: self.change.problem(variant.hunks) for variant in variants}
-        keys = []
-        for variant, case in trials:
-            keys.append(Key(names[variant], self.cases[case].id, self._repeats[variant, case], variant.old_model))
-            self._repeats[variant, case] += 1
-        self._settle([key for key in keys if not problems[key.hunks]])
-        self._check_change_is_sent()
-        draws = [self.journal.latest[key] if self.journal.settled(key) else None for key in keys]
-        if self.out_of_budget and not any(draws):
-            raise OutOfBudget
-        for trial, draw in zip(trials, draws, strict=True):
-            if draw:
-                self.history[trial].append(draw)
-        return draws
+        return [told.get(number) for number in range(len(trials))]
+
+    def set_aside(self, bookmark: str) -> list[Draw]:
+        """Return the folder's draws so far, to steer by. They are not handed out after this, so evidence is fresh.
+
+        The place is journaled under `bookmark`, so that a resumed command sets the same draws aside.
+        """
+        if bookmark not in self.journal.bookmarks:
+            self.journal.append(Bookmark(bookmark=bookmark))
+        earlier = self.journal.draws[: self.journal.bookmarks[bookmark]]
+        for variant, case, repeat in (draw.key for draw in earlier):
+            self._repeats[variant, case] = max(self._repeats[variant, case], repeat + 1)
+        return [draw for draw in earlier if not draw.failed]
+
+    def draws_of(self, variant: Variant) -> list[list[Draw]]:
+        """Each case's draws of a variant. The lists grow as more are handed out."""
+        return [self.history[variant, case] for case in range(len(self.cases))]
+
+    def unsent_pieces(self) -> list[str]:
+        """The changed pieces of the prompt that no request has held."""
+        sent = {piece for draw in self.journal.draws for piece in draw.pieces}
+        return [piece for piece in self.runner.pieces if piece not in sent]
 
     def _check_change_is_sent(self) -> None:
         """Unchanged files confirm a sample, so it takes every case to show that none sends a changed one."""
@@ -113,57 +158,97 @@ class Evaluator:
                 "the task at one of the two versions, or give two git revisions and --checkout."
             )
 
-    def _settle(self, keys: list[Key]) -> None:
-        """Run whichever of the keys the journal lacks."""
-        while waiting := [key for key in keys if not self.journal.settled(key)]:
-            ended = self._run(waiting, total=len(keys))
-            if not ended:
-                self.out_of_budget = True
+
+class _Exchange:
+    """One caller's trials and their draws. Trials are numbered from 0 in the order they are asked for."""
+
+    def __init__(
+        self,
+        evaluator: Evaluator,
+        ask: Callable[[], Sequence[tuple[Variant, int]]],
+        tell: Callable[[int, Draw | None, int], None],
+        done: Callable[[], bool],
+        measure: Measure,
+    ) -> None:
+        self._evaluator, self._ask, self._tell, self._done, self._measure = evaluator, ask, tell, done, measure
+        self._queue = JobQueue(evaluator.journal, evaluator.budget, evaluator._variants, self._receive)
+        self._open: dict[Key, tuple[int, int, int]] = {}  # Each running trial's number, case and failures.
+        self._asked = self._round_size = 0
+        self._live = False  # Replaying the journal shows no progress.
+
+    def run(self) -> None:
+        evaluator, journal, queue = self._evaluator, self._evaluator.journal, self._queue
+        self._ask_for_more()
+        queue.deliver()
+        self._live = True
+        while queue.pending:
+            if not evaluator.budget.allows(journal, running=0):
+                evaluator.out_of_budget = True
+                break
+            self._show_progress()
+            logs, start = _next_folder(journal.path.with_name("logs")), len(journal.draws)
+            try:
+                evaluator.runner.run(queue, logs)
+            finally:
+                if any(draw.error or draw.retries for draw in journal.draws[start:]):
+                    _scrub(logs, journal.redact)
+            if len(journal.draws) == start:
+                raise BisectError(f"The eval ended without running a sample. Its log is in {logs}.")
+        evaluator._check_change_is_sent()
+
+    def _ask_for_more(self) -> None:
+        unsendable: deque[int] = deque()
+        while not self._done():
+            if trials := self._ask():
+                self._evaluator._check_change_is_sent()
+                self._evaluator._rounds += 1
+                for number, (variant, case) in enumerate(trials, self._asked):
+                    if variant.problem:
+                        unsendable.append(number)
+                    else:
+                        self._request(number, variant, case)
+                self._asked += len(trials)
+                self._round_size = len(self._open)
+            if not unsendable:
                 return
-            failed = [draw for draw in ended if draw.failed]
-            if all(draw.failed for draw in ended[-ERROR_STREAK:]) and not self._still_works(ended[-1], waiting):
-                self.out_of_budget = True
-                return
-            if failed:
-                self.journal.append(Lost(lost=[draw.key for draw in failed]))
+            self._tell(unsendable.popleft(), None, 0)
+        self._queue.closed = True
 
-    def _still_works(self, failure: Draw, waiting: list[Key]) -> bool:
-        """Tell a provider that is down from trials that fail by their nature, by running one that is known to work.
+    def _request(self, number: int, variant: Variant, case: int, failures: int = 0) -> None:
+        evaluator, case_id = self._evaluator, self._evaluator.cases[case].id
+        key = Key(variant.key, case_id, evaluator._repeats[variant.key, case_id])
+        evaluator._repeats[variant.key, case_id] += 1
+        evaluator._variants[variant.key] = variant
+        self._open[key] = number, case, failures
+        self._queue.add(Job(key, variant))
 
-        Returns False if the budget does not allow the check.
-        """
-        same_model = [draw for draw in self.journal.draws if draw.key.old_model == failure.key.old_model]
-        worked = next((draw.key for draw in reversed(same_model) if not draw.failed), None)
-        if worked and failure.invalid:
-            return True
-        # With none known, the round's last trial is the least like those that failed.
-        check = (worked or waiting[-1])._replace(repeat=-len(self.journal.draws))
-        outcome = self._run([check], total=1)
-        if outcome and outcome[0].failed:
-            raise BisectError(f"Sample after sample failed, the last with: {outcome[0].error or outcome[0].invalid}")
-        return bool(outcome)
+    def _receive(self, job: Job) -> None:
+        evaluator, (number, case, failures) = self._evaluator, self._open.pop(job.key)
+        draw, trial = evaluator.journal.latest[job.key], (job.variant, case)
+        evaluator.history[trial].append(draw)
+        evaluator._misses[trial] = evaluator._misses[trial] + 1 if math.isnan(self._measure(draw)) else 0
+        failures += evaluator._misses[trial] > 0
+        if 0 < evaluator._misses[trial] < ATTEMPTS:
+            self._request(number, job.variant, case, failures)
+            return
+        self._show_progress()
+        self._tell(number, draw, failures)
+        self._ask_for_more()
 
-    def _run(self, keys: list[Key], total: int) -> list[Draw]:
-        """Run as many of the keys as the budget allows, and return the draws that ended."""
-        journal, start = self.journal, len(self.journal.draws)
-        tokens_left = None if self._token_budget is None else self._token_budget - journal.tokens
-        done = total - len(keys)
-        keys = keys[: max(self.max_calls - journal.calls, 0)]
-        if not keys or (tokens_left is not None and tokens_left <= journal.tokens / max(journal.calls, 1)):
-            return []
+    def _show_progress(self) -> None:
+        if self._live:
+            evaluator, size = self._evaluator, self._round_size
+            evaluator._progress.update(evaluator._rounds, size - len(self._open), size, evaluator.journal.calls)
 
-        def record(draw: Draw) -> None:
-            journal.append(draw)
-            self._progress.update(self._rounds, done + len(journal.draws) - start, total, journal.calls)
 
-        self._logged += 1
-        round = Round(
-            keys=keys, log=f"{self._logged:04}", scale=self.scale, tokens_left=tokens_left, proven=journal.has_scores
-        )
-        self._progress.update(self._rounds, done, total, journal.calls)
-        try:
-            self.runner.run(round, self._logs, record)
-        finally:
-            if any(draw.error or draw.retries for draw in journal.draws[start:]):
-                scrub_logs(self._logs / round.log, journal.redact)
-        return journal.draws[start:]
+def _next_folder(logs: Path) -> Path:
+    last = max((int(folder.name) for folder in logs.glob("[0-9]" * 4)), default=0)
+    return logs / f"{last + 1:04}"
+
+
+def _scrub(logs: Path, redact: Redactor) -> None:
+    """Take API keys out of Inspect's logs, where a provider's error message can put them."""
+    for file in logs.glob("*.eval"):
+        text = read_eval_log(file).model_dump_json()
+        if (clean := redact(text)) != text:
+            write_eval_log(EvalLog.model_validate_json(clean), file)

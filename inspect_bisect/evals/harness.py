@@ -5,7 +5,7 @@ import functools
 import uuid
 import zlib
 from collections import ChainMap
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
@@ -18,11 +18,11 @@ from inspect_ai.scorer import Score, Scorer, Target
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.util import LimitExceededError, registry_info, resource
 
-from ..change.hunks import Subset, format_subset
+from ..change.variant import Variant
 from ..errors import BisectError
 from . import private
 from .active import source_swap
-from .records import CaseId
+from .draws import CaseId
 from .suite import steps_of
 from .swap import Context, OutgoingRequest, Swap, SwapTarget, Unswappable
 
@@ -60,15 +60,17 @@ class Lookout:
 
 @dataclass
 class Probe:
-    """One sample under one subset."""
+    """One sample under one variant."""
 
-    subset: Subset
+    variant: Variant
     draw: str | None = None
     """Names the draw, when it must be independent of every other: no cached answer and no shared seed."""
     swap: Swap | None = None
-    """None in a scratch tree, where the task's files already hold the subset."""
+    """None in a scratch tree, where the task's files already hold the variant."""
     invalid: str | None = None
+    score: Score | None = None
     regrades: list[Any] = field(default_factory=list)
+    other_values: dict[str, Any] = field(default_factory=dict)
     context: Context = field(default_factory=Context)
     lookout: Lookout | None = None
     # Inspect fires the hook again on each retry, with the list that it has already changed.
@@ -96,8 +98,17 @@ _solving: ContextVar[Probe | None] = ContextVar("inspect_bisect_solving", defaul
 _regrading: ContextVar[bool] = ContextVar("inspect_bisect_regrading", default=False)
 
 
-def fit(task: Task, probe_for: Callable[[CaseId, int], Probe], lookout: Lookout | None, gradings: int = 1) -> None:
-    """Make `task` run each sample as the probe that `probe_for(id, epoch)` gives at the start of each attempt."""
+def fit(
+    task: Task,
+    probe_for: Callable[[CaseId, int], Probe],
+    lookout: Lookout | None,
+    scorers: Sequence[str] = (),
+    gradings: int = 1,
+) -> None:
+    """Make `task` run each sample as the probe that `probe_for(id, epoch)` gives at the start of each attempt.
+
+    `scorers` names the task's scorers. The first is the main one, and scores each output `gradings` times.
+    """
     probes: dict[tuple[CaseId, int], Probe] = {}
     templates, parameters = _formatted_templates(task)
     inner_cleanup = task.cleanup
@@ -109,7 +120,7 @@ def fit(task: Task, probe_for: Callable[[CaseId, int], Probe], lookout: Lookout 
             while lookout.busy and not lookout.found:
                 await anyio.sleep(0.01)
             lookout.busy = True
-            probe.swap, probe.lookout = Swap(lookout.prompt, lookout.prompt.render(probe.subset)), lookout
+            probe.swap, probe.lookout = Swap(lookout.prompt, probe.variant.files), lookout
             values = ChainMap(parameters, state.metadata)
             probe.context = Context(_question(state), values, templates)
             source_swap.set(probe.swap.source)
@@ -125,7 +136,7 @@ def fit(task: Task, probe_for: Callable[[CaseId, int], Probe], lookout: Lookout 
         if inner_cleanup:
             await inner_cleanup(state)
 
-    def guard(scorer: Scorer) -> Scorer:
+    def guard(index: int, scorer: Scorer) -> Scorer:
         @functools.wraps(scorer)
         async def score(state: TaskState, target: Target) -> Score | None:
             probe = probes[state.sample_id, state.epoch]
@@ -135,12 +146,15 @@ def fit(task: Task, probe_for: Callable[[CaseId, int], Probe], lookout: Lookout 
                 raise BisectError(probe.invalid)
             solving, regrading = _solving.set(None), _regrading.set(gradings > 1)
             try:
-                first, *again = [await scorer(state, target) for _ in range(gradings)]
+                first, *again = [await scorer(state, target) for _ in range(1 if index else gradings)]
             finally:
                 _solving.reset(solving)
                 _regrading.reset(regrading)
-            probe.regrades = [other.value if other else None for other in again]
-            state.metadata["inspect_bisect_hunks"] = format_subset(probe.subset)
+            if not index:
+                probe.score, probe.regrades = first, [other.value if other else None for other in again]
+            elif scorers and first:
+                probe.other_values[scorers[index]] = first.value
+            state.metadata["inspect_bisect_hunks"] = probe.variant.key
             return first
 
         return score
@@ -148,7 +162,7 @@ def fit(task: Task, probe_for: Callable[[CaseId, int], Probe], lookout: Lookout 
     setup = task.setup if isinstance(task.setup, list) else [task.setup] if task.setup else []
     task.setup = [_first_step(start), *setup]
     task.cleanup = cleanup
-    task.scorer = [guard(scorer) for scorer in task.scorer or []] or None
+    task.scorer = [guard(*each) for each in enumerate(task.scorer or [])] or None
 
 
 def _first_step(start: Solver) -> Solver:

@@ -1,52 +1,51 @@
-"""Runs rounds in this process, swapping the prompt in each request."""
+"""Runs jobs in this process, swapping the prompt in each request."""
 
 import contextlib
 import os
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextvars import copy_context
 from pathlib import Path
 
 import inspect_ai
 
-from ..change.hunks import Change
+from ..change.change import Change
+from ..change.variant import Variant
 from ..errors import BisectError
-from .feed import Feed, Round
+from .feed import Feed
 from .harness import Lookout
-from .records import Draw, EvalChoice
-from .suite import describe, explained, load_eval
+from .jobs import JobQueue
+from .records import EvalChoice
+from .suite import LoadedEval, describe, explained, load_eval
 from .swap import SwapTarget
 
 _LOG_BUFFER = 200  # Each flush copies the whole log, and the journal already keeps every draw.
 
 
 class SwapRunner:
-    """Runs every variant of a round interleaved in one eval."""
+    """Runs all variants interleaved in one eval, which has a task for each setup and lasts while there are jobs."""
 
-    def __init__(self, choice: EvalChoice, change: Change, unchanged: dict[str, str]) -> None:
-        self._choice, self._change = choice, change
-        self._lookout = Lookout(SwapTarget(change, unchanged))
-        with contextlib.redirect_stdout(sys.stderr):
-            # Loading makes the model Inspect's active one, which must not outlast it.
-            self._task = copy_context().run(load_eval, choice)
-        self.suite = describe(self._task, choice)
+    def __init__(self, choice: EvalChoice, change: Change) -> None:
+        self._choice = choice
+        self._lookout = Lookout(SwapTarget(change.text, change.versions.unchanged))
+        self._loaded: dict[str, LoadedEval] = {}
+        self.suite = describe(self._load(change.bad))
         self.pieces = [piece.name for piece in self._lookout.prompt.changed]
 
-    def run(self, round: Round, logs: Path, record: Callable[[Draw], None]) -> None:
-        models = sorted({key.old_model for key in round.keys})
-        tokens = None if round.tokens_left is None else round.tokens_left // len(models)
-        feeds = []
-        for old_model in models:
-            keys = [key for key in round.keys if key.old_model == old_model]
-            part = round.model_copy(update={"keys": keys, "tokens_left": tokens})
-            feeds.append(Feed(part, self._task, self._change.parse_subset, record))
+    def run(self, queue: JobQueue, logs: Path) -> None:
         with _private_cache(), contextlib.redirect_stdout(sys.stderr), explained("The eval failed"):
+            feeds = [
+                Feed(self._load(variant), setup, queue, logs.name, self._lookout)
+                for setup, variant in queue.setups.items()
+            ]
+            for feed in feeds:
+                feed.peers = feeds
             results = inspect_ai.eval(
-                [feed.task(self._choice, old, self._lookout) for feed, old in zip(feeds, models, strict=True)],
+                [feed.task for feed in feeds],
                 model=None,
                 max_tasks=len(feeds),
-                log_dir=str(logs / round.log),
+                log_dir=str(logs),
                 log_format="eval",
                 log_buffer=_LOG_BUFFER,
                 display="none",
@@ -65,6 +64,13 @@ class SwapRunner:
             # The task's metrics may well fail on a mix of variants. That matters only if samples were lost.
             if log.error and not feed.finished:
                 raise BisectError(f"The eval failed: {log.error.message}")
+
+    def _load(self, variant: Variant) -> LoadedEval:
+        if variant.setup not in self._loaded:
+            with contextlib.redirect_stdout(sys.stderr):
+                # Loading makes the model Inspect's active one, which must not outlast it.
+                self._loaded[variant.setup] = copy_context().run(load_eval, self._choice.under(variant))
+        return self._loaded[variant.setup]
 
 
 @contextlib.contextmanager

@@ -1,71 +1,84 @@
-"""The record of every draw that a run has paid for: one JSON object a line, only ever appended to."""
+"""The store of every draw that a run has paid for: one JSON object a line, only ever appended to."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from ..store.redaction import Redactor
-from .records import Draw, Key
+from .draws import Draw, Key, StoredKey
 
 
 class Lost(BaseModel, extra="forbid"):
-    """Failed draws that a command has been given as NaN. Any other failed draw is tried again on a resume."""
+    """Failed draws that were no part of an outage, and so are final. Any other is run again on a resume."""
 
-    lost: list[Key]
+    lost: list[StoredKey]
 
 
-_LINE: TypeAdapter[Draw | Lost] = TypeAdapter(Draw | Lost)
+class Bookmark(BaseModel, extra="forbid"):
+    """The place where a command set the earlier draws aside."""
+
+    bookmark: str
+
+
+JournalEntry = Draw | Lost | Bookmark
+_ENTRY: TypeAdapter[JournalEntry] = TypeAdapter(JournalEntry)
 
 
 class Journal:
-    """A journal file and what it holds."""
+    """A journal file and what it holds.
+
+    Attributes:
+        draws: Every attempt, in order, for the count of what was spent.
+        latest: Each key's last attempt.
+        settled: The keys whose draws are final, each with its place in the order in which they became so.
+        bookmarks: For each bookmark, the number of draws before it.
+    """
 
     def __init__(self, path: Path, redact: Redactor) -> None:
         self.path, self.redact = path, redact
         self.draws: list[Draw] = []
-        """Every attempt, in order, for the count of what was spent."""
-        self.calls = self.tokens = 0
         self.latest: dict[Key, Draw] = {}
-        self.lost: set[Key] = set()
+        self.settled: dict[Key, int] = {}
+        self.bookmarks: dict[str, int] = {}
+        self.calls = self.tokens = 0
+        self.has_scores = False
         for entry in read_entries(path.read_bytes() if path.exists() else b""):
             self._take(entry)
 
-    @property
-    def has_scores(self) -> bool:
-        return any(draw.value is not None for draw in self.draws)
-
-    def settled(self, key: Key) -> bool:
-        return key in self.lost or (key in self.latest and not self.latest[key].failed)
-
-    def append(self, entry: Draw | Lost) -> None:
+    def append(self, entry: JournalEntry) -> None:
         if isinstance(entry, Draw):
             texts = {name: getattr(entry, name) for name in ("error", "invalid", "output", "reason")}
             entry = entry.model_copy(update={name: self.redact(text) for name, text in texts.items() if text})
         append_entry(self.path, entry)
         self._take(entry)
 
-    def _take(self, entry: Draw | Lost) -> None:
-        if isinstance(entry, Lost):
-            self.lost.update(entry.lost)
-            return
-        self.draws.append(entry)
-        self.calls += entry.requests > 0
-        self.tokens += entry.input_tokens + entry.output_tokens
-        if not self.settled(entry.key):
-            self.latest[entry.key] = entry
+    def _take(self, entry: JournalEntry) -> None:
+        if isinstance(entry, Bookmark):
+            self.bookmarks[entry.bookmark] = len(self.draws)
+        elif isinstance(entry, Lost):
+            for key in entry.lost:
+                self.settled.setdefault(key, len(self.settled))
+        else:
+            self.draws.append(entry)
+            self.calls += entry.requests > 0
+            self.tokens += entry.total_tokens
+            self.has_scores |= entry.value is not None
+            if entry.key not in self.settled:
+                self.latest[entry.key] = entry
+                if not entry.failed:
+                    self.settled[entry.key] = len(self.settled)
 
 
-def append_entry(path: Path, entry: Draw | Lost) -> None:
+def append_entry(path: Path, entry: JournalEntry) -> None:
     # The newline comes first, so that a line torn by a full disk or a kill cannot spoil the next.
     with path.open("ab") as file:
         file.write(b"\n" + entry.model_dump_json(exclude_defaults=True).encode())
 
 
-def read_entries(data: bytes) -> list[Draw | Lost]:
+def read_entries(data: bytes) -> list[JournalEntry]:
     entries = []
     for line in data.splitlines():
-        try:
-            entries.append(_LINE.validate_json(line))
-        except ValidationError:
-            continue  # Torn, or still being written.
+        with suppress(ValidationError):  # Torn, or still being written.
+            entries.append(_ENTRY.validate_json(line))
     return entries

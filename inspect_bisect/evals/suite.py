@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from types import CodeType
-from typing import Any
+from typing import Any, NamedTuple
 
 from inspect_ai import Task
 from inspect_ai.dataset import Sample
@@ -20,15 +20,25 @@ from inspect_ai.scorer import Scorer
 from inspect_ai.util import registry_info
 from rich.text import Text
 
+from ..change.variant import ModelChoice
 from ..errors import BisectError
+from ..settings import DELIVERY_SETTINGS
 from . import private
 from .active import TASK_NOTE
-from .records import Case, EvalChoice, ModelChoice, Suite
+from .records import Case, EvalChoice, TaskOutline
 
 _CONSTANTS = (str, int, float, tuple, list, dict, set, frozenset, re.Pattern)
 _SHOWN_CHARACTERS = 2000
 _LONGEST_SLICE_VALUE = 80
 _LONGEST_TAG = 30  # A list of longer texts is content, such as documents, and names no slices.
+
+
+class LoadedEval(NamedTuple):
+    """A task as a choice sets it up, with the names of its scorers. The main scorer is the first."""
+
+    choice: EvalChoice
+    task: Task
+    scorers: list[str]
 
 
 def load_task(spec: str, args: dict[str, Any]) -> Task:
@@ -55,16 +65,16 @@ def load_task(spec: str, args: dict[str, Any]) -> Task:
     return task
 
 
-def load_eval(choice: EvalChoice) -> Task:
-    """Load the task as `inspect eval` would, with only the chosen scorer."""
+def load_eval(choice: EvalChoice) -> LoadedEval:
+    """Load the task as `inspect eval` would, with only the chosen scorers."""
     private.init_dotenv()
     # A task may ask for its model or its grader while it is being built.
     private.init_active_model(open_model(choice.model), GenerateConfig())
     private.init_model_roles(private.resolve_model_roles(open_roles(choice.roles)) or {})
     task = load_task(choice.task, choice.task_args)
-    task.scorer = [_choose_scorer(task, choice.scorer)]
-    task.headline_metric = None
-    return task
+    scorers = _choose_scorers(task, choice)
+    task.scorer, task.headline_metric = list(scorers.values()), None
+    return LoadedEval(choice, task, list(scorers))
 
 
 def open_model(choice: ModelChoice) -> Model:
@@ -78,25 +88,29 @@ def open_roles(roles: dict[str, Any]) -> Any:
         return private.parse_model_role_cli_args(tuple(f"{role}={json.dumps(spec)}" for role, spec in roles.items()))
 
 
-def model_of(task: Task, choice: EvalChoice, old_model: bool = False) -> Model:
-    """The model under test. As in `inspect eval` a task's own model wins, unless two models are being compared."""
-    if choice.old_model and old_model:
-        return open_model(choice.old_model)
-    model = task.model if task.model and not (choice.old_model and choice.model.name) else open_model(choice.model)
+def model_of(task: Task, choice: EvalChoice) -> Model:
+    model = (
+        task.model if task.model and not (choice.compares_models and choice.model.name) else open_model(choice.model)
+    )
     if str(model).startswith("none/"):
         raise BisectError("No model was named. Pass --model PROVIDER/MODEL, or set INSPECT_EVAL_MODEL.")
     return model
 
 
-def describe(task: Task, choice: EvalChoice) -> Suite:
+def describe(loaded: LoadedEval) -> TaskOutline:
+    choice, task, scorers = loaded
     assert task.scorer
-    settings = task.config.model_dump(mode="json", exclude_none=True)
-    return Suite(
+    steps, settings = (
+        [_definition(step) for step in steps_of(task)],
+        task.config.model_dump(mode="json", exclude_none=True),
+    )
+    shaping = {name: value for name, value in settings.items() if name not in DELIVERY_SETTINGS}
+    return TaskOutline(
         cases=[case_of(sample) for sample in task.dataset],
         shuffled=task.dataset.shuffled,
-        scorer=private.unique_scorer_name(task.scorer[0], []),
+        scorers=scorers,
         scorer_digest=digest(_definition(task.scorer[0], files_in=private.task_run_dir(task))),
-        solver_digest=digest([[_definition(step) for step in steps_of(task)], settings]),
+        solver_digests=[digest([steps, shaping]), digest([steps, settings])],
         model=str(model_of(task, choice)),
         note=(task.metadata or {}).get(TASK_NOTE),
     )
@@ -145,18 +159,17 @@ def _plain(error: Exception) -> str:
     return f"{type(error).__name__}: {error}"
 
 
-def _choose_scorer(task: Task, wanted: str | None) -> Scorer:
+def _choose_scorers(task: Task, choice: EvalChoice) -> dict[str, Scorer]:
     scorers: dict[str, Scorer] = {}
     for scorer in task.scorer or []:
         scorers[private.unique_scorer_name(scorer, list(scorers))] = scorer
     if not scorers:
         raise BisectError(f"The task {task.name} has no scorer. Add one, so that there is a score to compare.")
-    if wanted is None and len(scorers) == 1:
-        return next(iter(scorers.values()))
-    if wanted not in scorers:
+    wanted = choice.scorer or (next(iter(scorers)) if choice.all_scorers or len(scorers) == 1 else None)
+    if wanted is None or wanted not in scorers:
         problem = f"no scorer {wanted!r}" if wanted else "several scorers"
         raise BisectError(f"The task has {problem}. Choose one with --scorer: {', '.join(scorers)}.")
-    return scorers[wanted]
+    return {wanted: scorers[wanted]} | (scorers if choice.all_scorers else {})
 
 
 def case_of(sample: Sample | EvalSample) -> Case:

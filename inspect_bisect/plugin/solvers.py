@@ -48,11 +48,15 @@ def prompt_template(good: str, bad: str, hunks: Any = "all", **params: Any) -> S
 
 
 def _template(good: str, bad: str, hunks: Any) -> Callable[[TaskState, dict[str, Any]], str]:
-    from ..commands.changes import render_file
+    from ..commands.render import render
+    from ..errors import BisectError
     from ..evals.active import swap_source
     from ..evals.private import format_template
 
-    source = render_file(good, bad, hunks)
+    files = render(good, bad, hunks)
+    if len(files) != 1:
+        raise BisectError(f"{good} and {bad} differ in {len(files)} files, and one is needed here. Name the file.")
+    (source,) = files.values()
 
     def fill(state: TaskState, params: dict[str, Any]) -> str:
         # Inspect reads a template file with universal newlines.

@@ -32,7 +32,7 @@ def variant(
         checkout: With two revisions, run in a scratch tree even where a swap would do.
         **more_task_args: Arguments for `task`.
     """
-    from ..commands.variant import variant_task
+    from ..evals.variant import variant_task
     from ..settings import Settings
 
     settings = Settings(

@@ -6,6 +6,5 @@ once, and each format escapes text in one place. Importing this package is cheap
 
 from .formats import ReportFormat, render_report
 from .safety import printable
-from .storage import load_result, store, write_page
 
-__all__ = ["ReportFormat", "load_result", "printable", "render_report", "store", "write_page"]
+__all__ = ["ReportFormat", "printable", "render_report"]

@@ -8,31 +8,33 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import BisectError
+from . import events
 
 FORMAT = 1
 """The version of `state.json`, `journal.jsonl` and `result.json`."""
 
-PAGE = "report.html"
+STATE, RESULT, PAGE = "state.json", "result.json", "report.html"
+
+Identity = dict[str, list[str]]
+"""What draws depend on, by name. The first digest of each is stored, and any of them is accepted."""
+
 _DEFAULT_PARENT = Path(".bisect")
+_BEFORE_A_RUN = {".lock", ".gitignore", ".draft", events.SPEC, events.EVENTS}
 
 
 @contextmanager
-def claim(folder: str | Path | None, identity: dict[str, str]) -> Iterator[Path]:
+def claim(folder: str | Path | None, identity: Identity) -> Iterator[Path]:
     """Hold a run's folder, which is new unless it is named.
 
     Args:
         folder: The folder that the user named.
-        identity: What the draws depend on, by name. A folder whose draws were made with anything else is refused.
+        identity: A folder whose draws were made with anything else is refused.
     """
     from filelock import FileLock, Timeout  # Slow to import, and `--help` loads this module.
 
     path = Path(folder) if folder else _DEFAULT_PARENT / secrets.token_hex(3)
-    state = path / "state.json"
-    if (
-        path.is_dir()
-        and not state.exists()
-        and {file.name for file in path.iterdir()} - {".lock", ".gitignore", ".draft"}
-    ):
+    state = path / STATE
+    if path.is_dir() and not state.exists() and {file.name for file in path.iterdir()} - _BEFORE_A_RUN:
         raise BisectError(f"{path} holds files that are not a run's. Give --dir a new or empty folder.")
     path.mkdir(parents=True, exist_ok=True)
     lock = FileLock(path / ".lock")
@@ -41,12 +43,19 @@ def claim(folder: str | Path | None, identity: dict[str, str]) -> Iterator[Path]
     except Timeout:
         raise BisectError(f"Another run is using {path}. Wait for it to end, or choose another --dir.") from None
     try:
+        stored = {}
         if state.exists() and _has_answers(path):
-            _check_identity(path, read_versioned(state)["identity"], identity)
+            stored = read_versioned(state)["identity"]
+            _check_identity(path, stored, identity)
         else:
             (path / "journal.jsonl").unlink(missing_ok=True)
             write_whole(path / ".gitignore", "*\n")
-            write_whole(state, json.dumps({"format": FORMAT, "identity": identity}, indent=2))
+        digests = {name: digests[0] for name, digests in identity.items()} | stored
+        write_whole(state, json.dumps({"format": FORMAT, "identity": digests}, indent=2))
+        if log := events.current.get():
+            spec = log.spec | {"arguments": log.spec["arguments"] | {"dir": str(path)}}
+            write_whole(path / events.SPEC, json.dumps(spec, indent=2))
+            log.start_in(path)
         yield path
     finally:
         lock.release()
@@ -78,9 +87,9 @@ def _has_answers(path: Path) -> bool:
     return journal.exists() and b'"value":' in journal.read_bytes()
 
 
-def _check_identity(path: Path, stored: dict[str, str], current: dict[str, str]) -> None:
-    if changed := [name for name in current if stored.get(name, current[name]) != current[name]]:
+def _check_identity(path: Path, stored: dict[str, str], current: Identity) -> None:
+    if changed := [name for name in current if name in stored and stored[name] not in current[name]]:
         raise BisectError(
-            f"The {' and the '.join(changed)} changed since the run in {path}, so its draws cannot be mixed with "
+            f"The {' and the '.join(changed)} changed since the run in {path}, so its scores cannot be mixed with "
             "new ones. Choose another --dir, or undo the change to resume. The folder is as it was."
         )

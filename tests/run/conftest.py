@@ -11,6 +11,6 @@ def clerk(workdir, provider):
 
 
 @pytest.fixture
-def midpoint(cli):
-    """The shop's run by the cheapest strategy, for tests of what surrounds the search."""
-    return lambda *words: cli("run", *shop.RUN, "--strategy", "midpoint", "--alpha", "0.5", "--json", *words)
+def bisect(cli):
+    """The shop's run with a loose error rate, which makes it short, for tests of what surrounds the search."""
+    return lambda *words: cli("run", *shop.RUN, *shop.QUICK, "--json", *words)

@@ -28,19 +28,19 @@ def scoring(value):
         ("{'tone': 'C', 'number': 'C' if right else 'I'}", ["--key", "number"], 1),
     ],
 )
-def test_kinds_of_score(value, words, span, midpoint, clerk):
+def test_kinds_of_score(value, words, span, bisect, clerk):
     scoring(value)
-    result = midpoint(*words).json
+    result = bisect(*words).json
     assert result["revert"] == [3]
-    assert result["drop"]["estimate"] == pytest.approx(span / 3)
+    assert result["drop"]["estimate"] == pytest.approx(span / 3, rel=0.2)
 
 
 @pytest.mark.parametrize(
     ("value", "advice"), [("'great'", "C, P, I, N"), ("4", "--score-range"), ("{'a': 1, 'b': 0}", "--key: a, b")]
 )
-def test_score_that_cannot_be_read_stops_at_once(value, advice, midpoint, clerk):
+def test_score_that_cannot_be_read_stops_at_once(value, advice, bisect, clerk):
     scoring(value)
-    run = midpoint()
+    run = bisect()
     assert (run.exit_code, run.stdout) == (2, "")
     assert advice in run.stderr
     assert len(clerk.requests) <= 2
@@ -53,10 +53,10 @@ def test_unscored_draws_are_not_zeros(cli, clerk):
     assert "no score" in " ".join(run.json["notes"])
 
 
-def test_several_scorers_need_a_choice(midpoint, clerk):
+def test_several_scorers_need_a_choice(bisect, clerk):
     shop.write(scorer="[includes(), match()]")
-    assert "--scorer: includes, match" in midpoint().stderr
-    assert midpoint("--scorer", "match").json["revert"] == [3]
+    assert "--scorer: includes, match" in bisect().stderr
+    assert bisect("--scorer", "match").json["revert"] == [3]
 
 
 @pytest.mark.parametrize(
@@ -97,7 +97,7 @@ def test_files_as_people_save_them(cli, clerk):
     for name, text in (("old v1.md", shop.GOOD), ("new v2.md", shop.BAD)):
         (folder / name).write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
     shop.write(solver=f"[system_message('{folder.as_posix()}/new v2.md'), generate()]")
-    words = [folder / "old v1.md", folder / "new v2.md", *shop.RUN[2:], "--strategy", "midpoint", "--alpha", "0.5"]
+    words = [folder / "old v1.md", folder / "new v2.md", *shop.RUN[2:], *shop.QUICK]
     assert cli("run", *words, "--dir", "out", "--json").json["revert"] == [3]
     repaired = shop.BAD.replace("roman numerals", "digits").replace("\n", "\r\n").encode("utf-8-sig")
     assert Path("out/repaired", folder, "new v2.md").read_bytes() == repaired

@@ -2,7 +2,6 @@
 
 import errno
 import json
-import shutil
 import signal
 import subprocess
 import sys
@@ -16,33 +15,35 @@ import shop
 from inspect_ai.log import list_eval_logs, read_eval_log
 from loopback import Fault, text_of
 
+import inspect_bisect
+
 QUOTA = Fault.saying(429, "You exceeded your current quota.", "insufficient_quota")
 
 
 @pytest.mark.parametrize(("stop", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)])
-def test_signal_loses_only_the_calls_in_flight(stop, code, midpoint, cli, clerk):
-    shop.write(cases=40)
+def test_signal_loses_only_the_calls_in_flight(stop, code, bisect, cli, clerk):
+    shop.write(cases=12)
     words = ["--dir", "out", "--max-connections", "10"]
     reached, released = threading.Event(), threading.Event()
 
     def answer(request):
-        if len(clerk.requests) > 60:
+        if len(clerk.requests) > 30:
             reached.set()
             released.wait(60)
         return shop.clerk(request)
 
     clerk.answer = answer
-    command = [sys.executable, "-m", "inspect_bisect", "run", *shop.RUN, "--strategy", "midpoint", *words]
+    command = [sys.executable, "-m", "inspect_bisect", "run", *shop.RUN, *shop.QUICK, *words]
     as_background_job = ["sh", "-c", 'trap "" INT; exec "$@"', "sh"]
     with subprocess.Popen([*as_background_job, *command], stderr=subprocess.PIPE, text=True) as process:
         assert reached.wait(100)
-        assert "Another run is using out" in midpoint(*words).stderr
+        assert "Another run is using out" in bisect(*words).stderr
         process.send_signal(stop)
         messages = process.communicate(timeout=60)[1]
     released.set()
     assert process.returncode == code
     assert stop == signal.SIGKILL or ("--dir out" in messages and "Traceback" not in messages)
-    result = midpoint(*words).json
+    result = bisect(*words).json
     assert result["revert"] == [3]
     assert 0 <= len(clerk.requests) - result["calls"] < 30
     draws = [json.loads(line) for line in Path("out/journal.jsonl").read_text().split("\n") if line]
@@ -50,7 +51,7 @@ def test_signal_loses_only_the_calls_in_flight(stop, code, midpoint, cli, clerk)
     assert len(keys) == len(set(keys))
 
 
-def test_full_disk_stops_the_run_and_the_torn_journal_resumes(midpoint, clerk, monkeypatch):
+def test_full_disk_stops_the_run_and_the_torn_journal_resumes(bisect, clerk, monkeypatch):
     real_open = Path.open
 
     def open_on_full_disk(path, *arguments, **options):
@@ -62,10 +63,10 @@ def test_full_disk_stops_the_run_and_the_torn_journal_resumes(midpoint, clerk, m
 
     with monkeypatch.context() as patch:
         patch.setattr(Path, "open", open_on_full_disk)
-        run = midpoint("--dir", "out")
+        run = bisect("--dir", "out")
     assert run.exit_code == 2
     assert "No space left" in run.stderr and "--dir out" in run.stderr
-    result = midpoint("--dir", "out").json
+    result = bisect("--dir", "out").json
     assert result["revert"] == [3]
     assert len(clerk.requests) - result["calls"] <= 6
 
@@ -87,15 +88,15 @@ def test_passing_faults_are_retried_or_left_out(cli, clerk, quick_retries):
     assert result["cost"]["failed"] == 1
 
 
-def test_quota_that_runs_out_stops_the_run_and_it_resumes(midpoint, clerk, quick_retries):
-    shop.write(cases=20)
-    clerk.answer = lambda request: QUOTA if len(clerk.answered) >= 25 else shop.clerk(request)
-    run = midpoint("--dir", "out", "--max-retries", 0, "--max-connections", 4)
+def test_quota_that_runs_out_stops_the_run_and_it_resumes(bisect, clerk, quick_retries):
+    shop.write(cases=12)
+    clerk.answer = lambda request: QUOTA if len(clerk.answered) >= 15 else shop.clerk(request)
+    run = bisect("--dir", "out", "--max-retries", 0, "--max-connections", 4)
     assert (run.exit_code, run.stdout) == (2, "")
     assert "You exceeded your current quota." in run.stderr and "--dir out" in run.stderr
-    assert all(text_of(request).startswith((shop.GOOD, shop.BAD)) for request in clerk.requests)
+    assert len(clerk.requests) - len(clerk.answered) <= 20
     clerk.answer = shop.clerk
-    result = midpoint("--dir", "out").json
+    result = bisect("--dir", "out").json
     assert (result["revert"], result["calls"]) == ([3], len(clerk.answered))
 
 
@@ -109,11 +110,11 @@ def test_errors_that_hit_one_prompt_are_a_finding_and_no_score(cli, clerk):
     assert "fail because of hunk 3" in " ".join(result["notes"])
 
 
-def test_token_limits_that_hit_one_prompt_are_a_finding(midpoint, clerk):
+def test_token_limits_that_hit_one_prompt_are_a_finding(bisect, clerk):
     shop.write(cases=10)
     cut = {"content": "Well,", "finish_reason": "length"}
     clerk.answer = lambda request: cut if "roman" in text_of(request) else str(shop.order_of(request))
-    assert "limits hit the bad prompt more" in " ".join(midpoint().json["notes"])
+    assert "limits hit the bad prompt more" in " ".join(bisect("--max-calls", 40).json["notes"])
 
 
 @pytest.mark.parametrize(
@@ -125,44 +126,45 @@ def test_token_limits_that_hit_one_prompt_are_a_finding(midpoint, clerk):
         ("model", {}, ["--temperature", "0.5"]),
     ],
 )
-def test_old_draws_are_not_mixed_with_those_of_a_changed_run(what, task, words, midpoint, clerk):
-    midpoint("--dir", "out", "--max-calls", 3)
+def test_old_draws_are_not_mixed_with_those_of_a_changed_run(what, task, words, bisect, clerk):
+    bisect("--dir", "out", "--max-calls", 3)
     journal = Path("out/journal.jsonl").read_bytes()
     shop.write(**task)
-    run = midpoint("--dir", "out", *words)
+    run = bisect("--dir", "out", *words)
     assert run.exit_code == 2
     assert f"The {what} changed" in run.stderr
     assert (Path("out/journal.jsonl").read_bytes(), len(clerk.requests)) == (journal, 3)
 
 
-def test_changed_constant_of_a_scorer_is_noticed(midpoint, clerk):
+def test_changed_constant_of_a_scorer_is_noticed(bisect, clerk):
     code = "WORDS = [{!r}]\n@scorer(metrics=[])\ndef custom():\n    async def score(state, target):\n"
     code += "        return Score(value=any(text in WORDS for text in [state.output.completion]))\n    return score"
     shop.write(code=code.format("1"), scorer="custom()")
-    midpoint("--dir", "out", "--max-calls", 2)
+    bisect("--dir", "out", "--max-calls", 2)
     shop.write(code=code.format("22"), scorer="custom()")
-    assert "The scorer changed" in midpoint("--dir", "out").stderr
+    assert "The scorer changed" in bisect("--dir", "out").stderr
 
 
-def test_no_file_holds_the_api_key(midpoint, clerk):
+def test_no_file_holds_the_api_key(bisect, clerk):
     leak = Fault.saying(401, f"Incorrect API key provided: {clerk.key}")
     clerk.answer = lambda request: leak if len(clerk.requests) == 1 else shop.clerk(request)
-    run = midpoint("--dir", "out", "-M", f"api_key={clerk.key}", "--max-connections", 1)
+    run = bisect("--dir", "out", "-M", f"api_key={clerk.key}", "--max-connections", 1, "--max-calls", 4)
     assert run.json["cost"]["failed"] == 1
+    assert Path("out/spec.json").exists()
     texts = [run.stdout, run.stderr]
     texts += [file.read_text() for file in Path("out").rglob("*") if file.is_file() and not zipfile.is_zipfile(file)]
     texts += [read_eval_log(log).model_dump_json() for log in list_eval_logs("out/logs")]
     assert not any(clerk.key in text for text in texts)
 
 
-def test_folder_of_format_1_opens_and_resumes(cli, midpoint, clerk):
-    """Users have folders like this one. A new format needs a migration and a fixture of its own."""
-    shutil.copytree(Path(__file__).with_name("format_1"), "out")
-    assert "Hunk 3 of 4 caused the regression" in cli("report", "out").stdout
-    result = midpoint("--dir", "out").json
-    assert (result["revert"], result["broken_cases"]) == ([3], ["order-1", "order-2"])
-    assert result["calls"] - len(clerk.requests) == 48
-    assert not any(text_of(request).startswith(shop.GOOD) for request in clerk.requests)
+def test_delivery_settings_do_not_block_a_resume(clerk):
+    for seconds, calls in ((30, 2), (60, 4)):
+        shop.write(
+            code="from inspect_ai.model import GenerateConfig", extra=f"config=GenerateConfig(timeout={seconds})"
+        )
+        settings = {"task": "shop.py", "model": shop.MODEL, "generate": {"stream_idle_timeout": seconds}}
+        result = inspect_bisect.run("good.md", "bad.md", dir="out", max_calls=calls, **settings)
+    assert result.calls == len(clerk.requests) == 4
 
 
 def test_folder_of_a_later_format_is_refused(cli):

@@ -7,7 +7,7 @@ import shop
 from loopback import text_of
 
 BUILDER = 'STYLE = "{}"\n\nSIZE = {}\n\n\ndef prompt():\n    return f"Shop of {{SIZE * 2}}. Use {{STYLE.lower()}}."\n'
-WORDS = ["--task", "shop.py", "--model", shop.MODEL, "--strategy", "midpoint", "--alpha", "0.5", "--json"]
+WORDS = ["--task", "shop.py", "--model", shop.MODEL, *shop.QUICK, "--json"]
 
 
 def commit(git, subject):
@@ -55,3 +55,25 @@ def test_prompt_that_code_builds_runs_in_a_scratch_tree(cli, clerk, git, monkeyp
     clerk.requests.clear()
     subprocess.run([*result["commands"][-1]["words"], "--display", "none"], check=True)
     assert {request["messages"][0]["content"] for request in clerk.requests} == {"Shop of 4. Use digits."}
+
+
+def test_checkout_runs_each_variant_from_a_scratch_tree_with_its_own_model(cli, clerk, git):
+    shop.write(cases=1, bad=shop.GOOD, code="import os\nprint('Loaded in', os.getcwd())")
+    commit(git, "Open the shop")
+    Path("bad.md").write_text(shop.BAD)
+    commit(git, "Go classical")
+    words = ["--checkout", "--good-model", "openai-api/loop/old", "--max-calls", 2]
+    run = cli("run", "HEAD~1", "HEAD", *WORDS, *words)
+    assert "Loaded in" in run.stderr and f"Loaded in {Path.cwd()}" not in run.stderr
+    sent = [(request["model"], request["messages"][0]["content"]) for request in clerk.requests]
+    assert sent == [("clerk", shop.GOOD), ("old", shop.GOOD)]
+
+
+def test_task_that_reads_the_users_own_tree_is_refused(cli, clerk, git):
+    shop.write(bad=shop.GOOD, solver=f"[system_message(open({str(Path('bad.md').resolve())!r}).read()), generate()]")
+    commit(git, "Open the shop")
+    Path("bad.md").write_text(shop.BAD)
+    commit(git, "Go classical")
+    run = cli("run", "HEAD~1", "HEAD", "--checkout", *WORDS)
+    assert (run.exit_code, clerk.requests) == (2, [])
+    assert "from your own tree" in run.stderr

@@ -45,27 +45,27 @@ TASKS = {
 
 
 @pytest.mark.parametrize("kind", TASKS)
-def test_kinds_of_task(kind, midpoint, clerk):
+def test_kinds_of_task(kind, bisect, clerk):
     shop.write(code=PRELUDE, cases=3, **TASKS[kind])
-    run = midpoint()
+    run = bisect()
     assert run.json, run.stderr
     assert (run.json["revert"], len(run.json["broken_cases"]), run.json["calls"]) == ([3], 2, len(clerk.requests))
 
 
-def test_multiple_choice_template(midpoint, clerk):
+def test_multiple_choice_template(bisect, clerk):
     good, bad = (text + "\n{question}\n\n{choices}\n\nEnd with one of {letters}.\n" for text in (shop.GOOD, shop.BAD))
     dataset = "each(choices=lambda s: ['right', 'wrong'], target=lambda s: 'A')"
     shop.write("multiple_choice(template=TEXT)", "choice()", dataset, PRELUDE, cases=3, good=good, bad=bad)
     clerk.answer = lambda request: "ANSWER: A" if shop.clerk(request).isdigit() else "ANSWER: B"
-    assert midpoint().json["revert"] == [3]
+    assert bisect().json["revert"] == [3]
 
 
-def test_grader_calls_are_counted_apart(midpoint, clerk):
+def test_grader_calls_are_counted_apart(bisect, clerk):
     shop.write(scorer="model_graded_qa(template='Said {answer}. {instructions}')", cases=3)
     clerk.answer = lambda r: (
         shop.clerk(r) if r["model"] == "clerk" else "GRADE: I" if "Said I" in text_of(r) else "GRADE: C"
     )
-    result = midpoint("--model-role", "grader=openai-api/loop/judge").json
+    result = bisect("--model-role", "grader=openai-api/loop/judge").json
     models = [request["model"] for request in clerk.requests]
     assert result["revert"] == [3]
     assert (result["calls"], result["cost"]["grader_calls"]) == (models.count("clerk"), models.count("judge"))
@@ -76,5 +76,5 @@ def test_task_in_another_folder_that_prints(cli, clerk):
     Path("evals").mkdir()
     for name in ("shop.py", "bad.md"):
         Path(name).rename(Path("evals", name))
-    words = ["--task", "evals/shop.py@shop", "--model", shop.MODEL, "--strategy", "midpoint", "--alpha", "0.5"]
+    words = ["--task", "evals/shop.py@shop", "--model", shop.MODEL, *shop.QUICK]
     assert cli("run", "good.md", "evals/bad.md", *words, "--json").json["revert"] == [3]

@@ -43,6 +43,7 @@ def test_two_logs_and_nothing_else(cli, clerk, monkeypatch):
         (lambda new, bad: new, "model_changed", "scores worse on the new model"),
         (lambda new, bad: bad, "found", "prompt change does harm"),
         (lambda new, bad: new and bad, "found", "only on the new model"),
+        (lambda new, bad: new or bad, "found", "each break the same cases"),
     ],
 )
 def test_prompt_or_model(when, status, note, cli, clerk):
@@ -52,6 +53,9 @@ def test_prompt_or_model(when, status, note, cli, clerk):
     assert (run.exit_code, run.json["status"]) == (1, status)
     assert run.json["revert"] == ([3] if status == "found" else [])
     assert note in " ".join(run.json["notes"])
+    assert [hunk["id"] for hunk in run.json["hunks"]] == [1, 2, 3, 4]
+    assert [hunk["id"] for hunk in run.json["culprits"]] == run.json["revert"]
+    assert run.json["broken_cases"] == (["order-1", "order-2"] if status == "found" else [])
 
 
 def test_logs_that_differ_only_in_the_model(cli, clerk):

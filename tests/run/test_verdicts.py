@@ -66,16 +66,16 @@ def test_token_budget(cli, clerk):
     assert 400 < result["cost"]["input_tokens"] + result["cost"]["output_tokens"] <= 500
 
 
-def test_midpoint_runs_both_ends_and_then_halves(midpoint, clerk):
-    assert ids(midpoint("--epochs", 2).json["culprits"]) == [3]
+def test_midpoint_runs_both_ends_and_then_halves(bisect, clerk):
+    assert ids(bisect("--strategy", "midpoint", "--epochs", 2).json["culprits"]) == [3]
     prompts = list(dict.fromkeys(request["messages"][0]["content"] for request in clerk.requests))
     assert set(prompts[:2]) == {shop.GOOD, shop.BAD}
     assert prompts[2] == inspect_bisect.render("good.md", "bad.md", "1-2")["bad.md"]
 
 
-def test_midpoint_is_inconclusive_when_the_ends_look_alike(midpoint, clerk):
+def test_midpoint_is_inconclusive_when_the_ends_look_alike(bisect, clerk):
     clerk.answer = lambda request: str(shop.order_of(request))
-    run = midpoint()
+    run = bisect("--strategy", "midpoint")
     assert (run.exit_code, run.json["status"], run.json["calls"]) == (3, "inconclusive", 12)
 
 
@@ -106,39 +106,39 @@ def test_large_culprit_is_narrowed_to_its_sentence(cli, clerk):
     assert [part["after"].strip() for part in result["parts"]] == ["Use roman numerals for numbers."]
 
 
-def test_slices_and_cases_choose_the_suite(midpoint, clerk):
-    assert midpoint("--slice", "urgent=true").json["n_cases"] == 2
+def test_slices_and_cases_choose_the_suite(bisect, clerk):
+    assert bisect("--slice", "urgent=true", "--max-calls", 4).json["n_cases"] == 2
     assert {shop.order_of(request) for request in clerk.requests} == {1, 2}
     clerk.requests.clear()
-    midpoint("--cases", "order-2,order-5")
+    bisect("--cases", "order-2,order-5", "--max-calls", 4)
     assert {shop.order_of(request) for request in clerk.requests} == {2, 5}
 
 
-def test_variants_of_a_round_are_interleaved(midpoint, clerk):
-    midpoint("--max-connections", 1)
+def test_variants_of_a_round_are_interleaved(bisect, clerk):
+    bisect("--max-connections", 1, "--max-calls", 6)
     bad_first = ["roman" in text_of(request) for request in clerk.requests[:6]]
     assert 2 <= sum(bad_first) <= 4
 
 
-def test_change_of_the_served_model_is_reported(midpoint, clerk):
+def test_change_of_the_served_model_is_reported(bisect, clerk):
     clerk.answer = lambda request: {"content": shop.clerk(request), "model": f"v{1 + (len(clerk.requests) > 8)}"}
-    assert "v1, then v2" in " ".join(midpoint().json["notes"])
+    assert "v1, then v2" in " ".join(bisect("--max-calls", 10).json["notes"])
 
 
-def test_cache_and_seed_do_not_turn_repeats_into_copies(midpoint, clerk):
+def test_cache_and_seed_do_not_turn_repeats_into_copies(bisect, clerk):
     solver = "[system_message('bad.md'), generate(cache=True)]"
     shop.write(solver=solver, code="from inspect_ai.model import GenerateConfig", extra="config=GenerateConfig(seed=7)")
-    result = midpoint("--epochs", 2).json
+    result = bisect().json
     assert result["cost"]["failed"] == 0
     assert result["calls"] == len({request["seed"] for request in clerk.requests}) == len(clerk.requests)
 
 
-def test_shuffled_dataset_without_ids_resumes(midpoint, clerk):
+def test_shuffled_dataset_without_ids_resumes(bisect, clerk):
     dataset = "MemoryDataset([Sample(input=s.input, target=s.target) for s in SAMPLES])"
     shop.write(dataset="DATA", code=f"from inspect_ai.dataset import MemoryDataset\nDATA = {dataset}\nDATA.shuffle()")
-    first = midpoint("--dir", "out").json
+    first = bisect("--dir", "out").json
     random.seed()
-    assert midpoint("--dir", "out").json == first
+    assert bisect("--dir", "out").json == first
     assert sorted(case["input"] for case in first["cases"]) == ["Order 1", "Order 2"]
 
 

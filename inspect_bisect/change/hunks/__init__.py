@@ -4,10 +4,7 @@ from .change import Files, TextChange, split_change
 from .hunk import Hunk, HunkId, Kind, show_whitespace
 from .subsets import Subset, format_subset
 
-Change = TextChange
-
 __all__ = [
-    "Change",
     "Files",
     "Hunk",
     "HunkId",

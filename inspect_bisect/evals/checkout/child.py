@@ -3,17 +3,20 @@
 import os
 import re
 import sys
+from collections import deque
 from pathlib import Path
 
 from inspect_ai import Task
 from inspect_ai.dataset import Sample
 from pydantic import BaseModel
 
-from ...change.hunks import Subset
+from ...change.variant import Variant
 from ...errors import BisectError
-from ..feed import Feed, Round
+from ..draws import Draw, Key
+from ..feed import Feed
+from ..jobs import OUTAGE_STREAK, Job
 from ..journal import append_entry
-from ..records import Draw, EvalChoice, Suite
+from ..records import EvalChoice, TaskOutline
 from ..suite import describe, digest, input_text, load_eval
 from .tree import Watch
 
@@ -31,50 +34,61 @@ class Order(BaseModel):
     files: list[str]
     hunk_text: str
     identities: dict[str, str] = {}
-    round: Round | None = None
-    subset: Subset = frozenset()
+    keys: list[Key] = []
+    log: str = ""
+    has_scores: bool = False
 
 
 class Description(BaseModel):
-    suite: Suite
+    suite: TaskOutline
     identities: dict[str, str]
+
+
+class _OrderedJobs:
+    """The jobs of an order. Their draws go to a file, which the parent reads as it grows."""
+
+    def __init__(self, order: Order, folder: Path, watch: Watch) -> None:
+        self.has_scores = order.has_scores
+        self.waiting = deque(Job(key, Variant(key.variant)) for key in order.keys)
+        self._parent, self._folder, self._watch = order.parent, folder, watch
+        self._streak = 0
+
+    def take(self, setup: str) -> Job | None:
+        return self.waiting.popleft() if self.waiting and self._streak < OUTAGE_STREAK else None
+
+    def confirm(self, job: Job) -> bool:
+        return self._streak < OUTAGE_STREAK
+
+    def record(self, job: Job, draw: Draw) -> None:
+        if complaint := None if draw.failed else self._watch.complaint():
+            (self._folder / "failure").write_text(complaint, encoding="utf-8")
+            draw.invalid, draw.value = complaint, None
+        append_entry(self._folder / "draws", draw)
+        self.has_scores |= draw.value is not None
+        self._streak = self._streak + 1 if draw.error else 0
+        if complaint or os.getppid() != self._parent:
+            raise BisectError(complaint)
 
 
 def probe_task(order_file: Path) -> Task:
     order, choice = _read(order_file)
-    assert order.round
-    watch = Watch(order.repo, order.files)
-
-    def record(draw: Draw) -> None:
-        complaint = watch.complaint() if not draw.failed else None
-        append_entry(
-            order_file.with_name("draws"),
-            draw.model_copy(update={"invalid": complaint, "value": None}) if complaint else draw,
-        )
-        if complaint or os.getppid() != order.parent:
-            order_file.with_name("failure").write_text(complaint or "", encoding="utf-8")
-            raise BisectError(complaint)
-
-    task = load_eval(choice)
-    identities = _identities(task, order)
-    keys = []
-    for key in order.round.keys:
-        if identities.get(str(key.case)) == order.identities[str(key.case)]:
-            keys.append(key)
-        else:
-            record(Draw(key=key, invalid="its id names another input under this subset"))
-    round = order.round.model_copy(update={"keys": keys})
-    old_model = order.round.keys[0].old_model
-    return Feed(round, task, lambda _: order.subset, record).task(choice, old_model, lookout=None)
+    jobs = _OrderedJobs(order, order_file.parent, Watch(order.repo, order.files))
+    loaded = load_eval(choice)
+    identities = _identities(loaded.task, order)
+    for job in list(jobs.waiting):
+        if identities.get(str(job.key.case)) != order.identities[str(job.key.case)]:
+            jobs.waiting.remove(job)
+            jobs.record(job, Draw(key=job.key, invalid="with these hunks, the case's id belongs to another input"))
+    return Feed(loaded, "", jobs, order.log, lookout=None).task
 
 
 def _describe(order_file: Path) -> None:
     order, choice = _read(order_file)
     watch = Watch(order.repo, order.files)
-    task = load_eval(choice)
+    loaded = load_eval(choice)
     if complaint := watch.complaint():
         raise BisectError(complaint)
-    description = Description(suite=describe(task, choice), identities=_identities(task, order))
+    description = Description(suite=describe(loaded), identities=_identities(loaded.task, order))
     order_file.with_name("description").write_text(description.model_dump_json(), encoding="utf-8")
 
 

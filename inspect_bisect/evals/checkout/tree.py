@@ -85,7 +85,7 @@ class Watch:
             return None
         return (
             f"The task read {min(self._read)} from your own tree and not from the scratch copy, so it did not run the "
-            "subset. Make it find that file by a relative path or an ordinary import."
+            "version under test. Make it find that file by a relative path or an ordinary import."
         )
 
     def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:

@@ -3,7 +3,6 @@
 import difflib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
 from pathlib import PurePosixPath
 
 from ...change.hunks import TextChange
@@ -25,7 +24,6 @@ class SwapTarget:
         pieces = [piece for file, texts in self.versions.items() for piece in pieces_of(file, *texts)]
         self.changed = [piece for piece in pieces if piece.good != piece.bad]
         self.unchanged = unchanged
-        self.render = lru_cache(maxsize=64)(change.render)
         same = [piece.good for piece in pieces if piece.good == piece.bad]
         same += [old for old, new in self.versions.values() if old == new]
         shortest = _DISTINCTIVE if self.changed else 1

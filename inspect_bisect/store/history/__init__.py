@@ -1,15 +1,15 @@
 """Scores and split changes, with git as the only store. Nothing here touches the index or the working tree."""
 
-from .branches import Step, write_branch
+from .branches import CommitDraft, write_branch
 from .homes import Home, find_home, home_of_change
 from .snapshots import NOTES_REF, ScoredCase, Snapshot, attach, read_snapshots
 
 __all__ = [
     "NOTES_REF",
+    "CommitDraft",
     "Home",
     "ScoredCase",
     "Snapshot",
-    "Step",
     "attach",
     "find_home",
     "home_of_change",

@@ -10,14 +10,14 @@ from ...change.sources.git import GitError, git, git_text, resolve_commit
 from ...errors import BisectError
 
 
-class Step(NamedTuple):
+class CommitDraft(NamedTuple):
     """A commit's message, and the text that it gives each of some files. None removes a file."""
 
     message: str
     files: Mapping[str, str | None]
 
 
-def write_branch(repo: Path, branch: str, base: str, steps: Sequence[Step]) -> list[str]:
+def write_branch(repo: Path, branch: str, base: str, steps: Sequence[CommitDraft]) -> list[str]:
     """Make a branch of one commit for each step on top of `base`, and return their shas.
 
     Raises:

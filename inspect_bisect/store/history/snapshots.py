@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 
 from ...change.sources.git import git, git_text
 from ...scale import Scale
+from ...settings import DELIVERY_SETTINGS
 
 NOTES_REF = "refs/notes/inspect-bisect"
 FORMAT = 1
@@ -66,7 +67,7 @@ class Snapshot(BaseModel):
         differs = {
             "the prompt's path": not self.covers(other.path),
             "the model": self.model != other.model,
-            "the model's settings": self.model == other.model and self.settings != other.settings,
+            "the model's settings": self.model == other.model and _shaping(self) != _shaping(other),
             "the cases": self.dataset_digest != other.dataset_digest or len(self.cases) != len(other.cases),
             "the scorer": self.scorer_digest != other.scorer_digest,
         }
@@ -84,6 +85,12 @@ def attach(repo: Path, commit: str, snapshot: Snapshot) -> None:
 def read_snapshots(repo: Path) -> dict[str, list[Snapshot | None]]:
     """Each commit's snapshots. None stands for a line that is damaged, or that a newer release wrote."""
     return {commit: list(map(_parse, _lines(repo, blob))) for commit, blob in _note_blobs(repo).items()}
+
+
+def _shaping(snapshot: Snapshot) -> dict[str, Any]:
+    """The settings that shape an answer. The first notes hold some that do not."""
+    generate = snapshot.settings.get("generate", {})
+    return snapshot.settings | {"generate": {name: generate[name] for name in generate.keys() - DELIVERY_SETTINGS}}
 
 
 def _is_replaced(old: Snapshot | None, new: Snapshot) -> bool:

@@ -1,0 +1,126 @@
+"""Everything that differs between GOOD and BAD, as numbered hunks."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..errors import BisectError
+from .hunks import HunkId, Subset, TextChange, format_subset, split_change
+from .sources import Versions, read_prompt, read_versions
+from .sources.places import locate
+from .variant import Variant
+
+MODEL = "model"
+
+
+@dataclass(frozen=True)
+class SettingHunk:
+    """A setting that differs. The eval is set up with `after`, and a variant without this hunk gets `before`.
+
+    Attributes:
+        name: `model`, whose values are each a `ModelChoice`, or a name as in `Variant.settings`.
+    """
+
+    name: str
+    before: Any
+    after: Any
+
+
+class Change:
+    """The hunks between two sides: edits of text, numbered from 1, and then edits of settings.
+
+    Attributes:
+        names: GOOD and BAD as the user gave them.
+        versions: What was read from those, and where from.
+        text: The hunks of text.
+        settings: The setting hunks, by number.
+        all: The numbers of all hunks.
+        good: The variant with no hunk.
+        bad: The variant with every hunk.
+    """
+
+    def __init__(
+        self, names: tuple[str, str], versions: Versions, text: TextChange, settings: Sequence[SettingHunk] = ()
+    ) -> None:
+        self.names, self.versions, self.text = names, versions, text
+        self.settings = dict(enumerate(settings, len(text.hunks) + 1))
+        self.all = text.all | set(self.settings)
+        self._variants: dict[Subset, Variant] = {}
+        self.good, self.bad = self.variant(()), self.variant(self.all)
+
+    @property
+    def model_hunk(self) -> int | None:
+        """The number of the hunk that changes the model."""
+        return next((number for number, hunk in self.settings.items() if hunk.name == MODEL), None)
+
+    @property
+    def digest(self) -> str:
+        """Names the change of text, however the two versions were given."""
+        good, bad = self.text.good, self.text.bad
+        texts = [(good.get(name), bad.get(name)) for name in sorted({*good, *bad}) if good.get(name) != bad.get(name)]
+        hunks = [(hunk.line, hunk.before, hunk.after) for hunk in self.text.hunks]
+        return hashlib.sha256(json.dumps([texts, hunks]).encode()).hexdigest()[:16]
+
+    def with_settings(self, settings: Sequence[SettingHunk]) -> "Change":
+        return Change(self.names, self.versions, self.text, settings)
+
+    def variant(self, hunks: Iterable[HunkId]) -> Variant:
+        """The good side with just these hunks, or parts of hunks, applied."""
+        subset = frozenset(hunks)
+        if subset not in self._variants:
+            of_text = subset - set(self.settings)
+            reverted = {hunk.name: hunk.before for number, hunk in self.settings.items() if number not in subset}
+            # The key has no setting hunk's number in it, so commands that number them differently share draws.
+            setup = f"without {','.join(reverted)}" if reverted else ""
+            self._variants[subset] = Variant(
+                key=f"{format_subset(of_text)} {setup}".strip(),
+                files=self.text.render(of_text),
+                model=reverted.pop(MODEL, None),
+                settings=reverted,
+                setup=setup,
+                hunks=subset,
+                problem=self.text.problem(of_text),
+            )
+        return self._variants[subset]
+
+    def subset_of(self, key: str) -> frozenset[int] | None:
+        """The whole hunks that a variant's key stands for. None if it is no such subset of this change."""
+        spelling, _, reverted = key.partition(" without ")
+        if key.startswith("text "):
+            return None
+        kept = {number for number, hunk in self.settings.items() if hunk.name not in reverted.split(",")}
+        whole = frozenset(number for number in self.text.parse_subset(spelling) | kept if isinstance(number, int))
+        return whole if self.variant(whole).key == key else None
+
+    def require_hunks(self) -> None:
+        """Refuse two sides that do not differ."""
+        if self.all:
+            return
+        versions = self.versions
+        differences = [difference.what for difference in versions.logs.differences] if versions.logs else []
+        others = [f"What does differ: {', '.join(differences)}."] if differences else versions.notes
+        problem = f"The prompts of {' and '.join(self.names)} are identical. Give two versions that differ."
+        raise BisectError(" ".join([problem, *others, *versions.untested]))
+
+
+def read_change(good: str, bad: str, paths: Sequence[str] = (), split_moves: bool = False) -> Change:
+    """Read two files, folders, git revisions or Inspect logs, and split their difference in text into hunks."""
+    names = str(good), str(bad)
+    versions = read_versions(*names, paths=paths)
+    return Change(names, versions, split_change(versions.good, versions.bad, split_moves=split_moves))
+
+
+def read_single(prompt: str) -> Change:
+    """A change whose bad side is one prompt, for the commands that run only that."""
+    files, place = read_prompt(prompt), locate(prompt)
+    versions, on_disk = Versions(files, files, place.root), place.root / place.path
+    if place.commit and on_disk.exists():
+        # The task sends the working tree's version, so the commit's is swapped in for that.
+        both = read_versions(str(on_disk), prompt)
+        changed = sorted(name for name, _ in both.good.items() ^ both.bad.items())
+        if code := [name for name in changed if name.endswith(".py")]:
+            raise BisectError(f"{code[0]} is code, and has changed since {prompt}. Check that revision out to run it.")
+        versions = both if changed else versions
+    return Change((prompt, prompt), versions, split_change(versions.good, versions.bad))

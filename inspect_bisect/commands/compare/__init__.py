@@ -1,0 +1,178 @@
+"""`compare`: may this change ship?"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from ...change.change import read_change
+from ...engine import stats
+from ...errors import BisectError
+from ...evals.choice import choose_eval, with_setting_hunks
+from ...results import Command, CompareResult
+from ...results.compare import ReasonCode
+from ...session.command_lines import suggest
+from ...session.rows import scored
+from ...session.session import Session, open_session
+from ...session.snapshots import snapshot_of
+from ...settings import Limits, Settings
+from ...spec import recorded
+from ...store.history import attach, find_home, home_of_change
+from ...trials import Interval, OutOfBudget
+from .logs import compare_logs
+from .verdict import Evidence, conclude, score_rules, token_reasons
+
+_TOKEN_LOOKS = 4
+_SWEPT_CHANGE = 0.5  # What `run --regressed` looks for.
+
+
+@recorded
+def compare(
+    good: str,
+    bad: str,
+    *,
+    alpha: float = Limits.alpha,
+    min_drop: float = Limits.min_drop,
+    min_change: float = Limits.min_change,
+    max_regression_rate: float = Limits.max_regression_rate,
+    must_hold: Sequence[str] = (),
+    max_token_growth: float | None = None,
+    require_improvement: bool = False,
+    rerun: bool = True,
+    record: bool = False,
+    seed: int = 0,
+    **settings: Any,
+) -> CompareResult:
+    """Decide whether a candidate prompt may replace the one in use.
+
+    Args:
+        good: The version in use: a file, folder, `REV:path`, git revision or Inspect log.
+        bad: The candidate, of the same kind.
+        alpha: The chance of failing a change that harms nothing, over the mean, the slices and all cases together.
+        min_drop: The drop in the mean that a pass must rule out, as a share of the score range.
+        min_change: The least change of a case that counts as a win or a loss, as a share of the score range.
+        max_regression_rate: The share of cases that may be lost, rounded down to whole cases.
+        must_hold: Slices, each as `key=value`, in which no case may be lost.
+        max_token_growth: The share by which output tokens may grow: 0.25 allows 25% more.
+        require_improvement: Pass only on a confirmed gain in the mean.
+        rerun: False compares two logs as they stand, with no model call.
+        record: On a pass, attach the candidate's scores to its commit, as `record` does.
+        seed: Sets the order of trials.
+        **settings: How to run the eval. See `Settings`.
+
+    Raises:
+        BisectError: For bad input or a failed eval.
+    """
+    options = Settings(**settings)
+    limits = Limits(
+        alpha=alpha,
+        min_drop=min_drop,
+        min_change=min_change,
+        max_regression_rate=max_regression_rate,
+        must_hold=[must_hold] if isinstance(must_hold, str) else list(must_hold),
+        max_token_growth=max_token_growth,
+        require_improvement=require_improvement,
+    )
+    good, bad = str(good), str(bad)
+    if not rerun and not record:
+        return compare_logs(good, bad, limits, options)
+    change = read_change(good, bad, options.paths, options.split_moves)
+    versions = change.versions
+    if record and (versions.logs or not rerun):
+        raise BisectError("--record needs fresh scores of a prompt in git. Give no logs, and leave out --no-rerun.")
+    choice = choose_eval(versions, options)
+    change = with_setting_hunks(change, choice, options)
+    if versions.logs or versions.notes:
+        change.require_hunks()  # Something else changed, so identical prompts are no reason to pass.
+    with open_session("compare", change, choice, options) as session:
+        result = _judge(session, limits, seed)
+        if record and result.passed:
+            _record(session, result)
+        result.commands = _next_steps(session, result, limits)
+        fields = {name: getattr(result, name) for name in result.model_fields_set - {"scale", "n_cases"}}
+        return session.finish(CompareResult, **fields)
+
+
+def _judge(session: Session, limits: Limits, seed: int) -> CompareResult:
+    evaluator, change, n_cases = session.evaluator, session.change, len(session.cases)
+    rules = score_rules(limits, session.cases)
+    evidence = Evidence(
+        session.cases, evaluator.draws_of(change.good), evaluator.draws_of(change.bad), evaluator.measure
+    )
+    if not change.all:
+        session.notes.append("The two prompts are identical, so no model was called.")
+        unlimited = replace(limits, max_token_growth=None)
+        return conclude(stats.compare_identical(n_cases, **rules), evidence, unlimited, None, [])
+
+    session.notes += _notes_on_logs(session)
+    quiet = stats.calls_to_pass(n_cases, **rules)
+    session.announce(f"Showing that the change is safe takes about {quiet:,} model calls, and more if cases are flaky.")
+    comparison = stats.gate(evaluator.view(change.variant), frozenset(), change.all, n_cases, seed=seed, **rules)
+    if comparison.status == "passed" and limits.max_token_growth is not None:
+        growth = _settle_tokens(session, evidence, limits)
+    else:
+        growth = evidence.output_growth(limits.alpha)
+    doubts: list[ReasonCode] = ["blind_spot"] if session.blind_spots else []
+    if evaluator.out_of_budget and (comparison.reasons or token_reasons(limits, growth)):
+        doubts.append("out_of_budget")
+    return conclude(comparison, evidence, limits, growth, doubts)
+
+
+def _notes_on_logs(session: Session) -> list[str]:
+    logs = session.change.versions.logs
+    if not logs or not logs.differences:
+        return []
+    if session.change.model_hunk:
+        return ["Each prompt was run on its own log's model. All else was run as in the bad log."]
+    return ["Only the prompts were compared. Both were run with the bad log's task and settings."]
+
+
+def _settle_tokens(session: Session, evidence: Evidence, limits: Limits) -> Interval | None:
+    """Double the draws until the growth in output tokens is on one side of its limit. The looks share `alpha`."""
+    alpha = limits.alpha / _TOKEN_LOOKS
+    with suppress(OutOfBudget):
+        for _ in range(_TOKEN_LOOKS - 1):
+            growth = evidence.output_growth(alpha)
+            if growth is None or token_reasons(limits, growth) != ["token_growth_not_ruled_out"]:
+                break
+            drawn = [min(map(len, pair)) for pair in zip(evidence.good, evidence.bad, strict=True)]
+            cases = [case for repeat in range(2 * min(drawn)) for case, had in enumerate(drawn) if had <= repeat]
+            session.evaluator.draws(
+                [(variant, case) for case in cases for variant in (session.change.good, session.change.bad)]
+            )
+    return evidence.output_growth(alpha)
+
+
+def _record(session: Session, result: CompareResult) -> None:
+    change, evaluator = session.change, session.evaluator
+    history = change.versions.history
+    home = home_of_change(history, [*change.good.files, *change.bad.files]) if history else find_home(change.names[1])
+    scores = [[score for score, _ in scored(draws, evaluator.measure)] for draws in evaluator.draws_of(change.bad)]
+    # Retests went to the cases that looked odd, so only the epochs that all cases have are a fair sample.
+    epochs = min((len(row) for row in scores if row), default=0)
+    if home is None:
+        session.notes.append("Nothing was recorded, since the candidate is not in a git repository.")
+    elif home.commit is None:
+        session.notes.append(f"Nothing was recorded, since {home.path} is not committed as it stands.")
+    elif not epochs:
+        session.notes.append("Nothing was recorded, since nothing was measured. `record` scores a single prompt.")
+    else:
+        attach(home.repo, home.commit, snapshot_of(session, home, [row[:epochs] for row in scores]))
+        result.recorded = home.commit
+
+
+def _next_steps(session: Session, result: CompareResult, limits: Limits) -> list[Command]:
+    codes = {reason.code for reason in result.reasons}
+    names, settings, commands = session.change.names, session.settings, []
+    if "mean_dropped" in codes:
+        # `run` may dismiss a drop below its own --min-drop.
+        half = -result.delta.estimate / (result.scale.high - result.scale.low) / 2
+        finer = ["--min-drop", f"{half:.1g}"] if half < Limits.min_drop else []
+        commands.append(suggest("Find the cause", "run", names, settings, *finer))
+    elif codes & {"regression_rate", "must_hold"} and limits.min_change < _SWEPT_CHANGE:
+        commands.append(suggest("Find the cause", "run", names, replace(settings, cases=result.regressed_cases)))
+    elif codes & {"regression_rate", "must_hold"}:
+        commands.append(suggest("Find the cause", "run", names, settings, "--regressed"))
+    if "token_growth" in codes and session.change.text.hunks:
+        commands.append(suggest("Tokens by hunk", "blame", names, settings))
+    return commands

@@ -1,0 +1,141 @@
+"""What `compare` makes of two prompts' draws, whether it bought them or read them from logs."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any, Literal
+
+from ...engine import stats
+from ...evals.choice import in_slices
+from ...evals.draws import Draw, Measure
+from ...evals.records import Case
+from ...report.wording.compare import explain
+from ...results import ComparedSlice, CompareResult, Reason, Tokens
+from ...results.compare import FAILURES, ReasonCode
+from ...session.rows import case_row, group_slices, passes
+from ...settings import Limits
+from ...trials import Interval
+
+
+def score_rules(limits: Limits, cases: Sequence[Case]) -> dict[str, Any]:
+    """The arguments of `stats.gate` and `stats.compare_once`."""
+    rules = vars(limits) | {"must_hold": in_slices(cases, limits.must_hold)}
+    return {name: value for name, value in rules.items() if name != "max_token_growth"}
+
+
+def token_reasons(limits: Limits, growth: Interval | None) -> list[ReasonCode]:
+    if limits.max_token_growth is None or (growth and growth.high <= limits.max_token_growth):
+        return []
+    return ["token_growth" if growth and growth.low > limits.max_token_growth else "token_growth_not_ruled_out"]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Each case's draws under the good prompt and under the bad one."""
+
+    cases: Sequence[Case]
+    good: Sequence[Sequence[Draw]]
+    bad: Sequence[Sequence[Draw]]
+    measure: Measure
+
+    def values(self, value: Callable[[Draw], float]) -> tuple[list[list[float]], list[list[float]]]:
+        good, bad = ([[value(draw) for draw in draws] for draws in side] for side in (self.good, self.bad))
+        return good, bad
+
+    def output_growth(self, alpha: float) -> Interval | None:
+        return stats.token_growth(
+            *self.values(lambda draw: math.nan if draw.failed else draw.output_tokens), alpha=alpha
+        )
+
+    def loses_scores(self, alpha: float) -> bool:
+        """Whether the bad prompt's draws get a score less often. Retries would hide that from the mean."""
+        got_score = self.values(lambda draw: not math.isnan(self.measure(draw)))
+        return stats.gain(*got_score, alpha=alpha).high < 0
+
+    def tokens(self) -> dict[Literal["good", "bad"], Tokens]:
+        answered = [[[draw for draw in draws if not draw.failed] for draws in side] for side in (self.good, self.bad)]
+        pairs = [pair for pair in zip(*answered, strict=True) if all(pair)]
+
+        def mean(side: int, kind: str) -> float:
+            return fmean([fmean(getattr(draw, kind) for draw in pair[side]) for pair in pairs] or [0])
+
+        good, bad = (Tokens(input=mean(side, "input_tokens"), output=mean(side, "output_tokens")) for side in (0, 1))
+        return {"good": good, "bad": bad}
+
+
+def conclude(
+    comparison: stats.Comparison,
+    evidence: Evidence,
+    limits: Limits,
+    growth: Interval | None,
+    doubts: Sequence[ReasonCode],
+    rerun: bool = True,
+) -> CompareResult:
+    """The verdict with its figures. `doubts` are further reasons not to pass."""
+    scale = evidence.measure.scale
+    span = scale.high - scale.low
+    codes: list[ReasonCode] = [*comparison.reasons, *token_reasons(limits, growth), *doubts]
+    if "blind_spot" not in codes and evidence.loses_scores(limits.alpha):
+        codes.append("fewer_scores")
+    failures = [code for code in codes if code in FAILURES]
+    levels = {"good": comparison.good, "bad": comparison.bad}
+
+    def ids(cases: Sequence[int]) -> list[str | int]:
+        return [evidence.cases[case].id for case in sorted(cases)]
+
+    in_units: dict[str, Any] = vars(limits) | {
+        "min_drop": limits.min_drop * span,
+        "min_change": limits.min_change * span,
+    }
+    flips = (*comparison.losses, *comparison.wins)
+    result = CompareResult(
+        status="failed" if failures else "inconclusive" if codes else "passed",
+        passed=not codes,
+        rerun=rerun,
+        scale=scale,
+        n_cases=comparison.n_cases,
+        delta=scale.gain(comparison.delta),
+        levels={name: scale.level(level) for name, level in levels.items() if level},
+        wins=len(comparison.wins),
+        losses=len(comparison.losses),
+        ties=comparison.ties,
+        win_rate=comparison.win_rate,
+        regression_rate=comparison.regression_rate,
+        regressed_cases=ids([loss.case for loss in comparison.losses]),
+        improved_cases=ids([win.case for win in comparison.wins]),
+        unconfirmed_cases=ids([flip.case for flip in flips if not flip.confirmed]),
+        unresolved_cases=ids(comparison.unresolved),
+        missing_cases=ids(comparison.missing),
+        cases=[
+            case_row(evidence.cases[loss.case], evidence.good[loss.case], evidence.bad[loss.case], evidence.measure)
+            for loss in comparison.losses
+        ],
+        slices=_slices(comparison, evidence.cases, limits.must_hold) if comparison.good else [],
+        tokens=evidence.tokens(),
+        output_growth=growth if growth and math.isfinite(growth.high) else None,
+        allowed_losses=comparison.allowed_losses,
+        calls_to_settle=None if failures else comparison.calls_to_settle,
+        **in_units,
+    )
+    result.reasons = [Reason(code=code, text=explain(code, result)) for code in dict.fromkeys(failures or codes)]
+    return result
+
+
+def _slices(comparison: stats.Comparison, cases: Sequence[Case], must_hold: Sequence[str]) -> list[ComparedSlice]:
+    won, lost = ({flip.case for flip in flips} for flips in (comparison.wins, comparison.losses))
+    confirmed = {loss.case for loss in comparison.losses if loss.confirmed}
+    unknown = {*comparison.missing, *comparison.unresolved}
+    return [
+        ComparedSlice(
+            name=name,
+            cases=len(members),
+            passes_before=sum(passes(comparison.good_means[case]) for case in members),
+            passes=sum(passes(comparison.bad_means[case]) for case in members),
+            wins=len(won.intersection(members)),
+            losses=len(lost.intersection(members)),
+            verdict="FAIL" if confirmed.intersection(members) else "OPEN" if unknown.intersection(members) else "PASS",
+            must_hold=name in must_hold,
+        )
+        for name, members in group_slices((case.slices for case in cases), must_hold).items()
+    ]

@@ -1,0 +1,21 @@
+"""`render`: the prompt with just some hunks applied."""
+
+from collections.abc import Sequence
+
+from ..change.change import read_change
+
+
+def render(
+    good: str, bad: str, hunks: object = "all", *, paths: Sequence[str] = (), split_moves: bool = False
+) -> dict[str, str]:
+    """The text of each file with just some hunks applied.
+
+    Args:
+        good: As for `list_hunks`.
+        bad: As for `list_hunks`.
+        hunks: Such as `"1-3,7"`, `[1, 3]`, `"none"`, `"all"` or `"all,-7"`.
+        paths: As for `list_hunks`.
+        split_moves: As for `list_hunks`.
+    """
+    text = read_change(good, bad, paths, split_moves).text
+    return text.render(text.parse_subset(hunks))

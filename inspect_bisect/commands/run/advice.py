@@ -1,0 +1,105 @@
+"""What a run hands the user beside its verdict: the plan, advice, the repaired prompt and the commands to use."""
+
+import math
+from pathlib import Path
+
+from ...change.hunks import Hunk, format_subset, show_whitespace
+from ...engine.search import Verdict
+from ...engine.stats import compare_once
+from ...evals.logged import logged_scores
+from ...evals.promptfoo import keys_in
+from ...report.safety import shell_line
+from ...report.wording.phrases import count
+from ...results import Command
+from ...session.command_lines import replay_command
+from ...session.session import Session
+from ...store.folder import write_whole
+
+_READABLE_HUNKS, _READABLE_CHARACTERS = 2, 400
+_LISTED_HUNKS = 40
+_HOPELESS_CALLS_A_CASE = 100
+
+
+def announce(session: Session, estimate: str) -> None:
+    say, hunks = session.progress.say, session.change.text.hunks
+    say(f"{count(len(hunks), 'hunk')}:")
+    for hunk in hunks[:_LISTED_HUNKS]:
+        say(_one_line(hunk))
+    if len(hunks) > _LISTED_HUNKS:
+        say(f"     and {len(hunks) - _LISTED_HUNKS} more; `inspect-bisect hunks` lists them all.")
+    session.announce(estimate)
+    if (
+        0 < len(hunks) <= _READABLE_HUNKS
+        and sum(len(hunk.before + hunk.after) for hunk in hunks) <= _READABLE_CHARACTERS
+    ):
+        say("This diff is small enough to read. That may be quicker than a search.")
+    for command in _roll_back(session):
+        say(f"If users are getting the bad prompt, roll back first: {shell_line(command.words)}")
+
+
+def repair(session: Session, verdict: Verdict) -> list[Command]:
+    """Write the repaired prompt and its patch, and give the commands that apply and replay it."""
+    repaired = session.change.text.all - set(verdict.revert)
+    replay = replay_command(session.change.names, format_subset(repaired), session.choice, session.settings)
+    if not verdict.revert:
+        unsettled = verdict.status == "inconclusive"
+        return [*(_roll_back(session) if unsettled else []), replay]
+    for name, text in session.change.text.render(repaired).items():
+        if keys_in({name: text}, session.choice):
+            session.notes.append(f"{name} holds an API key, so no repaired copy of it was written. Apply the patch.")
+        else:
+            write_whole(session.folder / "repaired" / name, text)
+    apply = Command(label="Apply", words=_write_patch(session, "revert.patch", repaired))
+    if session.change.versions.logs:
+        # The prompt was recovered from requests, so the patch fits no file of the user's.
+        apply = Command(label="Read", words=["cat", str(session.folder / "revert.patch")])
+    return [apply, replay]
+
+
+def notes(session: Session, verdict: Verdict) -> list[str]:
+    found = []
+    too_costly = verdict.calls_to_settle is None or verdict.calls_to_settle > _HOPELESS_CALLS_A_CASE * len(
+        session.cases
+    )
+    explained = verdict.spread or session.evaluator.out_of_budget or session.blind_spots
+    if verdict.status == "inconclusive" and too_costly and not explained:
+        found.append("The suite may be too noisy for a drop this small. `inspect-bisect noise` says what would help.")
+    if _good_prompt_fell(session):
+        found.append("The good prompt no longer reaches its logged score. The provider has probably changed the model.")
+    return found
+
+
+def _good_prompt_fell(session: Session) -> bool:
+    evaluator, logs = session.evaluator, session.change.versions.logs
+    if not logs or (logs.model_changed and not session.change.settings):
+        return False
+    logged = logged_scores(logs.good, session.cases, evaluator.runner.suite.scorer, session.scale)
+    # Later draws were chosen for what earlier ones showed, so only each case's first is a fair one.
+    fresh = [[evaluator.measure(draw) for draw in draws[:1]] for draws in evaluator.draws_of(session.change.good)]
+    pairs = [(old, new) for old, new in zip(logged, fresh, strict=True) if old and new and not math.isnan(new[0])]
+    delta = compare_once([old for old, _ in pairs], [new for _, new in pairs]).delta if pairs else None
+    return delta is not None and delta.high < 0
+
+
+def _roll_back(session: Session) -> list[Command]:
+    if session.change.versions.logs or not session.change.text.hunks:
+        return []
+    return [Command(label="Roll back", words=_write_patch(session, "rollback.patch", frozenset()))]
+
+
+def _write_patch(session: Session, name: str, subset: frozenset[int]) -> list[str]:
+    """Write the patch from the bad prompt to a subset, and return the command that applies it."""
+    file, root = session.folder / name, session.change.versions.root
+    patch, apply = session.change.text.patch(subset), ["apply"]
+    if any(key in patch for key in keys_in(session.change.bad.files, session.choice)):
+        patch, apply = session.change.text.patch(subset, context=0), ["apply", "--unidiff-zero"]
+    write_whole(file, patch)
+    if root.samefile(Path.cwd()):
+        return ["git", *apply, str(file)]
+    return ["git", "-C", str(root), *apply, str(file.resolve())]
+
+
+def _one_line(hunk: Hunk) -> str:
+    text = show_whitespace(hunk.after or hunk.before) if hunk.kind == "whitespace" else hunk.after or hunk.before
+    text = " ".join(text.split())
+    return f"{hunk.id:>4} {hunk.kind:<10} {hunk.file}:{hunk.line:<4} {text[:60]}{'…' * (len(text) > 60)}"

@@ -1,0 +1,52 @@
+"""What a folder's draws depend on. Stored folders hold these digests, so none of them may change."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from ..change.change import Change
+from ..change.variant import ModelChoice
+from ..settings import DELIVERY_SETTINGS
+from ..store.folder import Identity
+from ..store.redaction import KEY_NAME, without_secrets
+from .records import Case, EvalChoice, TaskOutline
+from .suite import digest
+
+_SHARING_A_FOLDER = ["run", "blame", "fix"]
+_FIRST_DELIVERY_SETTINGS = DELIVERY_SETTINGS - {"stream_idle_timeout", "cache_prompt"}
+
+
+def identity_of(
+    command: str, change: Change, choice: EvalChoice, suite: TaskOutline, cases: Sequence[Case]
+) -> Identity:
+    text = change.text
+    model = [suite.model, model_identity(choice.model), None]
+    # The first folders had the old model in this digest, and knew fewer of the delivery settings.
+    first = [
+        suite.model,
+        *(model_identity(each, _FIRST_DELIVERY_SETTINGS) for each in (choice.model, change.good.model)),
+    ]
+    identity = {
+        "command": _SHARING_A_FOLDER if command in _SHARING_A_FOLDER else [command],
+        "prompt": [digest([text.good, text.bad, [(hunk.line, hunk.before, hunk.after) for hunk in text.hunks]])],
+        "dataset": [dataset_digest(cases)],
+        "task": [digest([solvers, choice.limits, choice.gradings]) for solvers in suite.solver_digests],
+        "scorer": [digest([suite.scorer_digest, without_secrets(choice.roles, KEY_NAME)])],
+        "model": [digest(model), digest(first)],
+    }
+    if change.settings:
+        good = [model_identity(change.good.model), without_secrets(change.good.settings, KEY_NAME)]
+        identity["good side's model or settings"] = [digest(good)]
+    return identity
+
+
+def dataset_digest(cases: Sequence[Case]) -> str:
+    return digest([(case.id, case.content, case.details) for case in cases])
+
+
+def model_identity(model: ModelChoice | None, ignored: Collection[str] = DELIVERY_SETTINGS) -> Any:
+    if model is None:
+        return None
+    generate = {name: value for name, value in model.generate.items() if name not in ignored}
+    return without_secrets(
+        {"name": model.name, "url": model.base_url, "args": model.args, "generate": generate}, KEY_NAME
+    )

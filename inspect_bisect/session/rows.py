@@ -1,0 +1,79 @@
+"""Hunks, cases and slices as a result shows them."""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from statistics import fmean
+
+from ..change.change import Change
+from ..change.hunks import Hunk
+from ..evals.draws import Draw, Measure
+from ..evals.records import Case
+from ..results import CaseRow, HunkRow, Side, SliceRow
+
+_FEW_VALUES = 5
+
+
+def hunk_row(hunk: Hunk, change: Change) -> HunkRow:
+    history = change.versions.history
+    commit = history.commit_of(hunk.file, hunk.good_lines, hunk.bad_lines) if history else None
+    about = {name: getattr(hunk, name) for name in ("id", "kind", "file", "line", "heading", "before", "after")}
+    return HunkRow(**about, words=hunk.word_diff(), commit=" ".join(commit) if commit else None)
+
+
+def case_row(case: Case, before: Sequence[Draw], after: Sequence[Draw], measure: Measure) -> CaseRow:
+    """A case under two variants, each shown by the draw that is nearest to its mean."""
+    (first, old), (second, new) = typical(before, measure), typical(after, measure)
+    flipped = [name for name, held in old.items() if held and new.get(name) is False]
+    about = case.model_dump(include={"id", "input", "target", "slices"})
+    return CaseRow(**about, before=first, after=second, flipped_assertions=flipped)
+
+
+def typical(draws: Sequence[Draw], measure: Measure) -> tuple[Side, dict[str, bool]]:
+    """The draws' mean with the draw that is nearest to it, and that draw's assertions."""
+    drawn = scored(draws, measure)
+    if not drawn:
+        return Side(score=None, output="", reason=""), {}
+    mean = fmean(score for score, _ in drawn)
+    _, draw = min(drawn, key=lambda pair: abs(pair[0] - mean))
+    return Side(score=measure.scale.value(mean), output=draw.output, reason=draw.reason), draw.assertions
+
+
+def scored(draws: Sequence[Draw], measure: Measure) -> list[tuple[float, Draw]]:
+    """The draws that have a score, each with it."""
+    return [(score, draw) for draw in draws if not math.isnan(score := measure(draw))]
+
+
+def group_slices(slices_by_case: Iterable[Sequence[str]], always: Collection[str] = ()) -> dict[str, list[int]]:
+    """Each slice's cases. Metadata that mostly differs from case to case, such as a title, makes no slices."""
+    by_key: defaultdict[str, defaultdict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for case, names in enumerate(slices_by_case):
+        for name in dict.fromkeys(names):
+            by_key[name.partition("=")[0]][name].append(case)
+    groups: dict[str, list[int]] = {}
+    for values in by_key.values():
+        shared = len(values) <= _FEW_VALUES or sum(map(len, values.values())) >= 2 * len(values)
+        groups |= {name: values[name] for name in sorted(values) if shared or name in always}
+    return groups
+
+
+def passes(mean: float) -> bool:
+    """Whether a mean score from 0 to 1 is in the better half. No score does not pass."""
+    return mean > 0.5
+
+
+def slice_rows(slices_by_case: Iterable[Sequence[str]], means: Sequence[float]) -> list[SliceRow]:
+    """The table of one prompt, in which a slice passes if all its cases do."""
+    rows = []
+    for name, cases in group_slices(slices_by_case).items():
+        known = [means[case] for case in cases if not math.isnan(means[case])]
+        passing = sum(map(passes, known))
+        rows.append(
+            SliceRow(
+                name=name,
+                cases=len(cases),
+                passes=passing,
+                verdict="FAIL" if passing < len(known) else "OPEN" if passing < len(cases) else "PASS",
+            )
+        )
+    return rows

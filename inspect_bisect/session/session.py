@@ -1,0 +1,171 @@
+"""What every command that spends calls starts from: a task, its cases, a folder and the evaluator."""
+
+import math
+import shlex
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ..change.change import Change
+from ..errors import BisectError
+from ..evals.checkout import CheckoutRunner, revision_notes
+from ..evals.choice import choose_cases, choose_scale, needs_checkout
+from ..evals.draws import Measure
+from ..evals.evaluator import Evaluator, Runner
+from ..evals.identity import identity_of
+from ..evals.in_process import SwapRunner
+from ..evals.jobs import Budget
+from ..evals.journal import Journal
+from ..evals.private import init_dotenv
+from ..evals.records import Case, EvalChoice
+from ..report.wording.phrases import count
+from ..results import Cost, Difference, Result
+from ..scale import Scale
+from ..settings import Progress, Settings
+from ..store.events import emit
+from ..store.folder import claim
+from ..store.redaction import Redactor
+from ..trials import Trial
+from .caveats import blind_spots, side_findings
+from .saving import save_result
+
+_Result = TypeVar("_Result", bound=Result)
+_SECONDS_BETWEEN_EVENTS = 0.5
+
+
+@dataclass
+class Session:
+    """One command's use of a run folder. Its `notes` go into the result."""
+
+    change: Change
+    choice: EvalChoice
+    settings: Settings
+    folder: Path
+    evaluator: Evaluator
+    progress: Progress
+    notes: list[str]
+
+    @property
+    def cases(self) -> Sequence[Case]:
+        return self.evaluator.cases
+
+    @property
+    def scale(self) -> Scale:
+        return self.evaluator.measure.scale
+
+    @property
+    def blind_spots(self) -> list[str]:
+        """Ways in which the change could do harm that the scores cannot show. With any, nothing may be called safe."""
+        return blind_spots(self.evaluator, self.change)
+
+    def announce(self, estimate: str) -> None:
+        """Say what is about to be spent, and on what."""
+        evaluator, say = self.evaluator, self.progress.say
+        suite, task = evaluator.runner.suite, self.settings.task or self.choice.task
+        for note in self.notes:
+            say(note)
+        say(f"{count(len(self.cases), 'case')} of {task} on {suite.model}, scored by {suite.scorer}.")
+        say(f"{estimate} The budget is {evaluator.budget.calls:,} calls. The run's folder is {self.folder}.")
+        if evaluator.journal.calls:
+            say(f"The folder holds {evaluator.journal.calls:,} calls already. They are not paid for again.")
+
+    def earlier_scores(self, bookmark: str) -> list[tuple[Trial, float]]:
+        """The folder's scores so far on subsets of the change, to steer by. See `Evaluator.set_aside`."""
+        draws = self.evaluator.set_aside(bookmark)
+        subsets = {key: self.change.subset_of(key) for key in {draw.key.variant for draw in draws}}
+        cases = {case.id: index for index, case in enumerate(self.cases)}
+        return [
+            ((subset, cases[draw.key.case]), score)
+            for draw in draws
+            if (subset := subsets[draw.key.variant]) is not None
+            and not math.isnan(score := self.evaluator.measure(draw))
+        ]
+
+    def finish(self, kind: type[_Result], **fields: Any) -> _Result:
+        """Complete a result with what every command reports, and store it in the folder."""
+        evaluator, logs = self.evaluator, self.change.versions.logs
+        suite, journal = evaluator.runner.suite, evaluator.journal
+        notes = [*self.notes, *self.blind_spots, *side_findings(evaluator, self.change), *filter(None, [suite.note])]
+        if evaluator.out_of_budget:
+            notes.append(f"The budget ran out. To go on, raise it and add --dir {shlex.quote(str(self.folder))}.")
+        result = kind(
+            good=self.change.names[0],
+            bad=self.change.names[1],
+            task=str(self.settings.task or self.choice.task),
+            model=suite.model,
+            scorer=suite.scorer,
+            scale=self.scale,
+            n_cases=len(self.cases),
+            calls=journal.calls,
+            cost=Cost(**{name: sum(getattr(draw, name) for draw in journal.draws) for name in Cost.model_fields}),
+            differences=[Difference(**difference._asdict()) for difference in logs.differences] if logs else [],
+            notes=[journal.redact(note) for note in notes],
+            **fields,
+        )
+        save_result(result, self.folder)
+        return result
+
+
+@contextmanager
+def open_session(command: str, change: Change, choice: EvalChoice, settings: Settings) -> Iterator[Session]:
+    """Load the task and hold the folder. Whatever stops the command is told with how to resume."""
+    init_dotenv()
+    choice = choice.model_copy(update={"compares_models": change.model_hunk is not None})
+    redact = Redactor(choice.model_dump(), choice.under(change.good).model_dump())
+    session = None
+    try:
+        runner, notes = _choose_runner(change, choice, settings)
+        cases = choose_cases(runner.suite.cases, settings, change.versions.logs, runner.suite.shuffled)
+        measure = Measure(choose_scale(choice.task, settings))
+        calls = 10_000 + 10 * len(cases) if settings.max_calls is None else settings.max_calls
+        with claim(settings.dir, identity_of(command, change, choice, runner.suite, cases)) as folder:
+            journal, progress = Journal(folder / "journal.jsonl", redact), _Relay(settings.progress, redact)
+            evaluator = Evaluator(runner, cases, journal, measure, Budget(calls, settings.token_budget), progress)
+            notes = [*change.versions.notes, *change.text.warnings, *notes]
+            session = Session(change, choice, settings, folder, evaluator, progress, notes)
+            yield session
+    except (BisectError, OSError) as error:
+        raise BisectError(redact(f"{error}\n{_how_to_resume(session)}".strip())) from error
+    except KeyboardInterrupt:
+        raise KeyboardInterrupt(_how_to_resume(session)) from None
+
+
+class _Relay(Progress):
+    """Passes progress on to the user's listener and to the folder's events."""
+
+    def __init__(self, listener: Progress, redact: Redactor) -> None:
+        self._listener, self._redact = listener, redact
+        self._next_event = 0.0
+
+    def say(self, text: str) -> None:
+        text = self._redact(text)
+        emit("note", text=text)
+        self._listener.say(text)
+
+    def update(self, round: int, done: int, total: int, calls: int) -> None:
+        if done == total or time.monotonic() >= self._next_event:
+            self._next_event = time.monotonic() + _SECONDS_BETWEEN_EVENTS
+            emit("progress", round=round, done=done, total=total, calls=calls)
+        self._listener.update(round, done, total, calls)
+
+
+def _choose_runner(change: Change, choice: EvalChoice, settings: Settings) -> tuple[Runner, list[str]]:
+    history = change.versions.history
+    if needs_checkout(change.versions, choice, settings):
+        assert history
+        checkout = CheckoutRunner(choice, change, history)
+        return checkout, revision_notes(choice, history, checkout.suite)
+    # The notes name the other files that changed. Only then can the dataset or the scorer have.
+    return SwapRunner(choice, change), revision_notes(
+        choice, history, None
+    ) if history and change.versions.notes else []
+
+
+def _how_to_resume(session: Session | None) -> str:
+    if session is None or not session.evaluator.journal.has_scores:
+        return ""
+    folder = shlex.quote(str(session.folder))
+    return f"{session.evaluator.journal.calls:,} calls are saved. To resume, run the same command with --dir {folder}."

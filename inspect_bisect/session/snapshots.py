@@ -1,0 +1,37 @@
+"""A session's scores in the form that a git note holds."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from ..evals.identity import dataset_digest, model_identity
+from ..evals.suite import digest
+from ..store.history import Home, ScoredCase, Snapshot
+from ..store.redaction import KEY_NAME, without_secrets
+from .command_lines import eval_words
+from .session import Session
+
+
+def snapshot_of(session: Session, home: Home, scores: Sequence[Sequence[float]]) -> Snapshot:
+    suite, scale, settings = session.evaluator.runner.suite, session.scale, session.settings
+    cases = sorted(zip(session.cases, scores, strict=True), key=lambda pair: str(pair[0].id))
+    model = without_secrets(model_identity(session.choice.model))
+    return Snapshot(
+        recorded=datetime.now(UTC).isoformat(timespec="seconds"),
+        path=home.path,
+        task=str(settings.task),
+        model=suite.model,
+        settings={"args": model["args"], "generate": model["generate"]},
+        scorer=suite.scorer,
+        scale=scale,
+        dataset_digest=dataset_digest([case for case, _ in cases]),
+        scorer_digest=digest(
+            [suite.scorer_digest, without_secrets(session.choice.roles, KEY_NAME), scale.model_dump()]
+        ),
+        # The environment may name another model by the time that these are used.
+        options=eval_words(replace(settings, model=settings.model or os.environ.get("INSPECT_EVAL_MODEL"))),
+        folder=Path(os.path.relpath(Path.cwd().resolve(), home.repo)).as_posix(),
+        cases=[ScoredCase(id=case.id, slices=case.slices, scores=list(row)) for case, row in cases],
+    )
