@@ -19,7 +19,7 @@ _GENERATE = ("temperature", "max_tokens", "max_connections", "max_retries", "tim
 
 # An option that is under none of these headings is listed after the first, as the command's own.
 _HEADINGS = {
-    "Everyday options": "task model task_args paths limit max_calls dir as_json markdown help",
+    "Everyday options": "task model task_args paths limit max_calls dir as_json markdown",
     "Model options": f"model_base_url model_args model_roles {' '.join(_GENERATE)} token_budget",
     "Cases and scores": "slices cases scorer key score_range lower_is_better",
     "Statistics": "alpha min_drop seed",
@@ -32,7 +32,8 @@ class _GroupedHelp(click.Command):
     """Lists a long set of options under headings."""
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        rows = {param.name: row for param in self.get_params(ctx) if (row := param.get_help_record(ctx))}
+        options = [param for param in self.get_params(ctx) if isinstance(param, click.Option)]
+        rows = {option.name: row for option in options if (row := option.get_help_record(ctx))}
         if len(rows) <= _FEW_OPTIONS:
             return super().format_options(ctx, formatter)
         everyday, *others = [
@@ -46,7 +47,8 @@ class _GroupedHelp(click.Command):
         return None
 
 
-command = click.command(cls=_GroupedHelp)
+def command(function: Callable[..., Any]) -> click.Command:
+    return click.command(cls=_GroupedHelp)(function)
 
 
 def stack(*decorators: Decorator) -> Decorator:
