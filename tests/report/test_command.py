@@ -7,14 +7,14 @@ import pytest
 from report.specimens import RESULTS
 
 from inspect_bisect import render_report
-from inspect_bisect.report import store
+from inspect_bisect.session.saving import save_result
 
 
 @pytest.mark.parametrize("name", ["one", "chinese", "lower_is_better", "inconclusive"])
 def test_a_stored_result_is_shown_again_in_every_format(cli, name, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     result = RESULTS[name].model_copy(update={"dir": "moved"})
-    store(RESULTS[name], "moved")
+    save_result(RESULTS[name].model_copy(), "moved")
     page = Path("moved/report.html")
     page.unlink()
     shown = cli("report", "moved")

@@ -63,7 +63,7 @@ def test_full_disk_stops_the_run_and_the_torn_journal_resumes(bisect, clerk, mon
 
     with monkeypatch.context() as patch:
         patch.setattr(Path, "open", open_on_full_disk)
-        run = bisect("--dir", "out")
+        run = bisect("--dir", "out", "--max-connections", 4)
     assert run.exit_code == 2
     assert "No space left" in run.stderr and "--dir out" in run.stderr
     result = bisect("--dir", "out").json
@@ -94,10 +94,10 @@ def test_quota_that_runs_out_stops_the_run_and_it_resumes(bisect, clerk, quick_r
     run = bisect("--dir", "out", "--max-retries", 0, "--max-connections", 4)
     assert (run.exit_code, run.stdout) == (2, "")
     assert "You exceeded your current quota." in run.stderr and "--dir out" in run.stderr
-    assert len(clerk.requests) - len(clerk.answered) <= 20
     clerk.answer = shop.clerk
     result = bisect("--dir", "out").json
     assert (result["revert"], result["calls"]) == ([3], len(clerk.answered))
+    assert 0 < result["cost"]["failed"] <= 20
 
 
 def test_errors_that_hit_one_prompt_are_a_finding_and_no_score(cli, clerk):

@@ -1,5 +1,6 @@
 """`run` on two git revisions."""
 
+import os
 import subprocess
 from pathlib import Path
 
@@ -34,7 +35,7 @@ def test_prompt_that_code_builds_runs_in_a_scratch_tree(cli, clerk, git, monkeyp
     module = Path("src/clerks/wording.py")
     module.parent.mkdir(parents=True)
     module.with_name("__init__.py").touch()
-    monkeypatch.setenv("PYTHONPATH", str(Path("src").resolve()))  # As an editable install would have it.
+    monkeypatch.setenv("PYTHONPATH", str(Path("src").resolve()), prepend=os.pathsep)  # As in an editable install.
     task = {"code": "from clerks.wording import prompt", "solver": "[system_message(prompt()), generate()]"}
     shop.write(cases=3, **task)
     module.write_text(BUILDER.format("DIGITS", 1))
@@ -45,7 +46,9 @@ def test_prompt_that_code_builds_runs_in_a_scratch_tree(cli, clerk, git, monkeyp
     module.write_text(BUILDER.format("UNCOMMITTED", 3))
     before = state(git)
 
-    result = cli("run", "HEAD~1", "HEAD", "--path", "src", *WORDS).json
+    # Each variant of each round is a subprocess, and midpoint bisection has the fewest.
+    run = cli("run", "HEAD~1", "HEAD", "--path", "src", *WORDS, "--strategy", "midpoint")
+    result = run.json
     assert [(hunk["file"], hunk["line"]) for hunk in result["culprits"]] == [("src/clerks/wording.py", 1)]
     assert result["calls"] == len(clerk.requests)
     assert "The dataset changed" in " ".join(result["notes"])
