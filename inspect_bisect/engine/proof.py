@@ -1,10 +1,10 @@
 """What a command claims, and the one error rate that all its claims share.
 
 A *claim* is a set of contrasts that must all hold. The product of the e-values of the bets on a contrast is an
-e-process. If the claim is false then one of its contrasts is, so the least of them can be used for the claim.
+e-process. If the claim is false then one of its contrasts is, and below, that contrast stands for the claim.
 
 The error rate alpha is spent like money. An amount that is invested in a claim grows with the claim's later bets, and
-the claim is confirmed when its investments are worth 1. A confirmed claim gives its investments back.
+the claim is confirmed when they have been worth 1 by each of its contrasts. A confirmed claim gives them back.
 
 Until the first false claim is confirmed, only true claims have given anything back, so at most alpha has gone into
 false ones. The worth of the false claims, plus the part of alpha that has not gone into them, is then a nonnegative

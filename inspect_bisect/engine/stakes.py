@@ -10,8 +10,10 @@ from .betting import Design
 from .proof import Claim
 
 # The weights L / r to choose from, as shares of the most that a cell can bear.
-_SHARES = np.concatenate([np.geomspace(0.002, 0.5, 22), [0.6, 0.7, 0.8, 0.88, 0.94, 0.98]])
-_HEAVIEST = 30.0
+_SHARES = np.concatenate([np.geomspace(0.002, 0.5, 22), [0.6, 0.7, 0.8, 0.88, 0.94, 0.995]])
+_HEAVIEST = 100.0
+# A bet that is lost outright costs only so much, since a fresh investment of the error rate can take its place.
+_WORST_LOSS = -3.0
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,7 @@ def _kelly(
     weights = np.vstack([weights, _SHARES[:, None] / np.maximum(downside, 1) * min(gap / variances.sum(), 1)])
     chance_down, chance_up = (variances / (side * (downside + upside)) for side in (downside, upside))
     down, up = np.log1p(-weights * downside), np.log1p(weights * upside)
+    down = np.maximum(down, _WORST_LOSS)
     loss = -(chance_down * down + chance_up * up) * parts / weights
     spread = (chance_down * down**2 + chance_up * up**2) * parts / weights
     cells = np.arange(len(downside))

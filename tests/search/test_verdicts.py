@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from inspect_bisect.engine.search import Cause, estimate_calls
+from inspect_bisect.engine.search import HunkGroup, estimate_calls
 
 
 def has(*hunks):
@@ -18,11 +18,11 @@ def has_any(*hunks):
 @pytest.mark.parametrize(
     ("effects", "causes", "reverted"),
     [
-        ([(has(3), [0], 0)], {Cause("alone", (3,))}, 1),
-        ([(has(3), [0, 1, 2], 0), (has(6), [3, 4], 0)], {Cause("alone", (3,)), Cause("alone", (6,))}, 2),
-        ([(has(2, 7), [0, 1], 0)], {Cause("together", (2, 7))}, 1),
-        ([(has(2, 5, 7), [0, 1, 2], 0)], {Cause("together", (2, 5, 7))}, 1),
-        ([(has_any(2, 7), [0, 1], 0)], {Cause("either", (2, 7))}, 2),
+        ([(has(3), [0], 0)], {HunkGroup("alone", (3,))}, 1),
+        ([(has(3), [0, 1, 2], 0), (has(6), [3, 4], 0)], {HunkGroup("alone", (3,)), HunkGroup("alone", (6,))}, 2),
+        ([(has(2, 7), [0, 1], 0)], {HunkGroup("together", (2, 7))}, 1),
+        ([(has(2, 5, 7), [0, 1, 2], 0)], {HunkGroup("together", (2, 5, 7))}, 1),
+        ([(has_any(2, 7), [0, 1], 0)], {HunkGroup("either", (2, 7))}, 2),
     ],
     ids=["one", "two", "together", "three together", "either"],
 )

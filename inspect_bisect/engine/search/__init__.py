@@ -1,15 +1,16 @@
-"""Which trial to run next, and the verdict. Pure numpy: all it sees of an eval is `evaluate(trials) -> scores`.
+"""The search for the hunks that lowered the score. Pure numpy and SciPy: all it sees of an eval is trials and scores.
 
-`culprits` has the loop. Each round, `steps` plans trials from the state in `inquiry`, `rounds` runs them, and the
-models in `steering` are fitted again. `conclusion` writes the verdict.
+`culprits` has the search. Each round, `posterior` is fitted to the `tally`, `policy` picks one of the `rounds`, and
+`engine.proof` draws it and keeps the bets. `conclusion` and `figures` write the verdict.
 
-The error rate rests on `batches`, `betting`, `claims`, `charges` and `Inquiry.convict`, and on no bet being staked
-beyond `Forecast.max_weights`. A mistake anywhere else costs calls, or a rough figure its accuracy.
+The error rate rests on `engine.betting`, `engine.proof`, and the claims in `groups`. A mistake anywhere else costs
+calls, or a figure its accuracy.
 """
 
 from .costs import estimate_calls
-from .culprits import find_culprits
+from .culprits import CulpritSearch, find_culprits
+from .groups import HunkGroup
 from .midpoint import bisect_midpoint
-from .verdict import Cause, Step, Verdict
+from .verdict import Checkpoint, Verdict
 
-__all__ = ["Cause", "Step", "Verdict", "bisect_midpoint", "estimate_calls", "find_culprits"]
+__all__ = ["Checkpoint", "CulpritSearch", "HunkGroup", "Verdict", "bisect_midpoint", "estimate_calls", "find_culprits"]

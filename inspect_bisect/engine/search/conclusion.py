@@ -1,63 +1,83 @@
-"""From the state of a search to its verdict."""
+"""From where a search stands to its verdict."""
+
+from dataclasses import replace
 
 import numpy as np
 
-from .costs import calls_to_settle
-from .figures import Figures
-from .inquiry import Inquiry
-from .rounds import Budget
-from .verdict import Status, Step, Verdict
+from ...trials import GOOD, Interval
+from ..proof import Claim
+from . import tuning
+from .figures import Levels
+from .groups import HunkGroup
+from .policy import Policy, Position
+from .tally import Tally
+from .verdict import Verdict
 
-FAINT = 0.05  # a hunk is no suspect if it has less than this share of the first one's suspicion
+
+def suspects(policy: Policy) -> tuple[int, ...]:
+    """The hunks that may still turn out to be culprits, the most suspect first."""
+    chances = dict.fromkeys(policy.position.base, 0.0)
+    for group, chance in zip(policy.groups, policy.chances.tolist(), strict=True):
+        chances |= {hunk: max(chances[hunk], chance) for hunk in group.hunks}
+    bar = (1 - tuning.LIKELY / 2) * max(chances.values(), default=0)
+    kept = [hunk for hunk, chance in chances.items() if chance >= bar]
+    return tuple(sorted(kept, key=lambda hunk: -policy.harm(hunk)))
 
 
-def conclude(inquiry: Inquiry, budget: Budget, trace: tuple[Step, ...]) -> Verdict:
-    causes = tuple(charge.cause for charge in inquiry.convicted)
-    culprits = {hunk for cause in causes for hunk in cause.hunks}
-    status: Status = "found" if culprits else "no_regression" if inquiry.dismissed else "inconclusive"
-    figures, harm = Figures(inquiry), _harm(inquiry)
-    if inquiry.spread:
-        unconfirmed = [hunk for hunk in sorted(harm, key=lambda hunk: -harm[hunk]) if harm[hunk] > 0]
-    elif status == "inconclusive":
-        unconfirmed = list(suspects(inquiry))
-    else:
-        unconfirmed = [hunk for charge in inquiry.pending for hunk in charge.cause.hunks]
-    return Verdict(
-        status,
-        culprits=tuple(sorted(culprits)),
-        revert=tuple(sorted(inquiry.bad - inquiry.repaired)),
-        suspects=tuple(hunk for hunk in dict.fromkeys(unconfirmed) if hunk not in culprits),
-        causes=causes,
-        recovered=figures.recovered,
-        recovered_new_cases=figures.recovered_new_cases,
-        drop=figures.drop,
-        remaining=figures.remaining,
-        levels=figures.levels,
-        spread=inquiry.spread,
-        harm=harm,
-        calls_to_settle=calls_to_settle(inquiry) if status == "inconclusive" else None,
-        trace=trace,
-        calls=budget.calls,
-        rounds=budget.rounds,
+def explained_by_failures(claim: Claim, tally: Tally, levels: Levels) -> bool:
+    """Whether calls fail so much more often under one prompt that the missing scores could undo the claim."""
+    for higher, lower, margin in claim:
+        gap, difference = tally.failure_gap(higher, lower), levels.difference(higher, lower)
+        if gap and (difference is None or 2 * gap > difference.estimate + margin):
+            return True
+    return False
+
+
+def conclude(policy: Policy, levels: Levels, proven_gain: float) -> Verdict:
+    """The claims and the figures. `proven_gain` is the bets' own lower bound on what the revert gains."""
+    position, size = policy.position, int(policy.posterior.included.sum())
+    bad, base = position.tally.bad, position.base
+    drop = levels.difference(GOOD, bad)
+    named = {"good": GOOD, "bad": bad} | ({"repaired": base} if position.culprits else {})
+    verdict = Verdict(
+        "inconclusive",
+        drop=drop,
+        levels={name: level for name, prompt in named.items() if (level := levels.level(prompt))},
+        harm={hunk: policy.harm(hunk) / size for hunk in sorted(bad)},
+    )
+    if not position.culprits:
+        if position.no_drop not in position.standing.confirmed or _bad_prompt_lost_cases(position):
+            return verdict
+        drop = drop and Interval(*(min(value, position.min_drop) for value in drop))
+        return replace(verdict, status="no_regression", drop=drop)
+
+    estimate = policy.totals.mean(base, bad) / size
+    recovered = levels.difference(base, bad) or Interval(estimate, 0, 1)
+    recovered = recovered._replace(low=max(recovered.low, min(proven_gain / size, recovered.estimate)))
+    return replace(
+        verdict,
+        status="found",
+        culprits=tuple(sorted(hunk for group in position.culprits for hunk in group.hunks)),
+        revert=tuple(sorted(bad - base)),
+        causes=tuple(cause for group in position.culprits for cause in _causes(group, policy)),
+        recovered=recovered,
+        recovered_new_cases=levels.on_new_cases(recovered, base, bad),
+        drop=drop if base else recovered,
+        remaining=levels.difference(GOOD, base),
     )
 
 
-def suspects(inquiry: Inquiry) -> tuple[int, ...]:
-    """The hunks under suspicion, most suspect first. Charged ones lead."""
-    suspicion = np.minimum(inquiry.belief.suspicion, 1)
-    charged = [hunk for charge in inquiry.convicted + inquiry.pending for hunk in charge.cause.hunks]
-    faint = FAINT * (1 if charged else suspicion.max())
-    others = [int(index) + 1 for index in np.argsort(-suspicion, kind="stable") if suspicion[index] >= faint]
-    return tuple(dict.fromkeys(charged + others))
+def _bad_prompt_lost_cases(position: Position) -> bool:
+    """A case that only the bad prompt cannot score is harm that no score shows."""
+    good, bad = position.tally.unscorable([GOOD, position.tally.bad])
+    return bool(np.any(bad & ~good))
 
 
-def _harm(inquiry: Inquiry) -> dict[int, float]:
-    """The gain from reverting each hunk in the bad prompt or, for a culprit, where it was tested."""
-    harms, _ = inquiry.belief.harms(inquiry.bad)
-    harm = dict(enumerate(harms.tolist(), start=1))
-    for charge in inquiry.convicted:
-        for mended, broken in charge.pairs:
-            (hunk,) = broken - mended
-            harm[hunk] = inquiry.belief.likely((mended, broken)).value
-    size = inquiry.tally.suite_size()
-    return {hunk: total / size for hunk, total in harm.items()}
+def _causes(group: HunkGroup, policy: Policy) -> list[HunkGroup]:
+    """Hunks that were proven as a pair are told apart if each does harm of its own."""
+    bad = policy.position.tally.bad
+    if group.kind == "either":
+        own = [policy.totals.mean(bad - {hunk}, bad) for hunk in group.hunks]
+        if min(own) > tuning.UNEXPLAINED * policy.totals.mean(bad - group.revert, bad):
+            return [HunkGroup("alone", (hunk,)) for hunk in group.hunks]
+    return [group]

@@ -4,64 +4,44 @@ import math
 
 import numpy as np
 
-from .betting import BELOW
-from .inquiry import Inquiry
-from .steps import confirm, locate, rest
-from .tally import GOOD, Pair, Prompt
-
-OVERSHOOT = 0.4  # nats that the last round of a test earns past its goal
+from . import tuning
+from .policy import Move, Policy
 
 
-def estimate_calls(n_hunks: int, n_cases: int) -> tuple[int, int]:
-    """A rough range for the calls that a search usually takes at the default settings.
-
-    It is fitted to `benchmarks/referee`: from one clear break in a steady suite to several causes in a noisy one.
-    Harm that is spread thinly over flaky cases takes several times more.
-    """
-    locating = 10 * math.ceil(math.log2(n_hunks + 1))
-    return min(3 * n_cases, 3000) + locating + 50, min(12 * n_cases, 2 * n_cases + 12000) + 4 * locating + 1000
+def estimate_calls(n_hunks: int, n_cases: int, min_drop: float = 0.02, alpha: float = 0.05) -> tuple[int, int]:
+    """The range before any call: from a plain break on a steady model, to a drop of `min_drop` on a noisy one."""
+    screen = 2 * min(n_cases, tuning.SCREEN_CASES)
+    noisy = _calls_per_nat(n_cases, n_cases, min_drop * n_cases) * -np.log(alpha) * _locating(n_hunks)
+    return screen + n_hunks, screen + round(noisy * tuning.COST_RANGE)
 
 
-def calls_to_settle(inquiry: Inquiry) -> int | None:
-    """The calls that the open questions should still take, or None if no number of calls would help."""
-    tally = inquiry.tally
-    if inquiry.spread or tally.hopeless(tally.rows([GOOD, inquiry.bad])).all(axis=1).any():
-        return None
-    if not tally.scored(inquiry.bad).any():
-        return estimate_calls(tally.n_hunks, tally.n_cases)[0]
-    # A claim's shortfall supposes that its open bets will be seen through, so their trials are still to pay.
-    placed = {bet.batch for contrast in inquiry.claims.contrasts.values() for bet in contrast.bets}
-    unanswered = sum(len(batch.due()[0]) for batch in placed)
-    return unanswered + math.ceil(_confirming(inquiry) if inquiry.pending else _deciding(inquiry))
+def calls_left(policy: Policy, move: Move) -> float:
+    """The calls that the search should still take, once `move` is under way."""
+    position, size = policy.position, int(policy.posterior.included.sum())
+    forecast = policy.posterior.forecast([position.base])
+    deviations = 2 * float(np.sqrt(forecast.variances[0, forecast.included]).sum())
+    nats, remaining = -math.log(position.standing.unspent), float(policy.remaining.mean())
+    proof = 0.0
+    if move.plan and move.plan.stakes:
+        (claim,) = move.plan.stakes
+        worth = np.exp(position.standing.log_worth.get(claim, -np.inf)) + move.plan.investments[claim]
+        gaps = np.array([policy.totals.mean(higher, lower) + margin * size for higher, lower, margin in claim])
+        proof = float((_calls_per_nat(deviations, size, gaps) * np.maximum(-np.log(worth), 0.5)).sum())
+        if not move.group:
+            return proof
+        remaining -= policy.totals.mean(position.base - move.group.revert, position.base)
+    tolerance = max(policy.tolerance, tuning.UNEXPLAINED * policy.remaining.mean(), 0.5)
+    chance = float((policy.remaining - policy.remaining.mean() + remaining > tolerance).mean())
+    chance = chance if position.culprits or move.group else 1
+    gap = max(remaining, 2 * tolerance)
+    return proof + chance * float(_calls_per_nat(deviations, size, gap)) * nats * _locating(len(position.base))
 
 
-def _confirming(inquiry: Inquiry) -> float:
-    """The calls for the open claims. A prompt that several of them need is run once."""
-    calls: dict[Prompt, float] = {}
-    for pair, claim in inquiry.open_claims().items():
-        each = _pairs(inquiry, pair, confirm.gap(inquiry, pair), claim.shortfall)
-        calls |= {prompt: max(calls.get(prompt, 0), each) for prompt in pair}
-    return sum(calls.values())
+def _calls_per_nat(deviations: float, size: int, gap: float | np.ndarray) -> np.ndarray:
+    """Averaging out the noise of two prompts' cells, and looking at each case often enough to notice a surprise."""
+    return np.asarray(2 * (deviations / gap) ** 2 + size / gap)
 
 
-def _deciding(inquiry: Inquiry) -> float:
-    """The calls to find and confirm a cause, and those to rule the drop out, weighted by their chances."""
-    belief, ends = inquiry.belief, (GOOD, inquiry.bad)
-    drop = belief.measured(ends)
-    chance, harm = drop.chance_real(inquiry.floor, rest.DROP_PRIOR), max(inquiry.drop(), inquiry.floor)
-    new_claim = -math.log(inquiry.claims.unspent)
-
-    dismissal = inquiry.claims.opened(ends, BELOW)
-    dismissing = 2 * _pairs(inquiry, ends, inquiry.floor, dismissal.shortfall if dismissal else new_claim)
-    confirming = 2 * _pairs(inquiry, ends, harm, new_claim)
-    # Cases that are broken outright give a hunk away for next to nothing.
-    dull = max(1 - belief.unexplained.sum() / belief.seen_share / (harm / 2), 0)
-    doubt = math.log(belief.suspicion.sum() / belief.suspicion.max())
-    locating = dull * (doubt + 1) * inquiry.broad_calls_per_nat(harm) + locate.PROBES * locate.HOT_CASES
-    return float(chance * (locating + confirming) + (1 - chance) * dismissing)
-
-
-def _pairs(inquiry: Inquiry, pair: Pair, gap: float, nats: float) -> float:
-    """The pairs, with their follow-ups, that earn so many nats."""
-    forecast = inquiry.belief.forecast(pair)
-    return float(np.dot(forecast.rates_per_nat(gap), forecast.cost)) * (max(nats, 0) + OVERSHOOT)
+def _locating(n_hunks: int) -> float:
+    """What finding and proving costs, over proving alone."""
+    return float(np.log2(n_hunks + 1))

@@ -1,93 +1,96 @@
-"""The scores and differences that a verdict shows, as means over the suite.
+"""The scores and differences that a verdict shows, from what was observed.
 
-The estimates come from all the scores, and add up: good = repaired + remaining = bad + drop, and repaired = bad +
-recovered. The interval of `recovered` comes from the bets, and is valid however the search stopped. The others are
-normal approximations around what the samples of the whole suite measured, stretched to hold the estimate.
+The search runs some cases far more often than others, so the plain mean of its draws would mislead. But in a round that
+gives every case a known rate, the guesses plus each draw's surprise over its rate are an unbiased estimate of the
+suite's total. These estimates are pooled by their precision. The intervals are normal approximations.
 """
 
-import math
+from collections.abc import Sequence
 from statistics import NormalDist
 
 import numpy as np
 
-from ...trials import Interval
-from .inquiry import Inquiry
-from .levels import Estimate
-from .tally import GOOD, Prompt
+from ...trials import Interval, Prompt
+from ..arrays import Floats
+from ..betting import Batch
+from .posterior import Posterior
+from .tally import Tally
 
 
-class Figures:
-    """The fields of a `Verdict` that bear these names."""
+class Levels:
+    """The suite's mean under each prompt that some round has measured."""
 
-    def __init__(self, inquiry: Inquiry) -> None:
-        self._inquiry, self._belief, self._size = inquiry, inquiry.belief, inquiry.tally.suite_size()
-        self._z = NormalDist().inv_cdf(1 - inquiry.settings.alpha / 2)
-        self.recovered = self._recovered() if inquiry.convicted else None
-        self.recovered_new_cases = self.recovered and self._on_new_cases(self.recovered)
-        self.drop = self._drop()
-        self.remaining = self._remaining(self.drop, self.recovered) if self.drop and self.recovered else None
-        self.levels = self._levels()
+    def __init__(self, batches: Sequence[Batch], tally: Tally, posterior: Posterior, alpha: float) -> None:
+        self._posterior, self._z = posterior, NormalDist().inv_cdf(1 - alpha / 2)
+        self._size = int(posterior.included.sum())
+        estimates = [self._all_cells(tally)] if tally.repeats_agree else list(map(self._one_round, batches))
+        self._rows = {p: row for row, p in enumerate(dict.fromkeys(p for prompts, _, _ in estimates for p in prompts))}
+        precision, weighted = np.zeros((len(self._rows), len(self._rows))), np.zeros(len(self._rows))
+        for prompts, totals, covariance in estimates:
+            rows, inverse = [self._rows[p] for p in prompts], np.linalg.inv(covariance + 1e-9 * np.eye(len(prompts)))
+            precision[np.ix_(rows, rows)] += inverse
+            weighted[rows] += inverse @ totals
+        self._covariance = np.linalg.inv(precision)
+        self._means = np.clip(self._covariance @ weighted / self._size, 0, 1).round(9)
 
-    def _recovered(self) -> Interval:
-        pair = self._inquiry.repaired, self._inquiry.bad
-        low, high = sorted(self._inquiry.claims.contrasts[pair].interval(self._inquiry.settings.alpha))
-        estimate = min(max(self._belief.likely(pair).value, low), high)
-        return _holding(estimate / self._size, low / self._size, high / self._size)
+    def level(self, prompt: Prompt) -> Interval | None:
+        return self._interval({prompt: 1}, floor=0)
 
-    def _on_new_cases(self, gain: Interval) -> Interval:
-        """Adds the error of having drawn these cases and not others."""
-        forecast = self._belief.forecast((self._inquiry.repaired, self._inquiry.bad))
-        seen = self._inquiry.tally.count.any(axis=0)
-        extra = self._z * float(forecast.mean[seen].std()) / math.sqrt(self._size)
-        below, above = math.hypot(gain.estimate - gain.low, extra), math.hypot(gain.high - gain.estimate, extra)
-        return _holding(gain.estimate, gain.estimate - below, gain.estimate + above)
+    def difference(self, higher: Prompt, lower: Prompt) -> Interval | None:
+        return self._interval({higher: 1, lower: -1}, floor=-1) if higher != lower else Interval(0.0, 0.0, 0.0)
 
-    def _drop(self) -> Interval | None:
-        inquiry, ends = self._inquiry, (GOOD, self._inquiry.bad)
-        if inquiry.repaired == GOOD:
-            return self.recovered
-        if self._belief.measured(ends).error == math.inf:
+    def on_new_cases(self, gain: Interval, higher: Prompt, lower: Prompt) -> Interval:
+        """Widen a difference by the luck of having these cases and not others."""
+        means = self._posterior.forecast([higher, lower]).means[:, self._posterior.seen]
+        extra = self._z * float(np.std(means[0] - means[1])) / self._size**0.5
+        below, above = np.hypot([gain.estimate - gain.low, gain.high - gain.estimate], extra).tolist()
+        return Interval(gain.estimate, max(gain.estimate - below, -1.0), min(gain.estimate + above, 1.0))
+
+    def _interval(self, signs: dict[Prompt, int], floor: float) -> Interval | None:
+        if not signs.keys() <= self._rows.keys():
             return None
-        remaining = self._belief.likely((GOOD, inquiry.repaired)).value / self._size
-        drop = self._normal(remaining + (self.recovered.estimate if self.recovered else 0), self._belief.measured(ends))
-        # What a claim has confirmed narrows the interval.
-        most = inquiry.settings.min_drop if inquiry.dismissed else 1
-        least = 0 if inquiry.spread else -1
-        return Interval(*(min(max(value, least), most) for value in drop))
+        weights = np.array([signs.get(prompt, 0) for prompt in self._rows])
+        estimate = float(weights @ self._means)
+        margin = self._z * float(weights @ self._covariance @ weights) ** 0.5 / self._size
+        return Interval(estimate, max(estimate - margin, floor), min(estimate + margin, 1.0))
 
-    def _remaining(self, drop: Interval, recovered: Interval) -> Interval:
-        if self._inquiry.repaired == GOOD:
-            return Interval(0.0, 0.0, 0.0)
-        return self._normal(drop.estimate - recovered.estimate, self._belief.measured((GOOD, self._inquiry.repaired)))
+    def _one_round(self, batch: Batch) -> tuple[list[Prompt], Floats, Floats]:
+        """The prompts that the round measured, their totals, and the covariance of those."""
+        design, posterior = batch.design, self._posterior
+        included, scored = posterior.included, ~np.isnan(batch.scores)
+        rows = np.flatnonzero((design.rates[:, included] > 0).all(axis=1) & scored.any(axis=1))
+        prompts, paired = [design.prompts[row] for row in rows], design.paired[included]
+        if not prompts:
+            return [], np.zeros(0), np.zeros((0, 0))
+        counts, sums = (
+            np.array([np.bincount(batch.cases, table[row], len(included))[included] for row in rows])
+            for table in (scored, np.nan_to_num(batch.scores))
+        )
+        # The trials run in random order, so a round that was cut short is a round at lower rates.
+        rates = np.minimum(design.rates[rows][:, included], 1) * (1 - batch.waiting.sum() / batch.wanted.sum())
+        overall = sums.sum(axis=1, keepdims=True) / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+        guesses = np.where(paired, overall, _rounded(design.guesses[rows][:, included]))
+        surprises = (sums - counts * guesses) / np.maximum(counts, 1) / rates
 
-    def _levels(self) -> dict[str, Interval]:
-        """Every measured level says where the bad prompt's lies, given the differences. Those are pooled."""
-        inquiry = self._inquiry
-        if self._belief.level(inquiry.bad).error == math.inf:
-            return {}
-        above_bad = {"bad": (inquiry.bad, 0.0)}
-        if self.drop:
-            above_bad["good"] = GOOD, self.drop.estimate
-        if self.recovered:
-            above_bad["repaired"] = inquiry.repaired, self.recovered.estimate
-        prompts, offsets = zip(*above_bad.values(), strict=True)
-        values, errors = np.array([self._belief.level(prompt) for prompt in prompts]).T
-        bad = float(np.average(values / self._size - offsets, weights=errors**-2))
-        bad = min(max(bad, -min(offsets)), 1 - max(offsets))
-        return {name: self._level(prompt, bad + offset) for name, (prompt, offset) in above_bad.items()}
+        # Noise between repeats, and the luck of which cases were drawn, as expected or as seen if that is more.
+        noise = posterior.repeat_variances[included] / np.maximum(design.rates[rows][:, included], 1)
+        luck = surprises * np.sqrt(1 - rates)
+        expected = (posterior.forecast(prompts).variances[:, included] * (1 - rates) / rates)[:, ~paired].sum(axis=1)
+        own = noise.sum(axis=1) + np.maximum((luck[:, ~paired] ** 2).sum(axis=1), expected)
+        return prompts, (guesses + surprises).sum(axis=1), luck[:, paired] @ luck[:, paired].T + np.diag(own)
 
-    def _level(self, prompt: Prompt, estimate: float) -> Interval:
-        # The cases that never ran differ from the others by at most the variance of a coin with their mean.
-        unseen = max(estimate * (1 - estimate), 0) * self._size * (1 / self._belief.seen_share - 1)
-        value, error = self._belief.level(prompt)
-        level = self._normal(estimate, Estimate(value, math.sqrt(error**2 + unseen)))
-        return Interval(*(max(bound, 0.0) for bound in level))
-
-    def _normal(self, estimate: float, measured: Estimate) -> Interval:
-        margin = self._z * measured.error
-        return _holding(estimate, (measured.value - margin) / self._size, (measured.value + margin) / self._size)
+    def _all_cells(self, tally: Tally) -> tuple[list[Prompt], Floats, Floats]:
+        """Where repeats agree, a cell that has run is known, however it came to be chosen."""
+        posterior, included = self._posterior, self._posterior.included
+        forecast = posterior.forecast(tally.prompts)
+        scores = np.divide(tally.total, tally.count, out=_rounded(forecast.means), where=tally.count > 0)
+        variances = np.where(tally.count > 0, posterior.repeat_variances, forecast.variances)[:, posterior.seen]
+        scores, expansion = scores[:, posterior.seen], included.sum() / len(posterior.seen)
+        centred = scores - scores.mean(axis=1, keepdims=True)
+        sampling = centred @ centred.T * expansion * (expansion - 1)
+        return tally.prompts, scores.sum(axis=1) * expansion, np.diag(variances.sum(axis=1)) * expansion**2 + sampling
 
 
-def _holding(estimate: float, low: float, high: float) -> Interval:
-    """The interval, stretched to hold its estimate and cut to what is possible."""
-    return Interval(*np.clip([estimate, min(low, estimate), max(high, estimate)], -1, 1).tolist())
+def _rounded(guesses: Floats) -> Floats:
+    """A guess near an end is put at the end, so that a suite which always passed reads as 100%."""
+    return np.where(np.abs(guesses - 0.5) > 0.4, guesses.round(), guesses)

@@ -7,11 +7,12 @@ from statistics import NormalDist
 import numpy as np
 
 from ...errors import BisectError
-from ...trials import Evaluate, Interval
-from .rounds import Budget
-from .settings import Settings
-from .tally import GOOD, Floats, Prompt
-from .verdict import Cause, Step, Verdict
+from ...trials import GOOD, Evaluate, Interval, Prompt
+from ..arrays import Floats
+from .culprits import check_search
+from .driver import CallBudget
+from .groups import HunkGroup
+from .verdict import Checkpoint, Verdict
 
 
 def bisect_midpoint(
@@ -40,23 +41,26 @@ def bisect_midpoint(
     Returns:
         `inconclusive` when the ends cannot be told apart, and `no_regression` when the bad prompt is the better one.
     """
-
-    bisection = _Bisection(Settings(n_hunks, n_cases, alpha, min_drop), Budget(evaluate, max_calls), epochs)
+    check_search(n_hunks, n_cases, alpha, min_drop)
+    bisection = _Bisection(n_hunks, n_cases, alpha, min_drop, CallBudget(evaluate, max_calls), epochs)
     verdict = bisection.search()
     return replace(verdict, trace=tuple(bisection.trace), calls=bisection.budget.calls, rounds=bisection.budget.rounds)
 
 
 class _Bisection:
-    def __init__(self, settings: Settings, budget: Budget, epochs: int) -> None:
+    def __init__(
+        self, n_hunks: int, n_cases: int, alpha: float, min_drop: float, budget: CallBudget, epochs: int
+    ) -> None:
         if epochs < 1:
             raise BisectError(f"epochs is {epochs}. Give at least 1.")
-        self.settings, self.budget, self.epochs = settings, budget, epochs
-        self.z = NormalDist().inv_cdf(1 - settings.alpha / 2)
-        self.suspects = tuple(sorted(settings.bad))
-        self.trace: list[Step] = []
+        self.n_cases, self.min_drop, self.budget, self.epochs = n_cases, min_drop, budget, epochs
+        self.bad = frozenset(range(1, n_hunks + 1))
+        self.z = NormalDist().inv_cdf(1 - alpha / 2)
+        self.suspects = tuple(sorted(self.bad))
+        self.trace: list[Checkpoint] = []
 
     def search(self) -> Verdict:
-        good, bad = self._run(GOOD, self.settings.bad)
+        good, bad = self._run(GOOD, self.bad)
         self._note_step()
         drop, level = _difference(good, bad, self.z), _difference(bad, np.zeros_like(bad), self.z)
         if drop is None or level is None:
@@ -68,7 +72,7 @@ class _Bisection:
             return ends
         if drop.low <= 0:
             # The interval narrows with the root of the epochs.
-            factor = ((drop.high - drop.estimate) / max(drop.estimate, self.settings.min_drop)) ** 2
+            factor = ((drop.high - drop.estimate) / max(drop.estimate, self.min_drop)) ** 2
             return self._inconclusive(ends, math.ceil(max(2 * factor, 2)) * self._calls_left(with_ends=True))
         self._halve(good, drop.estimate)
         if len(self.suspects) == 1 and (found := self._revert(ends, good)):
@@ -87,7 +91,7 @@ class _Bisection:
 
     def _revert(self, ends: Verdict, good: Floats) -> Verdict | None:
         """Measure the revert of the last suspect."""
-        repaired, bad = self._run(self.settings.bad - set(self.suspects), self.settings.bad)
+        repaired, bad = self._run(self.bad - set(self.suspects), self.bad)
         self._note_step()
         if (recovered := _difference(repaired, bad, self.z)) is None:
             return None
@@ -96,7 +100,7 @@ class _Bisection:
             status="found",
             culprits=self.suspects,
             revert=self.suspects,
-            causes=(Cause("alone", self.suspects),),
+            causes=(HunkGroup("alone", self.suspects),),
             recovered=recovered,
             recovered_new_cases=_difference(repaired, bad, self.z, new_cases=True),
             remaining=_difference(good, repaired, self.z),
@@ -109,18 +113,18 @@ class _Bisection:
 
     def _run(self, *prompts: Prompt) -> Floats:
         """Scores by prompt, epoch and case. All are NaN if the budget cut the round."""
-        cases = list(range(self.settings.n_cases)) * self.epochs
+        cases = list(range(self.n_cases)) * self.epochs
         scores = self.budget.run([(prompt, case) for case in cases for prompt in prompts])
         if self.budget.spent:
             scores = np.full(len(cases) * len(prompts), np.nan)
         return scores.reshape(self.epochs, -1, len(prompts)).transpose(2, 0, 1)
 
     def _note_step(self) -> None:
-        self.trace.append(Step(self.budget.calls, self.suspects))
+        self.trace.append(Checkpoint(self.budget.calls, self.suspects))
 
     def _calls_left(self, with_ends: bool = False) -> int:
         runs = 2 * with_ends + math.ceil(math.log2(len(self.suspects))) + 2
-        return runs * self.epochs * self.settings.n_cases
+        return runs * self.epochs * self.n_cases
 
 
 def _shifted(level: Interval, by: float) -> Interval:

@@ -1,58 +1,98 @@
-"""Running trials: the budget, the order within a round, and retries."""
+"""The kinds of round that the policy chooses from."""
 
-from collections.abc import Sequence
+from collections import Counter
 
 import numpy as np
+from scipy.special import entr
 
-from ...errors import BisectError
-from ...trials import Evaluate, OutOfBudget, Trial
-from .batches import Batch
-from .tally import Floats, Tally
-
-
-class Budget:
-    """Counts calls and rounds, and cuts the round that would overspend."""
-
-    def __init__(self, evaluate: Evaluate, max_calls: int | None) -> None:
-        if max_calls is not None and max_calls < 0:
-            raise BisectError(f"max_calls is {max_calls}. Give a number of calls that is not negative.")
-        self._evaluate, self._max_calls = evaluate, max_calls
-        self.calls = self.rounds = 0
-        self.spent = False
-
-    def run(self, trials: Sequence[Trial]) -> Floats:
-        """Score as many of `trials` as can be paid for, from the start."""
-        affordable = trials if self._max_calls is None else trials[: self._max_calls - self.calls]
-        self.spent = len(affordable) < len(trials)
-        if not affordable:
-            return np.empty(0)
-        try:
-            scores = np.array(self._evaluate(affordable), dtype=float)
-        except OutOfBudget:
-            self.spent = True
-            return np.empty(0)
-        if scores.shape != (len(affordable),) or ((scores < 0) | (scores > 1)).any():
-            raise BisectError("evaluate must return one score in 0..1, or NaN, for each trial. Rescale the scores.")
-        self.calls += len(scores)
-        self.rounds += 1
-        return scores
+from ...trials import GOOD, Prompt
+from ..arrays import Floats
+from ..betting import Design
+from ..proof import Claim, Plan, Standing
+from ..stakes import Forecast, Odds
+from . import tuning
+from .case_model import Shift
+from .groups import fires
+from .posterior import Posterior, Totals
+from .tally import Tally
 
 
-def run_round(batches: Sequence[Batch], tally: Tally, budget: Budget, rng: np.random.Generator) -> None:
-    """Run what is due in `batches` as one round, with the slots in random order and so the prompts within each."""
-    parts = []
-    for batch in batches:
-        prompts, columns, cases = batch.due()
-        parts.append((batch.rows[prompts], cases, rng.random(columns.max(initial=0) + 1)[columns]))
-    rows, cases, places = map(np.concatenate, zip(*parts, strict=True))
-    order = np.lexsort((rng.random(len(places)), places))
-    trials = zip(rows[order].tolist(), cases[order].tolist(), strict=True)
-    answers = budget.run([(tally.prompts[row], case) for row, case in trials])
-    asked = order[: len(answers)]
-    tally.add(rows[asked], cases[asked], answers)
+def screen(tally: Tally) -> Plan:
+    """Run the good and the bad prompt once on each case, or on a random sample of a large suite."""
+    return _side_by_side([GOOD, tally.bad], np.where(tally.included, min(tuning.SCREEN_CASES / tally.n_cases, 1), 0.0))
 
-    scores = np.full(len(order), np.nan)
-    scores[asked] = answers
-    ends = np.cumsum([len(part[0]) for part in parts])
-    for batch, share in zip(batches, np.split(scores, ends[:-1]), strict=True):
-        batch.record(share, tally)
+
+def _side_by_side(prompts: list[Prompt], rates: Floats) -> Plan:
+    table, everywhere = np.tile(rates, (len(prompts), 1)), np.ones(len(rates), dtype=bool)
+    return Plan(Design(tuple(prompts), table, np.full(table.shape, 0.5), everywhere, everywhere))
+
+
+def probe(shift: Shift, base: Prompt, posterior: Posterior, tally: Tally, rng: np.random.Generator) -> Plan:
+    """Run the cases that a cause seems to break, under the subsets that best tell its possible triggers apart."""
+    order = np.argsort(-shift.moved, kind="stable")
+    chances = shift.moved[order]
+    wanted = (chances.cumsum() - chances < tuning.PROBE_CASES) & (chances > chances[0] * tuning.UNLIKELY)
+
+    hunks, triggers = np.array(sorted(base)), posterior.cases.triggers
+    leader = frozenset(shift.likeliest.hunks)
+    halves = [frozenset(hunks[rng.random(len(hunks)) < share].tolist()) for share in np.linspace(0.2, 0.8, 100)]
+    options = [base - leader, base & leader, *halves]
+    on = fires(triggers, tally.applied(options)).T.astype(np.int64)
+    # Each subset gives one bit, so take as many as it takes to tell the likely triggers apart.
+    chosen, codes, doubt = [], np.zeros(len(triggers), dtype=np.int64), entr(shift.triggers).sum() / np.log(2)
+    for _ in range(int(np.clip(np.ceil(doubt), 1, tuning.ROUND_PROMPTS // 2))):
+        best = int(np.argmax([entr(np.bincount(2 * codes + row, shift.triggers)).sum().round(3) for row in on]))
+        chosen.append(options[best])
+        codes = 2 * codes + on[best]
+    if chances[0] * shift.real < tuning.LIKELY:
+        chosen += [base, base - leader if doubt < 1 else GOOD]
+    rates = np.zeros(tally.n_cases)
+    rates[posterior.seen[order[wanted]]] = 1
+    return _side_by_side(list(dict.fromkeys(chosen)), rates)
+
+
+def measure(questions: Floats, totals: Totals, calls: float, posterior: Posterior) -> Plan:
+    """Run the prompts that tell most about some quantities, of which `questions` has posterior samples as columns.
+
+    The prompts are chosen one by one, each for how much it shrinks the variance that the earlier ones leave. On a noisy
+    model these tend to revert many hunks at once, and at temperature 0 one at a time.
+    """
+    prompts, shares = list(totals.columns), Counter[Prompt]()
+    scorable = posterior.forecast(prompts).drawable.any(axis=1)
+    samples = np.hstack([totals.samples, questions])
+    samples -= samples.mean(axis=0)
+    noise = posterior.noise(calls / tuning.ROUND_PROMPTS)
+    own, cross = np.hsplit(samples[:, : len(prompts)].T @ samples / len(samples), [len(prompts)])
+    for _ in range(tuning.ROUND_PROMPTS):
+        variances = own.diagonal() + noise
+        best = int(np.argmax(scorable * (cross**2).sum(axis=1) / variances))
+        shares[prompts[best]] += 1
+        gain = own[:, best, None] / variances[best]
+        own, cross = own - gain * own[best], cross - gain * cross[best]
+
+    forecast = posterior.forecast(list(shares))
+    rates = np.array(list(shares.values()))[:, None] * forecast.variances * forecast.drawable * forecast.included
+    rates *= calls / max(rates.sum(), 1e-9)
+    # Once the mean of its repeats is as certain as the cell's own part, more of them tell little about the case.
+    most = max(1, posterior.between_repeats / posterior.between_prompts * 4)
+    return Plan(forecast.design(np.minimum(rates, most)))
+
+
+def bet(claim: Claim, forecast: Forecast, odds: Odds, chance: float, standing: Standing, most_calls: float) -> Plan:
+    """Invest in a claim by its chance of being proven, and stake enough to finish the proof with a little luck."""
+    amount, shortfall = investment(claim, chance, standing)
+    # Solve growth * stake + BOLDNESS * sqrt(variance * stake) = shortfall, with a floor so that the end is reached.
+    luck = tuning.BOLDNESS * np.sqrt(odds.variance)
+    needed = np.where(shortfall > 0, shortfall + odds.variance / odds.growth / 8, 0)
+    stakes = ((np.sqrt(luck**2 + 4 * odds.growth * needed) - luck) / (2 * odds.growth)) ** 2
+    stakes = np.maximum(stakes, np.minimum(needed + 0.02 * (needed > 0), 0.3) / odds.growth)
+    stakes *= min(1, most_calls / odds.rates_for(stakes).sum())
+    return Plan(forecast.design(odds.rates_for(stakes)), {claim: tuple(stakes)}, {claim: amount})
+
+
+def investment(claim: Claim, chance: float, standing: Standing) -> tuple[float, Floats]:
+    """The part of the error rate to put into a claim now, and the log e-value that each contrast then lacks."""
+    worth = np.exp(standing.log_worth.get(claim, np.full(len(claim), -np.inf)))
+    share = min(chance, tuning.MOST_INVESTED)
+    amount = max(share * standing.unspent - (1 - share) * worth.min() * 4, 0)
+    return amount, -np.log(worth + amount)

@@ -1,94 +1,113 @@
-"""Every score of a search, summed by prompt and case."""
+"""The scores so far, summed by prompt and case."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
-Flags = NDArray[np.bool_]
-
-Prompt = frozenset[int]
-"""The hunks applied."""
-
-Pair = tuple[Prompt, Prompt]
-"""A comparison: the first prompt minus the second."""
-
-GOOD: Prompt = frozenset()
-HOPELESS = 8  # failures, with no success, after which a trial is not asked for again
+from ...trials import GOOD, Prompt, Trial
+from ..arrays import Floats, Mask
+from .tuning import LOGGED_DRAWS, UNEVEN_FAILURES
 
 
 class Tally:
-    """Tables with a row for each prompt and a column for each case.
+    """Tables with a row for each of `prompts` and a column for each case. The good and the bad prompt come first.
 
     Attributes:
-        applied: Which hunks (columns, from 0) each prompt applies.
-        count: The draws that got a score.
+        count: The draws that have a score.
         total: The sum of their scores.
-        failures: The draws that got none.
-        squares: The sum of each case's squared scores, over all prompts.
+        squares: The sum of their squares.
+        failures: The attempts that got no score.
+        lost: The trials of which every attempt failed.
     """
 
     def __init__(self, n_hunks: int, n_cases: int) -> None:
         self.n_hunks, self.n_cases = n_hunks, n_cases
-        self.prompts: list[Prompt] = []
-        self.applied: Flags = np.zeros((0, n_hunks), dtype=bool)
-        self.count: Floats = np.zeros((0, n_cases))
-        self.total: Floats = np.zeros((0, n_cases))
-        self.failures = np.zeros((0, n_cases), dtype=np.int32)
-        self.squares: Floats = np.zeros(n_cases)
+        self.bad: Prompt = frozenset(range(1, n_hunks + 1))
+        self.prompts: list[Prompt] = [GOOD, self.bad]
+        self._rows = {GOOD: 0, self.bad: 1}
+        self._tables = np.zeros((5, 2, n_cases))
+        self._logged = np.zeros((3, 2, n_cases))
 
-    def rows(self, prompts: Iterable[Prompt]) -> Ints:
-        """The row of each prompt, added if it is new."""
-        prompts = list(prompts)
-        if new := [prompt for prompt in dict.fromkeys(prompts) if prompt not in self.prompts]:
-            self.prompts += new
-            self.applied = np.vstack([self.applied, self.flags(new)])
-            blank = np.zeros((len(new), self.n_cases), dtype=np.int32)
-            self.count, self.total = np.vstack([self.count, blank]), np.vstack([self.total, blank])
-            self.failures = np.vstack([self.failures, blank])
-        row = {prompt: i for i, prompt in enumerate(self.prompts)}
-        return np.array([row[prompt] for prompt in prompts], dtype=np.int64)
+    @property
+    def count(self) -> Floats:
+        return self._table(0)
 
-    def flags(self, prompts: Iterable[Prompt]) -> Flags:
-        """Which hunks (columns) each prompt applies."""
-        flags = [[hunk in prompt for hunk in range(1, self.n_hunks + 1)] for prompt in prompts]
-        return np.array(flags, dtype=bool).reshape(-1, self.n_hunks)
+    @property
+    def total(self) -> Floats:
+        return self._table(1)
 
-    def add(self, rows: Ints, cases: Ints, scores: Floats) -> None:
-        failed = np.isnan(scores)
-        np.add.at(self.failures, (rows[failed], cases[failed]), 1)
-        rows, cases, scores = rows[~failed], cases[~failed], scores[~failed]
-        np.add.at(self.count, (rows, cases), 1)
-        np.add.at(self.total, (rows, cases), scores)
-        np.add.at(self.squares, cases, scores**2)
+    @property
+    def squares(self) -> Floats:
+        return self._table(2)
 
-    def scored(self, prompt: Prompt) -> Flags:
-        """The cases that have a score under a prompt."""
-        scored: Flags = self.count[self._matching(prompt)].sum(axis=0) > 0
-        return scored
+    @property
+    def failures(self) -> Floats:
+        return self._table(3)
 
-    def tried(self, prompt: Prompt) -> Flags:
-        """The cases that have been run under a prompt, with or without a score."""
-        tried: Flags = self.scored(prompt) | (self.failures[self._matching(prompt)].sum(axis=0) > 0)
-        return tried
+    @property
+    def lost(self) -> Floats:
+        return self._table(4)
 
-    def draws(self, prompt: Prompt) -> float:
-        return float(self.count[self._matching(prompt)].sum())
+    def add(self, trial: Trial, score: float, failures: int = 0) -> None:
+        prompt, case = trial
+        if prompt not in self._rows:
+            self._rows[prompt] = len(self.prompts)
+            self.prompts.append(prompt)
+            if len(self.prompts) > self._tables.shape[1]:
+                self._tables = np.concatenate([self._tables, np.zeros_like(self._tables)], axis=1)
+        outcome = (0, 0, 0, failures, 1) if np.isnan(score) else (1, score, score**2, failures, 0)
+        self._tables[:, self._rows[prompt], case] += outcome
 
-    def hopeless(self, rows: Ints) -> Flags:
-        """The trials that only ever fail: under that prompt, or under every prompt tried."""
-        never = ~self.count.any(axis=0) & (self.failures.sum(axis=0) >= 2 * HOPELESS)
-        hopeless: Flags = never | (self.count[rows] == 0) & (self.failures[rows] >= HOPELESS)
-        return hopeless
+    def add_logged(self, earlier: Iterable[tuple[Trial, float]]) -> None:
+        """Take scores from the user's logs, before any fresh one."""
+        for trial, score in earlier:
+            if not np.isnan(score):
+                self.add(trial, score)
+        self._tables *= LOGGED_DRAWS / np.maximum(self._tables[0], LOGGED_DRAWS)
+        self._logged = self._tables[:3].copy()
 
-    def suite_size(self) -> float:
-        """The cases in the suite, less the share that has so far only failed. Those are no part of a mean."""
-        scored = self.count.any(axis=0)
-        tried = scored | self.failures.any(axis=0)
-        return float(self.n_cases * scored.sum() / tried.sum()) if scored.any() else float(self.n_cases)
+    def forget_logged(self) -> None:
+        self._tables[:3, : self._logged.shape[1]] -= self._logged
+        self._logged = np.zeros_like(self._logged)
 
-    def _matching(self, prompt: Prompt) -> list[int]:
-        """The prompt's row, if it has one."""
-        return [row for row, known in enumerate(self.prompts) if known == prompt]
+    def of(self, table: Floats, prompts: Sequence[Prompt]) -> Floats:
+        """The rows of one of the tables for these prompts, with zeros for one that never ran."""
+        rows = np.array([self._rows.get(prompt, -1) for prompt in prompts])
+        return np.asarray(table[rows] * (rows >= 0)[:, None])
+
+    def unscorable(self, prompts: Sequence[Prompt]) -> Mask:
+        """The cells that have failed for good and never had a score, and all cells of a prompt that only fails."""
+        lost, unscored = self.of(self.lost, prompts) > 0, self.of(self.count, prompts) == 0
+        return np.asarray(lost & unscored | (unscored.all(axis=1) & (lost.sum(axis=1) > 1))[:, None])
+
+    @property
+    def included(self) -> Mask:
+        """The cases that make up the suite: those that the good and the bad prompt can both score."""
+        return np.asarray(~self.unscorable([GOOD, self.bad]).any(axis=0))
+
+    @property
+    def repeats_agree(self) -> bool:
+        """Whether some cell has been repeated, and no repeat has ever given another score."""
+        return bool((self.count > 1).any() and np.allclose(self.squares * self.count, self.total**2))
+
+    def failure_gap(self, first: Prompt, second: Prompt) -> float:
+        """How much more often attempts fail under one prompt than the other. It is 0 if chance could explain it."""
+        failed = self.of(self.failures, [first, second])
+        tried = failed + self.of(self.count, [first, second])
+        both = (tried > 0).all(axis=0)
+        failed, tried = failed[:, both], tried[:, both]
+        # The Mantel-Haenszel test, so that a case which often fails does not count against the prompt that ran it more.
+        pooled, weights = failed.sum(axis=0) / tried.sum(axis=0), tried.prod(axis=0) / tried.sum(axis=0)
+        excess = abs((failed[0] - pooled * tried[0]).sum())
+        variance = weights @ (pooled * (1 - pooled) * tried.sum(axis=0) / (tried.sum(axis=0) - 1))
+        return float(excess / weights.sum()) if excess > UNEVEN_FAILURES * np.sqrt(variance) + 1e-9 else 0.0
+
+    def applied(self, prompts: Sequence[Prompt]) -> Floats:
+        """By prompt and hunk, 1 if it is applied."""
+        table = np.zeros((len(prompts), self.n_hunks))
+        for row, prompt in enumerate(prompts):
+            table[row, [hunk - 1 for hunk in prompt]] = 1
+        return table
+
+    def _table(self, index: int) -> Floats:
+        return np.asarray(self._tables[index, : len(self.prompts)])

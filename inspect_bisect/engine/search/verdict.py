@@ -4,24 +4,10 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from ...trials import Interval
-
-Status = Literal["found", "no_regression", "inconclusive"]
-
-
-class Cause(NamedTuple):
-    """One way in which the change does harm.
-
-    Attributes:
-        kind: `alone` is one hunk. `together` hunks harm only when all are applied, so reverting one mends it.
-            Of `either` hunks any one is enough to harm, so all must be reverted.
-        hunks: Its hunks, in ascending order.
-    """
-
-    kind: Literal["alone", "together", "either"]
-    hunks: tuple[int, ...]
+from .groups import HunkGroup
 
 
-class Step(NamedTuple):
+class Checkpoint(NamedTuple):
     """The calls made by the end of a round, and the hunks still under suspicion then, most suspect first."""
 
     calls: int
@@ -43,19 +29,27 @@ class Verdict:
         drop: Good minus bad.
         remaining: Good minus repaired.
         levels: The suite's mean under `good`, `bad` and, when found, `repaired`.
-        spread: A drop is confirmed, but no single hunk explains it. `suspects` then ranks the hunks.
+        spread: Some drop is confirmed to remain, and the reverts were tried, but none mends a useful part of it.
         harm: Each hunk's estimated harm. This is what steered the search; it is not a claim.
-        calls_to_settle: When inconclusive, about how many more calls would settle it. None if more would not help.
+        calls_to_settle: If the search was cut short, about how many more calls it needs. None if more would not help.
         trace: How the suspects narrowed, round by round.
         calls: Trials run, failed ones included.
-        rounds: Calls of `evaluate`.
+        rounds: The rounds that were asked for.
+        finished: Whether the search came to its own end.
+        likely: The hunks that it was about to prove when it was cut short.
+        likely_safe: Whether it was about to prove that there is no regression.
+        failing: Hunks that seem to do harm, but whose calls fail often enough to explain that.
+        uneven_failures: Whether calls failed so unevenly between two prompts that their scores cannot be compared.
+        unscored: The cases that were left out, because the good or the bad prompt never got a score on them.
+        repeats_agree: Whether every repeat gave the same score. The error rate does not rest on that.
+        alpha_left: The part of the error rate that a later stage of the same command may spend.
     """
 
-    status: Status
+    status: Literal["found", "no_regression", "inconclusive"]
     culprits: tuple[int, ...] = ()
     revert: tuple[int, ...] = ()
     suspects: tuple[int, ...] = ()
-    causes: tuple[Cause, ...] = ()
+    causes: tuple[HunkGroup, ...] = ()
     recovered: Interval | None = None
     recovered_new_cases: Interval | None = None
     drop: Interval | None = None
@@ -64,6 +58,14 @@ class Verdict:
     spread: bool = False
     harm: dict[int, float] = field(default_factory=dict)
     calls_to_settle: int | None = None
-    trace: tuple[Step, ...] = ()
+    trace: tuple[Checkpoint, ...] = ()
     calls: int = 0
     rounds: int = 0
+    finished: bool = True
+    likely: tuple[int, ...] = ()
+    likely_safe: bool = False
+    failing: tuple[int, ...] = ()
+    uneven_failures: bool = False
+    unscored: tuple[int, ...] = ()
+    repeats_agree: bool = False
+    alpha_left: float = 0.0

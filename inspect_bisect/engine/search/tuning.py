@@ -1,0 +1,85 @@
+"""Every tuning constant of the search. They decide what it costs and when it stops, and never its error rate."""
+
+# --- Rounds ---
+
+SCREEN_CASES = 500
+"""The cases in the first round. So many hold about ten broken ones if the suite lost two points."""
+
+ROUND_GROWTH = 0.17
+"""A round that compares prompts costs this share of the calls so far, so that a long search has few rounds."""
+
+ROUND_PROMPTS = 8
+"""The most reverts that one round compares. Each distinct prompt can cost a process and a cold prompt cache."""
+
+PROBE_CASES = 4.0
+"""The truly broken cases that a probe should include. A few are enough to outvote a flaky one."""
+
+PROBE_ROUNDS = 6
+"""The probes for one culprit. If so many have not found it, the harm is not confined to a few cases."""
+
+STRAGGLERS = 0.1
+"""The next round is planned when only this share of a round is still running, so a slow call holds nothing up."""
+
+# --- Decisions ---
+
+UNEXPLAINED = 0.24
+"""The search goes on while this share of the drop remains, or cases worth `min_drop` are still plainly broken."""
+
+SMALLEST_CULPRIT = 0.5
+"""A revert is not worth proving if it gains less than this share of what may remain unexplained."""
+
+NEAR_BEST = 0.6
+"""A revert that gains this share of the best one is as good a next step, so the two need not be told apart."""
+
+LIKELY = 0.8
+"""The posterior probability at which the search acts on a guess."""
+
+UNLIKELY = 0.1
+"""The posterior probability below which it stops looking for more harm."""
+
+IMPATIENCE = 2.0
+"""How fast those two move towards a half while it is unclear whether enough is mended, as some runs end on the line."""
+
+UNEVEN_FAILURES = 2.5
+"""The standard deviations by which failed calls must differ between two prompts to cast doubt on their scores."""
+
+MOST_INVESTED = 0.95
+"""The most of the unspent error rate that one claim gets. The rest lets the search go on if the claim was false."""
+
+BOLDNESS = 0.6
+"""A round of bets is sized to finish the proof with this many standard deviations of luck, so few calls overshoot."""
+
+LONGEST_BLOCK = 4
+"""The most adjacent hunks that are tested as one edit. More is no longer an answer that one can act on."""
+
+COST_RANGE = 4.0
+"""The factor, up and down, around the expected calls that holds the real number in nine runs of ten."""
+
+# --- Priors of the posterior that steers ---
+
+PRIOR_CASES = 0.5
+"""The weight, in cases, of the flat prior on how often cases pass and on how well repeats agree."""
+
+SMALLEST_SHIFT = 0.25
+"""A cause moves a case if it shifts its score by this much. Smaller shifts are found in the suite's mean."""
+
+INTERACTION = 0.1
+"""The prior odds that a cause needs one hunk more. Most regressions have a single hunk behind them."""
+
+BEAM = 12
+"""The causes that the model of the cases holds at once, and the groups of hunks of each kind that it tries for each."""
+
+SIDE_EFFECTS = (0.03, 0.3, 1.0)
+"""How far the other hunks together may move the mean, as shares of the drop. The run's own draws choose among them."""
+
+SMOOTHNESS = 0.8
+"""How much a hunk's effect on the mean depends on the other hunks. At 0, the effects simply add up."""
+
+LEAST_VARIANCE = 0.02
+"""The least share of a case's variance that repeats, and that prompts, are taken to add. It keeps the model humble."""
+
+LOGGED_DRAWS = 4
+"""The most draws that a cell of the user's logs counts as, so that fresh draws can overrule a misleading log."""
+
+SAMPLES = 400
+"""The posterior samples behind each decision."""
