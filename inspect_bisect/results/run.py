@@ -10,9 +10,9 @@ Status = Literal["found", "no_regression", "inconclusive", "model_changed"]
 
 
 class Cause(BaseModel):
-    """Culprits that harm `alone`, only `together`, or of which `either` is enough."""
+    """Culprits that harm `alone`, only `together`, of which `either` is enough, or as one `block` of adjacent hunks."""
 
-    kind: Literal["alone", "together", "either"]
+    kind: Literal["alone", "together", "either", "block"]
     hunks: list[int]
 
 

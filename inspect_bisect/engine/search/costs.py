@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from ...trials import GOOD
 from . import tuning
 from .policy import Move, Policy
 
@@ -31,7 +32,8 @@ def calls_left(policy: Policy, move: Move) -> float:
             return proof
         remaining -= policy.totals.mean(position.base - move.group.revert, position.base)
     tolerance = max(policy.tolerance, tuning.UNEXPLAINED * policy.remaining.mean(), 0.5)
-    chance = float((policy.remaining - policy.remaining.mean() + remaining > tolerance).mean())
+    after = position.base - move.group.revert if move.group else position.base
+    chance = float((policy.totals.difference(GOOD, after) > tolerance).mean()) ** 2
     chance = chance if position.culprits or move.group else 1
     gap = max(remaining, 2 * tolerance)
     return proof + chance * float(_calls_per_nat(deviations, size, gap)) * nats * _locating(len(position.base))

@@ -188,7 +188,8 @@ class CulpritSearch:
         self._policy = policy = self._fit(position, self._rng)
         self.culprits, self.suspects = tuple(position.culprits), suspects(policy)
         if self._rounds:
-            self._trace.append(Checkpoint(self._told, self.suspects))
+            confirmed = tuple(hunk for group in position.culprits for hunk in group.hunks)
+            self._trace.append(Checkpoint(self._told, tuple(dict.fromkeys(confirmed + self.suspects))))
         if self._doubtful(policy):
             return Move("stuck")
         dismissed = not position.culprits and position.no_drop in position.standing.confirmed
