@@ -1,0 +1,116 @@
+# Inputs reach the scripts only as environment variables, so a shell never reads them as code.
+name: inspect-bisect prompt gate
+description: Compare a pull request's prompt with its base on your eval, and post the result as a comment.
+
+inputs:
+  prompt:
+    description: The prompt's file or folder. The task must send what is there.
+    required: true
+  task:
+    description: Anything that `inspect eval` accepts, or a promptfoo config.
+    required: false
+  model:
+    description: The model, as for `inspect eval`.
+    required: false
+  options:
+    description: More options of `inspect-bisect compare`. Give one on each line, with no quotes.
+    required: false
+  base:
+    description: The git revision that holds the prompt in use. On a pull request, the default is its base.
+    required: false
+
+outputs:
+  status:
+    description: One of passed, unchanged, failed, inconclusive, fork and error. Only the first two succeed.
+    value: ${{ steps.gate.outputs.status }}
+
+runs:
+  using: composite
+  steps:
+    - name: Compare the prompts
+      id: gate
+      shell: bash
+      env:
+        GATE_PROMPT: ${{ inputs.prompt }}
+        GATE_TASK: ${{ inputs.task }}
+        GATE_MODEL: ${{ inputs.model }}
+        GATE_OPTIONS: ${{ inputs.options }}
+        GATE_BASE: ${{ inputs.base }}
+        GATE_SOURCE: ${{ github.event.pull_request.head.repo.full_name }}
+      run: |
+        # Each gate of a repository has its own folder, comment and artifact.
+        id=$(printf '%s\n' "$GATE_PROMPT" "$GATE_TASK" "$GATE_MODEL" "$GATE_OPTIONS" | git hash-object --stdin | cut -c1-12)
+        comment="$RUNNER_TEMP/prompt-gate-$id.md"
+        finish() {
+          [ $# = 1 ] || printf '### %s\n' "$2" > "$comment"
+          cat "$comment" >> "$GITHUB_STEP_SUMMARY"
+          printf 'id=%s\nstatus=%s\n' "$id" "$1" >> "$GITHUB_OUTPUT"
+          case $1 in passed | unchanged) exit 0 ;; esac
+          echo "::error::${2:-The prompt gate did not pass. The summary of this job says why.}"
+          exit 1
+        }
+        broken="The prompt gate could not run. The log of its job says why."
+
+        if [ -z "$GATE_BASE" ]; then
+          # GitHub checks out the pull request merged into its base, so the first parent is the base.
+          [ "$GITHUB_EVENT_NAME" = pull_request ] && [ "$(git rev-parse HEAD)" = "$GITHUB_SHA" ] ||
+            finish error "The prompt gate needs its base input, since the checkout is not the merge of a pull request."
+          GATE_BASE=HEAD^1
+        fi
+        base=$(git rev-parse --quiet --verify --end-of-options "$GATE_BASE^{commit}") ||
+          finish error "The prompt gate cannot find the base commit. Raise fetch-depth in the checkout step."
+        change=(-- "$base:$GATE_PROMPT" "$GATE_PROMPT")
+
+        edits=$(inspect-bisect hunks --json "${change[@]}" | jq '.hunks | length') || finish error "$broken"
+        [ "$edits" != 0 ] || finish unchanged "The prompt has not changed, so no model was called."
+        if [[ $GITHUB_EVENT_NAME = pull_request* && $GATE_SOURCE != "$GITHUB_REPOSITORY" ]]; then
+          finish fork "The prompt changed, but a fork gets no API key. To test it, open the pull request from a branch of this repository."
+        fi
+
+        words=(--markdown --dir ".bisect/gate-$id")
+        [ -z "$GATE_TASK" ] || words+=(--task "$GATE_TASK")
+        [ -z "$GATE_MODEL" ] || words+=(--model "$GATE_MODEL")
+        while read -r name value; do
+          [[ $name = --*=* && $value ]] && name="$name $value" && value=""
+          words+=(${name:+"$name"} ${value:+"$value"})
+        done <<< "$GATE_OPTIONS"
+        code=0
+        inspect-bisect compare "${words[@]}" "${change[@]}" > "$comment" || code=$?
+        case $code in
+          0) finish passed ;;
+          1) finish failed ;;
+          3) finish inconclusive ;;
+          *) finish error "$broken" ;;
+        esac
+
+    # A fork's token cannot write comments. The job's summary holds the same text.
+    - name: Post the comment
+      if: ${{ !cancelled() && steps.gate.outputs.id && github.event.pull_request.head.repo.full_name == github.repository }}
+      shell: bash
+      env:
+        GH_TOKEN: ${{ github.token }}
+        GATE_ID: ${{ steps.gate.outputs.id }}
+        GATE_STATUS: ${{ steps.gate.outputs.status }}
+        GATE_NUMBER: ${{ github.event.pull_request.number }}
+      run: |
+        trap 'echo "::warning::The comment could not be posted. The job needs the permission pull-requests: write."; exit 0' ERR
+        marker="<!-- inspect-bisect gate $GATE_ID -->"
+        body="$RUNNER_TEMP/prompt-gate-$GATE_ID.body"
+        { echo "$marker"; cat "$RUNNER_TEMP/prompt-gate-$GATE_ID.md"; } > "$body"
+        issues="repos/$GITHUB_REPOSITORY/issues"
+        own=$(gh api --paginate "$issues/$GATE_NUMBER/comments" | jq --slurp --arg marker "$marker" '
+          first(.[][] | select(.user.login == "github-actions[bot]" and (.body | startswith($marker))) | .id)')
+        if [ -n "$own" ]; then
+          gh api --silent --method PATCH "$issues/comments/$own" --field "body=@$body"
+        elif [ "$GATE_STATUS" != unchanged ]; then
+          gh api --silent --method POST "$issues/$GATE_NUMBER/comments" --field "body=@$body"
+        fi
+
+    - name: Keep the report
+      if: ${{ !cancelled() && contains(fromJSON('["passed", "failed", "inconclusive"]'), steps.gate.outputs.status) }}
+      uses: actions/upload-artifact@v4
+      with:
+        name: prompt-gate-${{ steps.gate.outputs.id }}
+        path: .bisect/gate-${{ steps.gate.outputs.id }}/report.html
+        include-hidden-files: true
+        overwrite: true

@@ -1,0 +1,143 @@
+"""The GitHub Action's scripts, run as a runner would run them, with a fake `gh`."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+import shop
+import yaml
+
+ROOT = Path(__file__).parents[2]
+ACTION = yaml.safe_load((ROOT / "action.yml").read_bytes())
+COMPARE, POST, _ = ACTION["runs"]["steps"]
+BOT = {"login": "github-actions[bot]"}
+pytestmark = pytest.mark.skipif(not shutil.which("jq"), reason="jq is not on PATH")
+
+# Lists the comments in two pages, as `gh api --paginate` does, and keeps each write.
+FAKE_GH = """
+gh() {
+  [ -e "$RUNNER_TEMP/comments" ] || return 1
+  if [ "$2" = --paginate ]; then echo '[]'; cat "$RUNNER_TEMP/comments"; return; fi
+  { echo "$4 $5"; cat "${7#body=@}"; } > "$RUNNER_TEMP/written"
+}
+"""
+# For the tests that need no real eval. `compare` keeps its words, and exits as the test says.
+FAKE_GATE = """
+inspect-bisect() {
+  if [ "$1" = hunks ]; then echo '{"hunks": [1]}'; return; fi
+  printf '%s\\0' "$@" > "$RUNNER_TEMP/words"; echo '### Verdict'; return CODE
+}
+"""
+
+
+@pytest.fixture
+def runner(git, tmp_path_factory):
+    """Commits a base and a merge that breaks `prompt.md`, and runs the action on them."""
+    shop.write(cases=3, solver='[system_message("prompt.md"), generate()]')
+    for text in (shop.GOOD, shop.BAD):
+        Path("prompt.md").write_text(text)
+        git("add", "-A")
+        git("commit", "-qm", "Write the prompt")
+
+    def run(code=None, comments=(), source="team/app", environment=None, **inputs):
+        temp = tmp_path_factory.mktemp("runner")
+        if comments is not None:
+            (temp / "comments").write_text(json.dumps(comments))
+        inputs = dict.fromkeys(ACTION["inputs"], "") | {"prompt": "prompt.md"} | inputs
+        context = {f"inputs.{name}": value for name, value in inputs.items()}
+        context |= {"github.token": "token", "github.event.pull_request.number": "7"}
+        context |= {"github.event.pull_request.head.repo.full_name": source}
+        variables = os.environ | {"GITHUB_EVENT_NAME": "pull_request", "GITHUB_SHA": git("rev-parse", "HEAD")}
+        variables |= {"GITHUB_OUTPUT": str(temp / "output"), "GITHUB_STEP_SUMMARY": str(temp / "summary")}
+        variables |= {"GITHUB_REPOSITORY": "team/app", "RUNNER_TEMP": str(temp), **(environment or {})}
+
+        def step(step, fakes):
+            own = {name: context[value.strip("${} ")] for name, value in step["env"].items()}
+            words = ["bash", "-eo", "pipefail", "-c", fakes + step["run"]]
+            return subprocess.run(words, env=variables | own, capture_output=True, text=True, check=False)
+
+        def read(name):
+            return (temp / name).read_text(encoding="utf-8") if (temp / name).exists() else None
+
+        compared = step(COMPARE, "" if code is None else FAKE_GATE.replace("CODE", str(code)))
+        outputs = dict(line.split("=") for line in read("output").splitlines())
+        context |= {f"steps.gate.outputs.{name}": value for name, value in outputs.items()}
+        posted = step(POST, FAKE_GH)
+        assert posted.returncode == 0, posted.stderr
+        files = {name: read(name) for name in ("summary", "written", "words")}
+        return SimpleNamespace(ended=(compared.returncode, outputs["status"]), id=outputs["id"], log=posted, **files)
+
+    return run
+
+
+def test_a_bad_change_fails_with_a_comment_and_a_report(runner, provider):
+    provider.answer = shop.clerk
+    done = runner(task="shop.py", model=shop.MODEL, options="--max-calls 500\n")
+    assert done.ended == (1, "failed")
+    assert done.summary.startswith("### FAIL: the change breaks 2 of 3 cases.")
+    assert (
+        done.written == f"POST repos/team/app/issues/7/comments\n<!-- inspect-bisect gate {done.id} -->\n{done.summary}"
+    )
+    assert Path(f".bisect/gate-{done.id}/report.html").is_file()
+
+
+@pytest.mark.parametrize(("code", "ended"), [(0, (0, "passed")), (3, (1, "inconclusive")), (2, (1, "error"))])
+def test_only_a_pass_succeeds(runner, code, ended):
+    assert runner(code).ended == ended
+
+
+def test_it_edits_its_own_comment_and_no_other(runner):
+    own, other_gate = (runner(1, model=model).written.partition("\n")[2] for model in ("a", "b"))
+    others = [
+        {"id": 1, "user": {"login": "reviewer"}, "body": own},
+        {"id": 2, "user": BOT, "body": other_gate},
+        {"id": 3, "user": BOT, "body": "Coverage fell."},
+    ]
+    assert runner(0, others, model="a").written.startswith("POST ")
+    edited = runner(0, [{"id": 4, "user": BOT, "body": own}, *others], model="a")
+    assert edited.written.startswith("PATCH repos/team/app/issues/comments/4\n")
+
+
+def test_a_comment_that_cannot_be_posted_leaves_the_verdict(runner):
+    done = runner(0, comments=None)
+    assert (done.ended, done.written, "::warning::" in done.log.stdout) == ((0, "passed"), None, True)
+
+
+def test_a_fork_fails_if_it_changes_the_prompt_and_only_then(runner):
+    changed = runner(0, source="stranger/app")
+    assert (changed.ended, changed.words) == ((1, "fork"), None)
+    unchanged = runner(source="stranger/app", prompt="good.md")
+    assert (unchanged.ended, unchanged.written) == ((0, "unchanged"), None)
+
+
+def test_a_wrong_set_up_never_passes(runner):
+    assert runner(prompt="misspelt.md").ended == (1, "error")
+    assert runner(0, environment={"GITHUB_SHA": "0" * 40}).ended == (1, "error")
+    assert runner(0, base="HEAD~5").ended == (1, "error")
+
+
+def test_inputs_stay_text(runner, git):
+    text = """it's "$(touch made)" `touch made` * ; touch made"""
+    done = runner(0, prompt=text, task=text, options=f"--record\n\n  --must-hold a={text}\n--slice=b={text}")
+    options = ["--task", text, "--record", "--must-hold", f"a={text}", f"--slice=b={text}"]
+    assert done.words.split("\0")[4:-1] == [*options, "--", f"{git('rev-parse', 'HEAD^')}:{text}", text]
+    assert not Path("made").exists()
+    assert not any("${{" in step["run"] for step in (COMPARE, POST))
+
+
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not on PATH")
+def test_actionlint_accepts_the_example_and_the_actions_steps(git):
+    action, workflows = Path(".github/actions/inspect-bisect"), Path(".github/workflows")
+    for folder, file in ((action, "action.yml"), (workflows, "examples/ci/gate.yml")):
+        folder.mkdir(parents=True)
+        shutil.copy(ROOT / file, folder)
+    # Of an action, actionlint checks only the interface. As a workflow's, its steps are checked too.
+    inputs = {name: {"type": "string"} for name in ACTION["inputs"]}
+    job = {"runs-on": "ubuntu-latest", "steps": ACTION["runs"]["steps"]}
+    (workflows / "steps.yml").write_text(json.dumps({"on": {"workflow_call": {"inputs": inputs}}, "jobs": {"a": job}}))
+    done = subprocess.run(["actionlint"], capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
