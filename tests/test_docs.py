@@ -21,6 +21,9 @@ EXAMPLE = re.compile(r"^```sh\n(?P<script>.*?)^```\n(?:\n```text\n(?P<headline>[
 @pytest.fixture
 def follow(cli, git, monkeypatch):
     """Follows a page's examples in a repository that holds the project's own."""
+    Path("clone").mkdir()  # The tutorial makes a folder beside it.
+    monkeypatch.chdir("clone")
+    git("init", "-q", "-b", "main")
     for folder in ("examples", "tasks"):
         shutil.copytree(ROOT / folder, folder)
     git("add", "-A")
