@@ -10,7 +10,7 @@ from ..evals.choice import choose_eval
 from ..evals.draws import Draw
 from ..evals.swap import reverted_pieces
 from ..report.wording.phrases import count, named
-from ..results import BlamedHunk, BlameResult, Effect
+from ..results import BlamedHunk, BlameResult, Command, Effect
 from ..session.command_lines import suggest
 from ..session.epochs import choose_epochs
 from ..session.rows import hunk_row, scored
@@ -61,8 +61,6 @@ def blame(
             for number, hunk in enumerate(change.text.hunks, 1)
         ]
         total = _effect(session, *(each.total for each in measures))
-        harm = "harms" in (total.verdict, *(hunk.effect.verdict for hunk in hunks if hunk.effect))
-        regressed = [] if total.verdict == "harms" else ["--regressed"]
         session.notes += [
             f"{named('Hunk', [number for number in unmeasured if unmeasured[number] == why])}: {why}."
             for why in dict.fromkeys(unmeasured.values())
@@ -76,8 +74,23 @@ def blame(
             finished=measured.finished and not evaluator.out_of_budget,
             missing_cases=_missing(session, unmeasured),
             change_digest=change.digest,
-            commands=[suggest("Find the fix", "run", change.names, options, *regressed)] if harm else [],
+            commands=_next_steps(session, hunks, total, epochs, alpha),
         )
+
+
+def _next_steps(session: Session, hunks: list[BlamedHunk], total: Effect, epochs: int, alpha: float) -> list[Command]:
+    names, settings = session.change.names, session.settings
+    verdicts = {hunk.effect.verdict for hunk in hunks if hunk.effect}
+    if "harms" in (total.verdict, *verdicts):
+        commands = [suggest("Find the fix", "run", names, settings, *["--regressed"] * (total.verdict != "harms"))]
+    else:
+        commands = [suggest("Gate", "compare", names, settings)]
+    if "unclear" in verdicts and not session.evaluator.out_of_budget:
+        # Twice the epochs take twice the calls. The rest is room for calls that fail.
+        more = ["--epochs", str(2 * epochs), "--max-calls", str(3 * session.evaluator.journal.calls)]
+        more += ["--alpha", f"{alpha:g}"] * (alpha != Limits.alpha)
+        commands.append(suggest("More epochs", "blame", names, settings, *more, "--dir", str(session.folder)))
+    return commands
 
 
 def _announce(session: Session, epochs: int) -> None:

@@ -96,4 +96,7 @@ def _next_steps(session: Session, home: Home | None, status: str, epochs: int) -
     if home and status == "refused" and not home.commit:
         again = [*eval_words(session.settings), "--epochs", str(epochs), "--dir", str(session.folder)]
         return [Command(label="Once committed", words=["inspect-bisect", "record", session.change.names[1], *again])]
+    if status == "outside_git":
+        words = ["inspect-bisect", "noise", session.change.names[1], *eval_words(session.settings)]
+        return [Command(label="Check the noise", words=words)]
     return []

@@ -149,5 +149,8 @@ class Report(NamedTuple):
     """What was run, in a line."""
     cost: str = ""
     commands: Sequence[Command] = ()
+    """The first is the next step."""
     page: str = ""
     """Where the HTML report is."""
+    definition: str = ""
+    """Explains a term that the headline uses."""

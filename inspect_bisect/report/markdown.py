@@ -35,10 +35,9 @@ class _Comment:
 
     def pieces(self, report: Report) -> Iterator[str]:
         yield f"### {self._inline(report.headline)}"
+        yield report.definition
         for block in report.answer:
             yield from self._draw(block)
-        for command in report.commands:
-            yield f"{self._paragraph(command.label)}:\n\n{_fenced(shell_line(command.words), 'sh')}"
         for section in report.sections:
             body = [piece for block in section.blocks for piece in self._draw(block)]
             if body and section.detail:
@@ -46,6 +45,9 @@ class _Comment:
             elif body:
                 yield from (f"#### {self._inline(section.title)}", *body)
         yield self._paragraph(report.cost)
+        yield "#### Next step" if report.commands else ""
+        for command in report.commands:
+            yield f"{self._paragraph(command.label)}:\n\n{_fenced(shell_line(command.words), 'sh')}"
 
     def _draw(self, block: Block) -> Iterator[str]:
         match block:

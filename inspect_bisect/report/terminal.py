@@ -31,6 +31,8 @@ def draw_terminal(report: Report, color: bool, width: int) -> str:
         legacy_windows=False,
     )
     console.print(_text(report.headline, f"bold {_TONES[report.tone]}"))
+    if report.definition:
+        console.print(_text(report.definition, "dim"))
     for piece in _body(report, console.width):
         console.print(Padding(piece, (1, 0, 0, 2), expand=False))
     for command in report.commands:

@@ -6,7 +6,17 @@ Levels are in the scorer's own units. So are differences, where positive is bett
 from .blame import BlamedHunk, BlameResult, Effect
 from .common import CaseRow, Command, Cost, Difference, HunkRow, HunksResult, Result, Side
 from .compare import ComparedSlice, CompareResult, Reason, SliceRow, Tokens
-from .history import Drop, FailingCase, FlippedSlice, LogEntry, LogResult, RecordResult, SplitCommit, SplitResult
+from .history import (
+    Drop,
+    FailingCase,
+    FallenCase,
+    FlippedSlice,
+    LogEntry,
+    LogResult,
+    RecordResult,
+    SplitCommit,
+    SplitResult,
+)
 from .noise import FlakyRow, JudgeCheck, NoiseResult, Variance, VisibleDrop
 from .run import Cause, RunResult, Step
 
@@ -29,6 +39,7 @@ __all__ = [
     "Drop",
     "Effect",
     "FailingCase",
+    "FallenCase",
     "FlakyRow",
     "FlippedSlice",
     "HunkRow",

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from ..scale import Scale
 from .blame import BlamedHunk
-from .common import Estimate, Result, Side
+from .common import Estimate, HunkRow, Result, Side
 from .compare import SliceRow
 
 
@@ -83,6 +83,15 @@ class LogEntry(BaseModel):
     """Why earlier scores exist but none is comparable, such as "the model changed"."""
 
 
+class FallenCase(BaseModel):
+    """A case whose recorded mean score fell by half the range or more. It was not run again, so that may be noise."""
+
+    id: str | int
+    slices: list[str]
+    before: float
+    after: float
+
+
 class Drop(BaseModel):
     """A range of commits over which the score fell beyond noise, and that holds no narrower such range."""
 
@@ -92,6 +101,9 @@ class Drop(BaseModel):
     scale: Scale
     versions: int
     """The commits in the range that changed the prompt."""
+    hunks: list[HunkRow] = []
+    """What changed in the prompt. Only the latest three drops have their hunks and cases."""
+    cases: list[FallenCase] = []
 
 
 class LogResult(Result):

@@ -77,6 +77,8 @@ class NoiseResult(Result):
     """In the scorer's units. The drop that was asked about."""
     calls_to_see: int | None
     """The calls at which a drop of `min_drop` shows on this suite. None if 1,000 epochs are too few."""
+    cases_to_see: int | None = None
+    """The cases at which that drop shows on new cases too, with this run's epochs."""
     more: Literal["epochs", "cases"]
     """What to add next to see smaller drops on new cases."""
     judge: JudgeCheck | None = None

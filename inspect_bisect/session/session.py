@@ -22,7 +22,7 @@ from ..evals.journal import Journal
 from ..evals.private import init_dotenv
 from ..evals.records import Case, EvalChoice
 from ..report.wording.phrases import count
-from ..results import Cost, Difference, Result
+from ..results import Command, Cost, Difference, Result
 from ..scale import Scale
 from ..settings import Progress, Settings
 from ..store.events import emit
@@ -90,7 +90,8 @@ class Session:
         suite, journal = evaluator.runner.suite, evaluator.journal
         notes = [*self.notes, *self.blind_spots, *side_findings(evaluator, self.change), *filter(None, [suite.note])]
         if evaluator.out_of_budget:
-            notes.append(f"The budget ran out. To go on, raise it and add --dir {shlex.quote(str(self.folder))}.")
+            notes.append("The budget ran out before the command had finished.")
+            fields["commands"] = [*fields.get("commands", []), self._resume_command(fields.get("calls_to_settle"))]
         result = kind(
             good=self.change.names[0],
             bad=self.change.names[1],
@@ -107,6 +108,16 @@ class Session:
         )
         save_result(result, self.folder)
         return result
+
+    def _resume_command(self, calls_to_settle: int | None) -> Command:
+        """Allow as many calls again, or more if the forecast says so. A forecast is rough, so it is doubled."""
+        journal, budget = self.evaluator.journal, self.evaluator.budget
+        calls = journal.calls + max(journal.calls, 2 * (calls_to_settle or 0), 2 * len(self.cases))
+        words = ["inspect-bisect", "resume", str(self.folder), "--max-calls", str(max(calls, budget.calls))]
+        if budget.tokens is not None:
+            tokens = journal.tokens * calls // max(journal.calls, 1)
+            words += ["--token-budget", str(max(tokens, 2 * budget.tokens))]
+        return Command(label="Resume", words=words)
 
 
 @contextmanager

@@ -163,6 +163,7 @@ _UNSURE = {"suspects": [11, 3, 7], "harm": {11: 0.015, 3: 0.006, 7: -0.001}}
 
 RESULTS = {
     "one": found(),
+    "added": found([("alone", [12])], [12]),
     "independent": found([("alone", [3]), ("alone", [11])], [3, 11]),
     "together": found([("together", [3, 11])], [11]),
     "either": found([("either", [3, 11])], [3, 11]),
@@ -210,7 +211,7 @@ RESULTS = {
         drop=(0.023, -0.01, 0.056),
         calls_to_settle=3449,
         trace=[{"calls": 2610, "suspects": [11, 3, 7]}],
-        notes=["The budget ran out. To go on, raise it and add --dir .bisect/3f9c."],
+        notes=["The budget ran out before the command had finished."],
     ),
     "unmeasured": run("inconclusive", levels={}, drop=None, suspects=list(range(1, 18)), calls=10),
     "spread": run("inconclusive", spread=True, suspects=list(range(1, 18)), harm=dict.fromkeys(range(1, 18), 0.002)),

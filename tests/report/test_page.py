@@ -101,6 +101,12 @@ def test_the_filter_shows_just_the_cases_of_a_slice(browser):
     assert sorted(map(len, browser.seen["hostile"]["slices"].values())) == [1, 2]
 
 
+def test_a_page_ends_with_its_next_step_which_a_button_copies(browser):
+    seen = browser.seen["one"]
+    assert (seen["last_title"], seen["copied"]) == ("Next step", ["git apply .bisect/3f9c/revert.patch"] * 2)
+    assert browser.seen["hostile"]["copied"] == browser.seen["hostile"]["commands"]
+
+
 def test_long_lists_fold_but_keep_the_culprit_in_sight(browser):
     folded, unfolded = (browser.seen["large"][state] for state in ("folded", "unfolded"))
     assert (len(folded["cases"]), len(folded["hunks"]), folded["hunks"][-1]) == (20, 21, "Hunk 137")
@@ -113,4 +119,4 @@ def test_hostile_text_stays_text(browser, name):
     assert seen["title"] == harmless["title"]
     assert seen["elements"] == harmless["elements"]
     assert seen["texts"].count(printable(ATTACK)) == harmless["texts"].count("harmless " * 150) > 0
-    assert seen["commands"] == [shell_line(hostile(ATTACK).commands[0].words)]
+    assert seen["commands"] == [shell_line(hostile(ATTACK).commands[0].words)] * 2

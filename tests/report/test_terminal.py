@@ -19,6 +19,7 @@ def said(result):
 def test_a_culprit_takes_a_few_lines():
     assert render_report(RESULTS["one"]) == (
         "Hunk 11 of 17 caused the regression.\n"
+        "A hunk is one edit to the prompt, such as a sentence that was added or reworded.\n"
         "\n"
         '  Hunk 11  culprit  reworded at prompts/system.md:42, under "Tone"\n'
         "  - Be brief.\n"
@@ -38,7 +39,7 @@ def test_a_culprit_takes_a_few_lines():
         "\n"
         "  This took 2,610 model calls and 1.9M tokens.\n"
         "\n"
-        "  Apply:\n"
+        "  Undo hunk 11 and keep the other 16 edits:\n"
         "    git apply .bisect/3f9c/revert.patch\n"
         "\n"
         "  Report: .bisect/3f9c/report.html\n"
@@ -58,6 +59,11 @@ def test_a_culprit_takes_a_few_lines():
         ("narrowed", "+ Never refund. The harm was narrowed down to part 2.7."),
         ("narrowed", "Reverting hunk 2:"),
         ("made_up_for", "Hunk 11 of 17 does harm, but other hunks seem to make up for it."),
+        ("narrowed", "Undo all of hunk 2 and keep the other edit:"),
+        ("either", "Undo hunks 3 and 11 and keep the other 15 edits:"),
+        ("added", "Remove this sentence and keep the other 16 edits:"),
+        ("blame", "The effect of hunks 1, 3 and 5 is unclear"),
+        ("blame", "could still cost up to 1.9 points."),
         ("long_hunk", "shortened here"),
         ("stars", "+0.38. The score goes from 3.90 to 4.28. Allowing for noise, the change is +0.22 to +0.54"),
         ("lower_is_better", "-2.2 points. The score goes from 12.3% to 10.1%. Allowing for noise, the change is -4.3"),
@@ -72,6 +78,10 @@ def test_a_culprit_takes_a_few_lines():
 )
 def test_each_verdict_is_told_apart(name, phrase):
     assert phrase in said(RESULTS[name])
+
+
+def test_the_chart_ends_where_the_run_did():
+    assert "in 60 calls" in render_report(run("inconclusive", calls=60, trace=[{"calls": 72, "suspects": [1]}]), "html")
 
 
 def test_nothing_is_claimed_beyond_the_result():
@@ -110,7 +120,7 @@ def test_rich_markup_is_printed_as_it_is():
 
 
 @pytest.mark.skipif(not shutil.which("bash"), reason="bash is not on PATH")
-@pytest.mark.parametrize(("format", "pattern"), [("text", "Apply:\n +(.*)"), ("markdown", "```sh\n(.*)")])
+@pytest.mark.parametrize(("format", "pattern"), [("text", "\n    (git apply .*)"), ("markdown", "```sh\n(.*)")])
 def test_a_shell_reads_back_the_same_words(format, pattern, tmp_path):
     results = [hostile(text) for text in [*HOSTILE, "提示词/第 二 版.md", ""]]
     lines = [re.search(pattern, render_report(result, format, width=60))[1] for result in results]

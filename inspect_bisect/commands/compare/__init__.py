@@ -11,7 +11,7 @@ from ...errors import BisectError
 from ...evals.choice import choose_eval, with_setting_hunks
 from ...results import Command, CompareResult
 from ...results.compare import ReasonCode
-from ...session.command_lines import suggest
+from ...session.command_lines import replay_command, suggest
 from ...session.rows import scored
 from ...session.session import Session, open_session
 from ...session.snapshots import snapshot_of
@@ -175,4 +175,8 @@ def _next_steps(session: Session, result: CompareResult, limits: Limits) -> list
         commands.append(suggest("Find the cause", "run", names, settings, "--regressed"))
     if "token_growth" in codes and session.change.text.hunks:
         commands.append(suggest("Tokens by hunk", "blame", names, settings))
+    if result.passed and session.change.text.hunks and not session.change.settings:
+        commands.append(suggest("Blame", "blame", names, settings))
+    if result.status == "inconclusive" and not session.evaluator.out_of_budget:
+        commands.append(replay_command(names, "all", session.choice, settings))
     return commands

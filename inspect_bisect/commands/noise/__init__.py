@@ -20,6 +20,7 @@ from ...session.session import Session, open_session
 from ...settings import Limits, Settings
 from ...spec import recorded
 from ...store.folder import STATE
+from ...store.history import find_home
 from .labels import Label, Outputs, check_judge, read_labels, write_sheet
 
 
@@ -68,6 +69,12 @@ def noise(
         judge = _judge(session, trusted, outputs, alpha)
         again = [str(prompt), *eval_words(options), "--labels", str(sheet)]
         again += ["--epochs", str(epochs)] * (epochs != 4) + ["--gradings", str(gradings)] * (gradings != 2)
+        commands = [Command(label="Check the judge", words=["inspect-bisect", "noise", *again])]
+        if (home := find_home(str(prompt))) and home.commit:
+            words = ["inspect-bisect", "record", str(prompt), *eval_words(options)]
+            commands.append(Command(label="Record", words=words))
+        if labels and not trusted:
+            session.notes.append(f"No row of {labels} has a label yet, so the scorer was not checked.")
         return session.finish(
             NoiseResult,
             alpha=alpha,
@@ -94,10 +101,11 @@ def noise(
             ],
             min_drop=min_drop * span,
             calls_to_see=measured.calls_to_see,
+            cases_to_see=measured.cases_to_see,
             more=measured.more,
             judge=judge,
             outputs=str(sheet),
-            commands=[] if judge else [Command(label="Check the judge", words=["inspect-bisect", "noise", *again])],
+            commands=commands,
         )
 
 

@@ -55,7 +55,7 @@ def read_labels(file: str | Path) -> list[Label]:
         labels = [label for row in _rows(Path(file)) if (label := _label(row))]
     except (ValueError, csv.Error) as error:
         raise BisectError(f"Cannot read the labels in {file}: {error}") from error
-    if not labels:
+    if not labels and Path(file).name != SHEET:
         raise BisectError(f'No row of {file} has a label. Set "label" to "pass" or "fail" in some.')
     verdicts = {label[:2]: label.passes for label in labels}
     if torn := [label.case for label in labels if verdicts[label[:2]] != label.passes]:

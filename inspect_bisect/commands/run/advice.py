@@ -11,7 +11,7 @@ from ...evals.promptfoo import keys_in
 from ...report.safety import shell_line
 from ...report.wording.phrases import count
 from ...results import Command
-from ...session.command_lines import replay_command
+from ...session.command_lines import replay_command, suggest
 from ...session.session import Session
 from ...store.folder import write_whole
 
@@ -43,7 +43,7 @@ def repair(session: Session, verdict: Verdict) -> list[Command]:
     replay = replay_command(session.change.names, format_subset(repaired), session.choice, session.settings)
     if not verdict.revert:
         unsettled = verdict.status == "inconclusive"
-        return [*(_roll_back(session) if unsettled else []), replay]
+        return [*(_roll_back(session) if unsettled else []), replay, *_other_questions(session, verdict)]
     for name, text in session.change.text.render(repaired).items():
         if keys_in({name: text}, session.choice):
             session.notes.append(f"{name} holds an API key, so no repaired copy of it was written. Apply the patch.")
@@ -79,6 +79,16 @@ def _good_prompt_fell(session: Session) -> bool:
     pairs = [(old, new) for old, new in zip(logged, fresh, strict=True) if old and new and not math.isnan(new[0])]
     delta = compare_once([old for old, _ in pairs], [new for _, new in pairs]).delta if pairs else None
     return delta is not None and delta.high < 0
+
+
+def _other_questions(session: Session, verdict: Verdict) -> list[Command]:
+    change = session.change
+    if change.settings or not change.text.hunks:
+        return []  # The other commands cannot be told about a change of model.
+    if verdict.spread:
+        return [suggest("Blame", "blame", change.names, session.settings)]
+    all_clear = verdict.status == "no_regression" and not session.blind_spots
+    return [suggest("Gate", "compare", change.names, session.settings)] if all_clear else []
 
 
 def _roll_back(session: Session) -> list[Command]:

@@ -29,6 +29,7 @@ POWER = 0.8
 
 _EPOCHS = (1, 2, 4, 8, 16, 32)
 _TRIED_EPOCHS = range(1, 1001)
+_TRIED_CASES = range(2, 1_000_001)
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,7 @@ class Noise:
         missing: The cases with no score.
         visible_drops: The smallest visible drop at several costs.
         calls_to_see: The calls at which `min_drop` is visible on this suite. None if 1,000 epochs are too few.
+        cases_to_see: The cases at which `min_drop` is visible on new cases too, with the epochs that were run.
         more: What to add next to see smaller drops on new cases: "epochs" while doubling them does at least half as
             much as doubling the cases, which takes writing new ones.
     """
@@ -84,6 +86,7 @@ class Noise:
     missing: tuple[int, ...]
     visible_drops: tuple[VisibleDrop, ...]
     calls_to_see: int | None
+    cases_to_see: int | None
     more: Literal["epochs", "cases"]
 
 
@@ -126,6 +129,7 @@ def noise(
     now = on_new_cases(n_cases, run)
     epochs_help = now - on_new_cases(n_cases, 2 * run) > (now - on_new_cases(2 * n_cases, run)) / 2
     enough = bisect_left(_TRIED_EPOCHS, True, key=lambda n: _smallest_drop(2 * within, n * n_cases, alpha) <= min_drop)
+    large = bisect_left(_TRIED_CASES, True, key=lambda n: on_new_cases(n, run) <= min_drop)
     case_variances = variances(values)
     flaky = sorted(indices(case_variances > 1e-12), key=lambda case: -case_variances[case])
     return Noise(
@@ -141,6 +145,7 @@ def noise(
             for n in epochs
         ),
         calls_to_see=2 * _TRIED_EPOCHS[enough] * n_cases if enough < len(_TRIED_EPOCHS) else None,
+        cases_to_see=_TRIED_CASES[large] if large < len(_TRIED_CASES) else None,
         more="epochs" if epochs_help else "cases",
     )
 

@@ -25,6 +25,9 @@ def describe_blame(result: BlameResult) -> Report:
         sentences(
             "Each row says what that hunk does while all the other hunks are applied. Tokens are for one call.",
             f"The range allows for noise, with {units.confidence} confidence for all the rows together.",
+        ),
+        sentences(
+            _unclear(result, units),
             _hidden(result),
             unscored(result.missing_cases),
         ),
@@ -62,6 +65,16 @@ def _headline(result: BlameResult) -> tuple[str, Tone]:
     start = "Of" if result.finished else "Unfinished. So far, of"
     headline = f"{start} {count(len(result.hunks), 'hunk')}, {'; '.join(claims) or 'none was shown to move the score'}."
     return headline, "bad" if harms else "good" if helps else "plain" if result.finished else "unsure"
+
+
+def _unclear(result: BlameResult, units: Units) -> str:
+    lows = [hunk.effect.score.low for hunk in result.hunks if hunk.effect and hunk.effect.verdict == "unclear"]
+    if not lows:
+        return ""
+    return (
+        f"The effect of {named('hunk', _with(result, 'unclear'))} is unclear, because noise could explain it. "
+        f"That is no proof of safety: a hunk marked unclear could still cost up to {units.size(min(lows))}."
+    )
 
 
 def _hidden(result: BlameResult) -> str:

@@ -109,7 +109,7 @@ def _passed(result: CompareResult, units: Units) -> str:
 def _figures(result: CompareResult, units: Units) -> KeyFigures | None:
     if not result.levels:
         return None
-    others = f"{count(result.wins, 'case')} improved, and {result.ties:,} showed no clear change."
+    others = f"Of the others, {result.wins or 'none'} improved, and {result.ties:,} showed no clear change."
     regressed = f"{result.losses:,} of {result.n_cases:,} ({percent(result.regression_rate)})"
     figures = [
         units.figure("Change in score", result.delta, result.levels["good"], result.levels["bad"]),

@@ -1,12 +1,13 @@
 """The results of `record`, `log` and `split`."""
 
 from ...results import Drop, LogEntry, LogResult, RecordResult, SplitResult
-from ..blocks import Block, KeyFigures, Report, Section, Table, Tag, Tone, TrendPlot
+from ..blocks import Block, Hunks, KeyFigures, Report, Section, Table, Tag, Tone, TrendPlot
 from ..safety import one_line
 from .blame import verdict_tag
 from .compare import slice_section
+from .hunks import diff
 from .phrases import Units, count, listing, sentences, tone_of, unscored
-from .shared import assemble
+from .shared import HUNK, assemble
 
 _FAILING_CASES = 20
 _PLOTTED = 40
@@ -49,7 +50,12 @@ def describe_log(result: LogResult) -> Report:
         "Each change is from the last score with the same model, settings, cases and scorer." if several else "",
         "" if scored else "`inspect-bisect record` scores a version and attaches the result to its commit.",
     ]
-    return assemble(result, *_log_headline(result, scored), answer, [_plots(result, scored)])
+    sections = [_plots(result, scored), *(_drop_section(drop, result) for drop in result.drops[:_TOLD_DROPS])]
+    bisects = {
+        f"Bisect {_range(drop)}": f"Find the edit that made the score worse from {drop.good[:7]} to {drop.bad[:7]}"
+        for drop in result.drops
+    }
+    return assemble(result, *_log_headline(result, scored), answer, sections, bisects)
 
 
 def describe_split(result: SplitResult) -> Report:
@@ -68,7 +74,8 @@ def describe_split(result: SplitResult) -> Report:
             else "Run `inspect-bisect blame` first to have each hunk's effect in its commit message.",
         ),
     ]
-    return assemble(result, f"Wrote {count(len(rows), 'commit')} to the new branch {result.branch}.", "plain", answer)
+    headline = f"Wrote {count(len(rows), 'commit')} to the new branch {result.branch}."
+    return assemble(result, headline, "plain", answer, instructions={"Read": "Read the commits"})
 
 
 def _failing(result: RecordResult, units: Units) -> Section | None:
@@ -108,6 +115,29 @@ def _drop(drop: Drop, result: LogResult) -> str:
         else "The prompt is the same at both, so the cause is probably the provider or the task's code."
     )
     return f"From {drop.good[:7]} to {drop.bad[:7]} the score got worse by {units.size(drop.change.estimate)}. {cause}"
+
+
+def _range(drop: Drop) -> str:
+    return f"{drop.good[:7]}..{drop.bad[:7]}"
+
+
+def _drop_section(drop: Drop, result: LogResult) -> Section | None:
+    units = Units(drop.scale, result.alpha)
+    blocks: list[Block] = []
+    if drop.hunks:
+        blocks += [
+            f"The prompt changed in {count(len(drop.hunks), 'hunk')}. {HUNK}",
+            Hunks(list(map(diff, drop.hunks))),
+        ]
+    if drop.cases:
+        rows = [
+            (str(case.id), units.case_level(case.before), units.case_level(case.after), ", ".join(case.slices))
+            for case in drop.cases[:_FAILING_CASES]
+        ]
+        broke = f"{count(len(drop.cases), 'case')} broke, going by the recorded scores. A flaky case may be among them."
+        more = f"{len(drop.cases) - len(rows):,} more are in the JSON result." if len(drop.cases) > len(rows) else ""
+        blocks += [sentences(broke, more), Table(["Case", "Before", "After", "Slices"], rows, ["Before", "After"])]
+    return Section(f"The {units.drop} in {_range(drop)}", blocks, detail=True) if blocks else None
 
 
 def _tone(entry: LogEntry) -> Tone:

@@ -3,19 +3,22 @@
 from ...results import NoiseResult
 from ...trials import Interval
 from ..blocks import Block, CaseCard, Cases, Figure, KeyFigures, Report, Section, Table, Tone
-from .phrases import Units, count, roughly, unscored
+from .phrases import Units, count, roughly, sentences, unscored
 from .shared import assemble, reply
 
 
 def describe_noise(result: NoiseResult) -> Report:
     units = Units(result.scale, result.alpha)
     flaky = f"{len(result.flaky_cases):,} of {result.n_cases:,}"
-    changed = f"Each case was run {count(result.epochs, 'time')}. A flaky case is one whose score changed."
-    new_cases = Figure("Score on new cases", units.span(result.score_on_new_cases), "This is for cases like these.")
-    more = "run each case more often" if result.more == "epochs" else "add cases"
+    changed = f"A flaky case is one whose score changed over the {result.epochs:,} runs of the suite, called epochs."
+    new_cases = Figure(
+        "Score on new cases",
+        units.span(result.score_on_new_cases),
+        "Other cases of the same kind would probably score in this range.",
+    )
     answer: list[Block] = [
         KeyFigures([units.score(result.score), new_cases, Figure("Flaky cases", flaky, changed)]),
-        f"To see smaller {units.drop}s that would also hold on new cases, {more}.",
+        _on_new_cases(result, units),
         unscored(result.missing_cases),
     ]
     sections = [_variance(result), _visible(result, units), _judge(result, units), _flaky(result, units)]
@@ -24,20 +27,35 @@ def describe_noise(result: NoiseResult) -> Report:
 
 def _headline(result: NoiseResult, units: Units) -> tuple[str, Tone]:
     drop = f"a {units.drop} of {units.size(result.min_drop)}"
-    start = "This" if result.finished else "Unfinished. So far, this"
+    start = "On" if result.finished else "Unfinished. So far, on"
+    cases = f"{start} {'these' if result.n_cases > 1 else 'this'} {count(result.n_cases, 'case')}"
     if result.calls_to_see is None:
-        return f"{start} suite cannot show {drop} at any reasonable cost.", "bad"
-    return f"{start} suite can show {drop} in about {roughly(result.calls_to_see)} model calls.", "plain"
+        return f"{cases}, {drop} cannot be confirmed at any reasonable cost.", "bad"
+    return f"{cases}, {drop} takes about {roughly(result.calls_to_see)} model calls to confirm.", "plain"
 
 
-def _variance(result: NoiseResult) -> Section:
+def _on_new_cases(result: NoiseResult, units: Units) -> str:
+    """The headline is about this very suite. What it says of real traffic depends on its size."""
+    drop = f"a {units.drop} of {units.size(result.min_drop)}"
+    if result.cases_to_see and result.cases_to_see <= result.n_cases:
+        return f"The suite is also large enough to show that {drop} holds on new cases like these."
+    one_case = units.size((result.scale.high - result.scale.low) / result.n_cases)
+    size = f"about {roughly(result.cases_to_see)}" if result.cases_to_see else "more"
+    return sentences(
+        f"To show that {drop} also holds on new cases like these, you would need {size} cases.",
+        f"That is because one case is worth {one_case} today, so the score depends on which cases you happen to have.",
+        "With more epochs, fewer cases would do." if result.more == "epochs" else "More epochs would help little.",
+    )
+
+
+def _variance(result: NoiseResult) -> Section | None:
     variance = result.variance
     again = "The model answers" if variance.judge is not None else "The model answers, or the scorer grades,"
     parts = [(f"{again} the same case differently", variance.prediction), ("Some cases are harder", variance.data)]
     parts += [("The scorer grades the same output differently", variance.judge)] if variance.judge is not None else []
     total = sum(value for _, value in parts)
-    rows = [(cause, f"{value / total:.0%}" if total else "-") for cause, value in parts]
-    return Section("Why scores vary", [Table(["Cause", "Share"], rows, ["Share"])])
+    rows = [(cause, f"{value / (total or 1):.0%}") for cause, value in parts]
+    return Section("Why scores vary", [Table(["Cause", "Share"], rows, ["Share"])]) if total else None
 
 
 def _visible(result: NoiseResult, units: Units) -> Section:
@@ -54,8 +72,7 @@ def _visible(result: NoiseResult, units: Units) -> Section:
 def _judge(result: NoiseResult, units: Units) -> Section | None:
     judge = result.judge
     if judge is None:
-        how = f'To check the scorer against your own view, set some labels in {result.outputs} to "pass" or "fail".'
-        return Section("Is the scorer right?", [how]) if result.outputs else None
+        return None
 
     def row(name: str, share: Interval | None) -> tuple[str, str, str]:
         if share is None:

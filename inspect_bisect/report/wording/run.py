@@ -1,12 +1,13 @@
 """The result of `run`."""
 
+import re
 from statistics import fmean
 
 from ...results import Cause, RunResult
 from ..blocks import Block, Figure, Hunks, KeyFigures, Report, Section, StepPlot, Table, Tag, Tone
 from .hunks import abridged, diff, gist, parts_of
 from .phrases import Units, count, more_calls, named, opposite, sentences
-from .shared import assemble, case_section, dominant_slice, flipped_assertions
+from .shared import HUNK, assemble, case_section, dominant_slice, flipped_assertions
 
 _CULPRIT = Tag("culprit", "bad")
 _RANKED = 8
@@ -23,7 +24,22 @@ def describe_run(result: RunResult) -> Report:
         "model_changed": _model_changed,
     }[result.status]
     cases = case_section("Broken cases", result.cases, units, ("Repaired prompt", "Bad prompt"), in_terminal=0)
-    return assemble(result, *finding(result, units), [_evidence(result, units), cases, _whole_change(result, units)])
+    sections = [_evidence(result, units), cases, _whole_change(result, units)]
+    return assemble(result, *finding(result, units), sections, _instructions(result))
+
+
+def _instructions(result: RunResult) -> dict[str, str]:
+    """Say what the patch does. A bare "Apply" under a culprit would read as advice to add it."""
+    undo = f"Undo {'all of ' * bool(result.parts)}{named('hunk', result.revert)}"
+    if len(result.culprits) == 1 and not result.parts:
+        hunk = result.culprits[0]
+        one_sentence = re.fullmatch(r"[^\n.!?。]+[.!?。]", (hunk.after or hunk.before).strip())
+        text = "sentence" if one_sentence else "text"
+        undo = {"insert": f"Remove this {text}", "delete": f"Put this {text} back"}.get(hunk.kind, undo)
+    kept = len(result.hunks) - len(result.revert)
+    undo += f" and keep the other {count(kept, 'edit') if kept > 1 else 'edit'}" if kept else ""
+    repaired = {"Replay": "Run the repaired prompt with Inspect itself"} if result.revert else {}
+    return {"Apply": undo, "Read": f"{undo}. This prints the edit to make in your own files", **repaired}
 
 
 def _found(result: RunResult, units: Units) -> _Finding:
@@ -154,12 +170,12 @@ def _suspects(result: RunResult, units: Units) -> list[Block]:
     ranked = [number for number in result.suspects if number in result.harm][:_RANKED]
     if not ranked:
         if len(result.suspects) == len(hunks):
-            return ["No hunk has been cleared."] if hunks else []
-        return [f"The search still suspects {named('hunk', result.suspects)}."] if result.suspects else []
+            return [sentences("No hunk has been cleared.", HUNK)] if hunks else []
+        return [f"The search still suspects {named('hunk', result.suspects)}. {HUNK}"] if result.suspects else []
     rows = [(str(number), units.amount(-result.harm[number]), gist(hunks[number])) for number in ranked]
     others = [number for number in result.suspects if number not in ranked]
     return [
-        "These are the suspects, with the likeliest first. None is confirmed.",
+        f"These hunks are the suspects, with the likeliest first. None is confirmed. {HUNK}",
         Table(["Hunk", "Rough effect", "Edit"], rows, numeric=["Hunk", "Rough effect"]),
         f"The search also suspects {named('hunk', others)}." if others else "",
     ]
@@ -170,11 +186,15 @@ def _evidence(result: RunResult, units: Units) -> Section | None:
         "The whole change": result.drop and opposite(result.drop),
         "The revert": result.recovered,
         "The revert, on new cases like these": result.recovered_new_cases,
-        "The repaired prompt against the good one": result.remaining and opposite(result.remaining),
+        "What the revert leaves": result.remaining and opposite(result.remaining),
     }
     blocks: list[Block] = [units.gain_plot(gains)] if any(gains.values()) else []
     if result.trace and result.status != "no_regression":
-        steps = [(0, len(result.hunks)), *((step.calls, len(step.suspects)) for step in result.trace)]
+        # The search counts the calls that it asked for, of which the budget may have refused the last.
+        steps = [
+            (0, len(result.hunks)),
+            *((min(step.calls, result.calls), len(step.suspects)) for step in result.trace),
+        ]
         blocks.append(StepPlot("Hunks still suspected, as model calls were spent", steps))
     return Section("Evidence", blocks, detail=True) if blocks else None
 

@@ -1,19 +1,30 @@
 """What the reports of all commands say in the same way."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ...results import CaseRow, Result, Side
 from ...store.folder import PAGE
 from ..blocks import Block, CaseCard, Cases, Notes, Reply, Report, Section, Table, Tone
 from .phrases import Units, compact, count, listing, sentences
+from .steps import next_steps
+
+HUNK = "A hunk is one edit to the prompt, such as a sentence that was added or reworded."
 
 
 def assemble(
-    result: Result, headline: str, tone: Tone, answer: Sequence[Block | None], sections: Sequence[Section | None] = ()
+    result: Result,
+    headline: str,
+    tone: Tone,
+    answer: Sequence[Block | None],
+    sections: Sequence[Section | None] = (),
+    instructions: Mapping[str, str] | None = None,
 ) -> Report:
-    """Complete a report with what every result holds. Empty blocks and sections are left out."""
+    """Complete a report with what every result holds. Empty blocks and sections are left out.
+
+    `instructions` words the commands that are particular to this result, by their labels.
+    """
     notes = ["Lower scores are better."] * result.scale.lower_is_better + result.notes
     return Report(
         headline,
@@ -22,8 +33,9 @@ def assemble(
         [section for section in (*sections, _differences(result), _setup(result)) if section],
         subject=" → ".join(dict.fromkeys(filter(None, (result.good, result.bad)))),
         cost=_cost(result),
-        commands=result.commands,
+        commands=next_steps(result.commands, instructions or {}),
         page=str(Path(result.dir, PAGE)) if result.dir else "",
+        definition=HUNK if "hunk" in headline.lower() else "",
     )
 
 
