@@ -2,17 +2,19 @@
 
 import math
 import os
+import shlex
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path, PurePosixPath
 from statistics import fmean
 
-from ..change.sources.git import resolve_commit
+from ..change.sources.git import git_text, resolve_commit
 from ..engine import stats
 from ..errors import BisectError
 from ..report.wording.phrases import count, listing
-from ..results import Command, Drop, FlippedSlice, LogEntry, LogResult, SliceRow
+from ..results import Command, Drop, FallenCase, FlippedSlice, LogEntry, LogResult, SliceRow
 from ..session.rows import slice_rows
 from ..session.saving import save_result
 from ..settings import Limits
@@ -21,6 +23,7 @@ from ..store.folder import claim
 from ..store.history import NOTES_REF, Home, Snapshot, find_home, read_snapshots
 from ..store.history.commits import Commit, changed_files, changing, commits_up_to, descends_from
 from ..trials import Interval
+from .hunks import list_hunks
 
 _FOLDER = Path(".bisect/log")
 _LOOKS_BACK = 10
@@ -97,9 +100,12 @@ def log(prompt: str, *, alpha: float = Limits.alpha, dir: str | Path | None = No
     if unreadable:
         problem = f"{count(unreadable, 'score')} in {NOTES_REF} could not be read."
         result.notes.append(f"{problem} If a newer inspect-bisect wrote there, upgrade.")
-    if not scores:
-        fetch = ["git", "fetch", "origin", f"{NOTES_REF}:{NOTES_REF}"]
-        result.commands.append(Command(label="Fetch your team's scores", words=fetch))
+    if scores and not result.commands:
+        result.commands = _keep_watch(home, entries[-1], scores[-1].snapshot)
+    elif not scores and "origin" in git_text("remote", cwd=home.repo).split():
+        # Without the stars, git would fail if nobody has pushed a score.
+        fetch = ["git", "fetch", "origin", f"{NOTES_REF}*:{NOTES_REF}*"]
+        result.commands = [Command(label="Fetch your team's scores", words=fetch)]
     with claim(dir or _FOLDER, {"command": ["log"]}) as folder:
         save_result(result, folder)
     return result
@@ -153,24 +159,45 @@ def _drops(scores: list[_Score], alpha: float) -> list[tuple[_Score, _Score, Int
     return drops
 
 
-def _ends(repo: Path, good: str, bad: str, path: str, folder: str) -> list[str]:
-    """GOOD and BAD for `run`. A folder is named on disk where it can be, which spares a scratch tree."""
-    if path == ".":
-        return [good[:10], bad[:10]]
-    on_disk = find_home(str(repo / path)) if (repo / path).is_dir() else None
-    is_text = not any(name.endswith(".py") for name in changed_files(repo, good, bad, path))
-    if is_text and on_disk and on_disk.commit and not changed_files(repo, on_disk.commit, bad, path):
-        return [f"{good[:10]}:{path}", os.path.relpath(repo / path, repo / folder)]
-    return [f"{good[:10]}:{path}", f"{bad[:10]}:{path}"]
-
-
 def _add_drop(result: LogResult, home: Home, good: _Score, bad: _Score, gain: Interval) -> None:
     snapshot, shas = bad.snapshot, (good.commit.sha, bad.commit.sha)
     path = min(good.snapshot.path, snapshot.path, key=lambda name: len(PurePosixPath(name).parts))
     versions = len(changing(home.repo, "..".join(shas), path)) if changed_files(home.repo, *shas, path) else 0
-    result.drops.append(Drop(good=shas[0], bad=shas[1], change=gain, scale=snapshot.scale, versions=versions))
+    drop = Drop(good=shas[0], bad=shas[1], change=gain, scale=snapshot.scale, versions=versions)
+    ends = [sha[:10] if path == "." else f"{sha[:10]}:{path}" for sha in shas]
+    if len(result.drops) < _OFFERED_DROPS:
+        drop.cases = _fallen_cases(good, bad)
+        with suppress(BisectError):  # The scores are worth showing even if the change is not one of text.
+            drop.hunks = list_hunks(*ends).hunks if versions else []
+    result.drops.append(drop)
     if versions and len(result.commands) < _OFFERED_DROPS:
-        ends = _ends(home.repo, *shas, path, snapshot.folder)
-        folder = os.path.relpath(home.repo / snapshot.folder)
-        label = f"Bisect {shas[0][:7]}..{shas[1][:7]}" + ("" if folder == "." else f", in {folder}")
-        result.commands.append(Command(label=label, words=["inspect-bisect", "run", *ends, *snapshot.options]))
+        result.commands.append(_command(f"Bisect {shas[0][:7]}..{shas[1][:7]}", ["run", *ends], home, snapshot))
+
+
+def _fallen_cases(good: _Score, bad: _Score) -> list[FallenCase]:
+    value = bad.snapshot.scale.value
+    return [
+        FallenCase(id=case.id, slices=case.slices, before=value(fmean(before)), after=value(fmean(case.scores)))
+        for before, case in zip(good.table, bad.snapshot.cases, strict=True)
+        if before and case.scores and fmean(before) - fmean(case.scores) >= Limits.min_change
+    ]
+
+
+def _keep_watch(home: Home, latest: LogEntry, snapshot: Snapshot) -> list[Command]:
+    """With no drop to explain, score the latest version, or gate the next one."""
+    if snapshot.path == "." or snapshot.path.endswith(".py"):
+        return []  # Code has to be checked out to be run.
+    version = f"{latest.commit[:10]}:{snapshot.path}"
+    if not latest.score:
+        return [_command("Record", ["record", version], home, snapshot)]
+    on_disk = os.path.relpath(home.repo / snapshot.path, home.repo / snapshot.folder)
+    return [_command("Gate the next edit", ["compare", version, on_disk], home, snapshot)]
+
+
+def _command(label: str, words: list[str], home: Home, snapshot: Snapshot) -> Command:
+    """A command on a snapshot's eval. Its options hold only in the folder where they were given."""
+    words = ["inspect-bisect", *words, *snapshot.options]
+    folder = os.path.relpath(home.repo / snapshot.folder)
+    if folder != ".":
+        words = ["sh", "-c", f"{shlex.join(['cd', f'./{folder}'])} && {shlex.join(words)}"]
+    return Command(label=label, words=words)

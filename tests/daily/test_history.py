@@ -56,6 +56,12 @@ def test_log_marks_a_drop_and_its_command_finds_the_cause(clerk, cli, git, commi
     page = Path(result["dir"], "report.html").read_text()
     assert "Score across versions" in page
     assert page.count("<circle") == 3
+    assert "roman numerals" in page
+    (drop,) = result["drops"]
+    assert [(case["id"], case["before"], case["after"]) for case in drop["cases"]] == [
+        ("order-1", 1, 0),
+        ("order-2", 1, 0),
+    ]
     assert git("status", "--porcelain") == ""
 
     (command,) = result["commands"]
@@ -157,7 +163,7 @@ def test_a_drop_under_the_same_prompt_is_not_laid_on_it(cli, git, commit):
     for score in (1.0, 0.0):
         commit("Nightly", bad="The same.\n")
         git(*NOTES, "add", "-m", note([[score]] * 20))
-    assert cli("log", "bad.md", "--json").json["commands"] == []
+    assert [each["label"] for each in cli("log", "bad.md", "--json").json["commands"]] == ["Gate the next edit"]
     assert "The prompt is the same at both" in cli("log", "bad.md").stdout
 
 
