@@ -17,6 +17,7 @@ def promptfoo(
     provider: str | None = None,
     skip_unsupported: bool = False,
     base_url: str | None = None,
+    embedding: str | None = None,
 ) -> Task:
     """Run a promptfoo config, with promptfoo's verdicts.
 
@@ -26,12 +27,13 @@ def promptfoo(
         provider: The label of the only provider to run. By default all run.
         skip_unsupported: Leave out the assertions that are not supported, instead of refusing the config.
         base_url: Another address for the config's providers.
+        embedding: The provider that embeds texts for `similar`, such as `sentence-transformers:all-MiniLM-L6-v2`.
     """
     from ..evals.private import PrerequisiteError
     from ..suites.promptfoo import promptfoo_task
 
     try:
-        return promptfoo_task(Path(config), prompt, provider, skip_unsupported, base_url)
+        return promptfoo_task(Path(config), prompt, provider, skip_unsupported, base_url, embedding)
     except BisectError as error:
         # Inspect prints this kind without a traceback.
         raise PrerequisiteError(escape(str(error))) from None

@@ -79,6 +79,8 @@ def test_targets(exact, expected):
     [
         ("c.csv", "\ufeffInput, target ,kind\r\n\r\n你好,Hi, a\r\n,,\r\nBye,Bye,\r\n"),
         ("c.tsv", "input\ttarget\tkind\n你好\tHi\ta\nBye\tBye\t\n"),
+        ("c.csv", "\nMy cases;;\ninput;target;kind\n你好;Hi;a\n   \nBye;Bye;\n"),
+        ("c.csv", "input\ttarget\tkind\r你好\tHi\ta\rBye\tBye\t\r"),
         ("c.jsonl", '\ufeff{"input":"你好","target":"Hi","kind":"a"}\r\n\r\n{"input":"Bye","target":"Bye"}\r\n \r\n'),
         ("c.json", '\ufeff[{"input":"你好","target":"Hi","metadata":{"kind":"a"}},{"input":"Bye","target":"Bye"}]'),
     ],
@@ -89,10 +91,20 @@ def test_case_files_as_people_save_them(name, content):
     assert read == [(1, "你好", "Hi", {"kind": "a"}), (2, "Bye", "Bye", {})]
 
 
+def test_quotes_in_a_tsv_file_and_a_long_cell():
+    write({"c.tsv": f'input\ttarget\n"open\ta\n5"\tb\n"big" hat\tc\n{"x" * 150_000}\td\n'})
+    assert [sample.input for sample in cases("p.md", "c.tsv").dataset] == ['"open', '5"', '"big" hat', "x" * 150_000]
+    write({"c.tsv": 'input\ttarget\n"two\nlines"\ta\n'})
+    assert [sample.input for sample in cases("p.md", "c.tsv").dataset] == ["two\nlines"]
+
+
 @pytest.mark.parametrize(
     ("files", "arguments", "message"),
     [
         ({"c.csv": "question\nHi\n"}, {}, r"case 1 has no `input`.*question"),
+        ({"c.csv": 'id,input,target\nc2,two,"b\nc3,"three",c\n'}, {}, "c.csv:2 opens a quote"),
+        ({"c.csv": "input,target\n,a\n"}, {}, "the `input` of case 1 is empty"),
+        ({"c.json": "[" * 5000}, {"cases": "c.json"}, "nested hundreds deep"),
         ({"c.csv": "input\n"}, {}, "holds no cases"),
         ({"c.csv": "input\nHi\n"}, {}, "Case 1 in c.csv has no `target`"),
         ({"c.csv": "id,input,target\n7,a,a\n7,b,b\n"}, {}, "2 cases in c.csv have the id 7"),

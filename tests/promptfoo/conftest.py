@@ -2,6 +2,7 @@ import pytest
 import yaml
 from inspect_ai import eval as inspect_eval
 from inspect_ai.model import GenerateConfig, get_model
+from model_apis import ModelApis
 
 from inspect_bisect.evals.private import init_active_model, init_model_roles
 
@@ -51,3 +52,9 @@ def openai(provider):
         "id": f"openai:chat:{name}",
         "config": {"apiBaseUrl": provider.url, "apiKey": provider.key} | settings,
     }
+
+
+@pytest.fixture
+def apis():
+    with ModelApis() as server:
+        yield server

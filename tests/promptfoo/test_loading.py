@@ -65,14 +65,29 @@ def test_csv_as_excel_saves_it(write):
 
 
 @pytest.mark.parametrize(
+    "sheet",
+    [
+        "My tests,,\nq,__expected,\nfig,contains:plum,\n",
+        "My tests\n\nq;__Expected\nfig;contains:plum\n",
+        "sep=|\rq|__EXPECTED1\rfig|contains:plum\r",
+        "q\t__expected\nfig\tcontains:plum\nq\t__expected\n",
+    ],
+)
+def test_no_way_of_saving_a_sheet_loses_its_assertions(write, run, sheet):
+    (sample,) = run(write({"t.csv": sheet}, prompts=["{{ q }}"], tests="t.csv")).samples
+    assert sample.scores["assertions"].explanation.startswith("FAIL contains: plum - ")
+    assert sample.output.completion == "fig"
+
+
+@pytest.mark.parametrize(
     ("files", "entries", "message"),
     [
         ({"t.csv": "a,b\n1,2,3\n"}, {"tests": "t.csv"}, r"t\.csv:2 has 3 cells"),
         ({"t.csv": 'a,b\n"1,2\n'}, {"tests": "t.csv"}, "never closed"),
-        ({"t.csv": "a;b\n1;2\n"}, {"tests": "t.csv"}, "PROMPTFOO_CSV_DELIMITER"),
-        ({"t.csv": "a\tb\n1\t2\n"}, {"tests": "t.csv"}, "PROMPTFOO_CSV_DELIMITER"),
-        ({"t.csv": "sep=,\na,b\n1,2\n"}, {"tests": "t.csv"}, "`sep=` line"),
-        ({"t.csv": "__expected\n" + "bleu:a\n" * 9}, {"tests": "t.csv"}, r"t\.csv:6 and 4 more: .* bleu"),
+        ({"t.csv": 'a,b\n1,"2\n3,"4"\n'}, {"tests": "t.csv"}, r"t\.csv:2 opens a quote"),
+        ({"t.csv": "a,a\n1,2\n"}, {"tests": "t.csv"}, "two columns named a"),
+        ({"t.json": "[" * 5000}, {"tests": "t.json"}, "nested hundreds deep"),
+        ({"t.csv": "__expected\n" + "meteor:a\n" * 9}, {"tests": "t.csv"}, r"t\.csv:6 and 4 more: .* meteor"),
         ({"t.csv": "a\né\n".encode("cp1252")}, {"tests": "t.csv"}, "not UTF-8"),
         ({"t.csv": "a\n"}, {"tests": "t.csv"}, "no test to run"),
         ({"t.jsonl": "{}\n{oops\n"}, {"tests": "t.jsonl"}, r"t\.jsonl:2 is not valid JSON"),
@@ -96,21 +111,21 @@ def test_all_that_is_lacking_is_named_at_once(write):
         prompts=["{% include 'a' %}"],
         providers=["openai:image:dall-e-3"],
         extensions=["file://hooks.js"],
-        tests=[{"options": {"storeOutputAs": "x"}, "assert": [{"type": "similar", "value": "a"}]}],
+        tests=[{"options": {"storeOutputAs": "x"}, "assert": [{"type": "moderation", "value": "a"}]}],
     )
     with pytest.raises(BisectError) as caught:
         promptfoo_task(config)
-    for name in ("include", "openai:image", "extensions", "storeOutputAs", "similar"):
+    for name in ("include", "openai:image", "extensions", "storeOutputAs", "moderation"):
         assert name in str(caught.value)
 
 
 def test_skipping_counts_and_leaves_no_test_to_pass_for_nothing(write, monkeypatch):
     warnings = []
     monkeypatch.setattr("inspect_bisect.suites.promptfoo.problems.logger.warning", warnings.append)
-    similar = {"type": "similar", "value": "a"}
+    moderation = {"type": "moderation", "value": "a"}
     tests = [
-        {"description": "kept", "assert": [CONTAINS, similar]},
-        {"assert": [{"type": "assert-set", "assert": [dict(similar)]}]},
+        {"description": "kept", "assert": [CONTAINS, moderation]},
+        {"assert": [{"type": "assert-set", "assert": [dict(moderation)]}]},
         {"description": "misspelt", "assert": [{"type": "contians", "value": "a"}]},
     ]
     task = promptfoo_task(

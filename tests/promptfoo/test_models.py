@@ -86,20 +86,43 @@ def test_tool_calls_reach_assertions_in_openais_shape(write, run, provider, open
     assert value(log)["pass"] == 1
 
 
-def test_a_json_schema_reply_is_parsed(write, run, provider, openai):
-    provider.answer = lambda body: {"content": '{"n": 2}'}
-    schema = {"type": "object", "properties": {"n": {"type": "integer"}}}
-    entry = openai(response_format={"type": "json_schema", "json_schema": {"name": "n", "schema": schema}})
-    tests = [{"assert": [{"type": "javascript", "value": "output.n === 2"}]}]
-    assert value(run(write(prompts=["a"], providers=[entry], tests=tests)))["pass"] == 1
-    assert provider.requests[0]["response_format"]["json_schema"]["schema"] == schema
-
-
 def test_an_image_var_is_sent_as_an_image(write, run, provider, openai):
     chat = [{"role": "user", "content": [{"type": "image_url", "image_url": {"url": "{{ photo }}"}}]}]
     tests = [{"vars": {"photo": "file://a.png"}}]
     run(write({"a.png": b"\x89PNG"}, prompts=[json.dumps(chat)], providers=[openai()], tests=tests))
     assert provider.requests[0]["messages"][0]["content"][0]["image_url"]["url"] == "data:image/png;base64,iVBORw=="
+
+
+def test_audio_is_sent_and_an_image_url_is_fetched_once(write, run, apis):
+    parts = [
+        {"type": "image_url", "image_url": {"url": "{{ photo }}"}},
+        {"type": "input_audio", "input_audio": {"data": "{{ sound }}", "format": "wav"}},
+    ]
+    tests = [{"vars": {"photo": f"{apis.url}/a.png", "sound": "file://a.wav"}}, {"vars": {"photo": "a.wav"}}]
+    entry = {"id": "openai:gpt-4o", "config": {"apiBaseUrl": apis.url, "apiKey": "none"}}
+    config = write(
+        {"a.wav": b"RIFF"}, prompts=[json.dumps([{"role": "user", "content": parts}])], providers=[entry], tests=tests
+    )
+    errors = [sample.error.message for sample in run(config, epochs=2).samples if sample.error]
+    assert ["is not a URL" in error for error in errors] == [True, True]
+    assert [path for path, _ in apis.requests] == ["/a.png", "/chat/completions", "/chat/completions"]
+    image, audio = apis.requests[-1][1]["messages"][0]["content"]
+    assert image["image_url"]["url"] == "data:image/png;base64,iVBORw=="
+    assert audio["input_audio"] == {"data": "UklGRg==", "format": "wav"}
+
+
+def test_what_another_model_cannot_take_is_refused(write, run):
+    entry = {"id": "anthropic:claude-x", "config": {"tools": [{"type": "web_search_20250305", "name": "web_search"}]}}
+    with pytest.raises(Exception, match="web_search_20250305 is not supported for mockllm/model"):
+        run(write(prompts=["a"], providers=[entry]), model="mockllm/model")
+
+
+def test_cost_needs_no_prices_for_a_well_known_model(write, run, openai):
+    tests = [{"assert": [{"type": "cost", "weight": 0, "metric": "dollars"}]}]
+    # One token in and one out, at $0.15 and $0.60 a million.
+    assert value(run(write(prompts=["a"], providers=[openai()], tests=tests)))["dollars"] == pytest.approx(0.75e-6)
+    with pytest.raises(BisectError, match="needs prices"):
+        promptfoo_task(write(prompts=["a"], providers=[openai("my-own")], tests=tests))
 
 
 def test_a_misspelt_assertion_costs_no_call(write, run, provider, openai):
@@ -182,7 +205,7 @@ def test_the_key_reaches_the_model(write, openai, settings):
         ("a", {"headers": {"X-Api-Key": "sk-secret"}}, "X-Api-Key"),
         ("a", {"apiBaseUrl": "http://me:sk-secret@127.0.0.1/v1"}, "login"),
         ("a", {"mcp": {"enabled": True}}, "mcp"),
-        ("a", {"tools": [{"type": "web_search"}]}, "web_search"),
+        ("a", {"temperature": "warm"}, "temperature has a bad value"),
     ],
 )
 def test_what_cannot_be_sent_or_kept_secret_is_refused(write, openai, monkeypatch, prompt, settings, name):

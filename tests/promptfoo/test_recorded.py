@@ -11,8 +11,6 @@ from inspect_bisect.errors import BisectError
 from inspect_bisect.suites.promptfoo import promptfoo_task
 
 RECORDED = Path(__file__).parent / "recorded"
-# Each has a test of its own below.
-DIFFERENT = {"assert-rare", "yaml-dates"}
 
 
 def config(name):
@@ -24,7 +22,7 @@ def rows(log):
     return Counter((s.metadata["rendered_prompt"], bool(v["pass"]), round(v["score"], 3)) for s, v in values)
 
 
-@pytest.mark.parametrize("name", sorted({path.name for path in (RECORDED / "cases").iterdir()} - DIFFERENT))
+@pytest.mark.parametrize("name", sorted(path.name for path in (RECORDED / "cases").iterdir()))
 def test_gives_promptfoos_results(name, run):
     folder = RECORDED / "cases" / name
     if any(folder.rglob("*.[cm]js")) and not shutil.which("node"):
@@ -33,17 +31,6 @@ def test_gives_promptfoos_results(name, run):
     log = run(config(f"cases/{name}"))
     assert rows(log) == Counter((r["prompt"], r["pass"], round(r["score"], 3)) for r in recorded if not r.get("error"))
     assert len(log.samples) == len(recorded)
-
-
-def test_rare_assertions_are_named_together_with_their_lines():
-    with pytest.raises(BisectError, match=r"(?s)yaml:7\b.* rouge-n .*yaml:9\b.* bleu .*yaml:15: .* contains-html"):
-        promptfoo_task(config("cases/assert-rare"))
-
-
-def test_unquoted_dates_stay_text(run):
-    prompts = {prompt for prompt, _, _ in rows(run(config("cases/yaml-dates")))}
-    assert {"Sailing on 2031-03-09", "Sailing on 2031-03-09T14:05:00+02:00"} <= prompts
-    assert not any("object Object" in prompt for prompt in prompts)
 
 
 @pytest.mark.parametrize(

@@ -31,8 +31,8 @@ def read_cases(file: str) -> Dataset:
 
     try:
         match Path(file).suffix.lower():
-            case ".csv" | ".tsv" as suffix:
-                rows = read_rows(read_text(Path(file)), file, "," if suffix == ".csv" else "\t").values()
+            case ".csv" | ".tsv":
+                rows = read_rows(read_text(Path(file)), file, lambda cell: cell.lower() == "input").values()
                 samples = [sample for row in rows for sample in to_samples(row)]
                 dataset: Dataset = MemoryDataset(samples, Path(file).stem, str(Path(file).absolute()))
             case ".json":
@@ -41,6 +41,11 @@ def read_cases(file: str) -> Dataset:
                 dataset = json_dataset(file, to_samples, encoding="utf-8-sig", loads=_read_line)
             case _:
                 raise ValueError("its name must end in .json, .jsonl, .csv or .tsv")
+    except UnicodeDecodeError:
+        read_text(Path(file))  # Raises, with the line that is at fault.
+        raise
+    except RecursionError:
+        raise BisectError(f"{file} has lists or objects nested hundreds deep. Flatten them.") from None
     except (OSError, ValueError) as error:
         raise BisectError(f"Cannot read the cases in {file}: {error}") from error
 
@@ -78,6 +83,8 @@ def _sample(record: dict[str, Any], number: int) -> Sample:
     columns = {name.strip(): value for name, value in record.items()}
     fields = {name.lower(): value for name, value in columns.items() if name.lower() in _FIELDS and _is_given(value)}
     if "input" not in fields:
+        if "input" in map(str.lower, columns):
+            raise ValueError(f"the `input` of case {number} is empty. Fill it in, or remove the case.")
         raise ValueError(f"case {number} has no `input`. Its columns are {list(columns)}.")
 
     metadata = fields.get("metadata", {})

@@ -26,6 +26,8 @@ class Config:
     data: dict[str, Any] = field(repr=False)
     env: dict[str, str] = field(repr=False)
     templates: Templates
+    # The names that its prompts use, once they are read. They tell the header of a CSV file from a title.
+    prompt_vars: frozenset[str] = frozenset()
 
     @classmethod
     def load(cls, path: Path) -> "Config":
@@ -80,4 +82,4 @@ def _fill(node: Any, templates: Templates) -> Any:
                 return templates.render(tag[0], {})
         return tag[0]
 
-    return map_strings(node, lambda value: _ENV_TAG.sub(fill, value))
+    return map_strings(node, lambda value: _ENV_TAG.sub(fill, value) if "{{" in value else value)

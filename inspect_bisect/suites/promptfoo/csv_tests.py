@@ -10,12 +10,26 @@ from .code import js
 from .code.scripts import is_script, split_reference
 from .documents import Placed, is_file
 
-_SHORT_ASSERTION = re.compile(r"(?P<type>[a-z0-9-]+)(?:\((?P<threshold>\d+(?:\.\d+)?)\))?(?::(?P<value>.*))?", re.S)
+_SHORT_ASSERTION = re.compile(
+    r"(?P<type>[a-z0-9-]+(?<=similar):(?:cosine|dot|euclidean)|[a-z0-9-]+)(?:\((?P<threshold>\d+(?:\.\d+)?)\))?(?::(?P<value>.*))?",
+    re.S,
+)
+_NEED_THRESHOLDS = re.compile(r"levenshtein|cost|latency|rouge-n|answer-relevance|context-.*")
+_SPECIAL = re.compile(
+    r"(__(?:expected|prefix|suffix|description|providerOutput|threshold|metric|metadata|config))(.*)", re.I
+)
 _ALIASES = {"fn": "javascript", "eval": "javascript", "grade": "llm-rubric"}
+
+
+def special_column(name: str) -> str | None:
+    """promptfoo's spelling of a column such as `__Expected`, which it would itself take for a var."""
+    found = _SPECIAL.fullmatch(name)
+    return found and found[1].lower().replace("provideroutput", "providerOutput") + found[2]
 
 
 def row_as_test(row: Placed) -> Placed:
     """The test that a row stands for."""
+    row = Placed(row.place, ((special_column(column) or column, cell) for column, cell in row.items()))
     test = Placed(row.place, [("vars", {}), ("assert", []), ("options", {}), ("metadata", {})])
     for column, cell in row.items():
         if column.startswith("__expected"):
@@ -63,6 +77,6 @@ def _assertion(cell: str, row: Placed) -> Placed:
             value = short["value"] and js.trim(short["value"])
             assertion["type"] = kind
             assertion["value"] = split_commas(value) if value and base.endswith(("-any", "-all")) else value
-            if short["threshold"] or base in ("levenshtein", "cost", "latency"):
-                assertion["threshold"] = float(short["threshold"] or 0.75)
+            usual = 0.8 if base.startswith("similar") else 0.75 if _NEED_THRESHOLDS.fullmatch(base) else None
+            assertion["threshold"] = float(short["threshold"]) if short["threshold"] else usual
     return assertion

@@ -16,6 +16,7 @@ from .code import js
 FILE = "file://"
 YAML_SUFFIXES = (".yaml", ".yml")
 DATA_SUFFIXES = (*YAML_SUFFIXES, ".json")
+_TOO_DEEP = "has lists or mappings nested hundreds deep. Flatten them."
 _TAG = "tag:yaml.org,2002:"
 
 
@@ -59,8 +60,12 @@ def is_file(node: Any) -> bool:
     return isinstance(node, str) and node.startswith(FILE)
 
 
+class UnquotedDate(str):
+    """A YAML scalar that promptfoo reads as a date."""
+
+
 class _Yaml12(yaml.CSafeLoader):
-    """YAML 1.2's core schema, with merge keys. Dates stay text."""
+    """YAML 1.2's core schema, with merge keys and timestamps."""
 
     yaml_implicit_resolvers: dict[Any, Any] = {}  # noqa: RUF012
     file_name = ""
@@ -92,11 +97,13 @@ for _name, _pattern in {
     "null": r"~|null|Null|NULL|",
     "bool": r"true|True|TRUE|false|False|FALSE",
     "merge": r"<<",
+    "timestamp": r"\d{4}-\d\d-\d\d|\d{4}-\d\d?-\d\d?([Tt]|[ \t]+)\d\d?:\d\d:\d\d(\.\d*)?([ \t]*(Z|[-+]\d\d?(:\d\d)?))?",
     "float": r"0o[0-7]+|0x[0-9a-fA-F]+|[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?"
     r"|[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)",
 }.items():
     _Yaml12.add_implicit_resolver(_TAG + _name, re.compile(rf"(?:{_pattern})\Z"), None)
 _Yaml12.add_constructor(f"{_TAG}map", _Yaml12.mapping)
+_Yaml12.add_constructor(f"{_TAG}timestamp", lambda _, node: UnquotedDate(node.value))
 _Yaml12.add_constructor(f"{_TAG}float", _Yaml12.number)
 
 
@@ -109,6 +116,8 @@ def parse_yaml(source: str, name: str) -> Any:
     except yaml.MarkedYAMLError as error:
         line = f":{error.problem_mark.line + 1}" if error.problem_mark else ""
         raise BisectError(f"{name}{line} is not valid YAML: {error.problem}.") from None
+    except RecursionError:
+        raise BisectError(f"{name} {_TOO_DEEP}") from None
     except (yaml.YAMLError, AttributeError, ValueError) as error:
         raise BisectError(f"{name} is not valid YAML: {error}.") from None
 
@@ -117,6 +126,8 @@ def parse_json(source: str, name: str) -> Any:
     """The JSON document in `source`; `name` goes into messages."""
     try:
         return json.loads(source.removeprefix(BOM))
+    except RecursionError:
+        raise BisectError(f"{name} {_TOO_DEEP}") from None
     except ValueError as error:
         raise BisectError(f"{name} is not valid JSON: {error}.") from None
 

@@ -1,6 +1,7 @@
 """Everything that one run needs: each test under each chosen prompt and provider."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -50,7 +51,13 @@ class Matrix:
 
 
 def load_matrix(
-    path: Path, prompt: str | None, provider: str | None, may_skip: bool, base_url: str | None, model: Model | None
+    path: Path,
+    prompt: str | None,
+    provider: str | None,
+    may_skip: bool,
+    base_url: str | None,
+    embedding: str | None,
+    model: Model | None,
 ) -> Matrix:
     """Read a config, warn of its mistakes, and refuse at once whatever we cannot run."""
     config, problems = Config.load(path), Problems()
@@ -58,9 +65,12 @@ def load_matrix(
     prompts = _chosen(load_prompts(config, problems), prompt, "prompt")
     providers = [each.at(base_url) for each in _chosen(load_providers(config), provider, "provider")]
     endpoints = _endpoints(config, providers, model, problems)
-    graders = Graders(config, endpoints[0].model)
+    graders = Graders(config, endpoints[0].model, embedding)
     check_prompts(prompts, endpoints, config, problems)
-    tests, skipped = check_tests(load_tests(config, problems), endpoints, graders, may_skip, problems)
+    used = re.findall(r"\{\{-?\s*(\w+)", "".join(each.source for each in prompts))
+    tests, skipped = check_tests(
+        load_tests(replace(config, prompt_vars=frozenset(used)), problems), endpoints, graders, may_skip, problems
+    )
     problems.report()
     cells = {}
     for (name, test), endpoint, entry in product(tests.items(), endpoints, prompts):
@@ -88,7 +98,9 @@ def _endpoints(config: Config, providers: list[Provider], model: Model | None, p
     if model:
         if len(providers) > 1:
             problems.warn(config.path.name, f"{model} replaces all providers and takes the first one's settings.")
-        return [Endpoint(providers[0] if providers else Provider("", str(model), config.path.name), model)]
+        return [
+            Endpoint(providers[0] if providers else Provider("", str(model), config.path.name, env=config.env), model)
+        ]
     if not providers:
         raise BisectError(f"{config.path} has no providers. Add one, or name a model with --model.")
     # The stand-in lets the other checks go on, so that every refusal is reported together.

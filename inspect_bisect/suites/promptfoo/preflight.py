@@ -3,22 +3,22 @@
 import re
 from typing import Any
 
-from inspect_ai.model import model_roles
+from inspect_ai.model import ModelUsage, model_roles
 
 from ...errors import BisectError
 from .assertions.given import Attempt
 from .assertions.graded import grading_template
 from .assertions.judge import prepare
-from .assertions.table import GRADED, PLAIN, base_type
+from .assertions.table import GRADED, PLAIN, SIMILAR, WITH_RUBRIC, base_type
 from .code import js
 from .code.scripts import Script, is_script
 from .config import Config, mapping
 from .documents import FILE, Placed, as_list, is_file, map_strings, matching, place_of
-from .models import settings as translate
-from .models.chat import chat_messages
 from .models.endpoints import Endpoint
 from .models.graders import ROLE, Graders
+from .models.messages import chat_messages
 from .models.providers import ECHO
+from .models.translation import COMMON
 from .problems import Problems, Unsupported
 from .prompts.loading import PromptEntry
 from .prompts.rendering import is_template_var, reading
@@ -47,11 +47,12 @@ def check_prompts(prompts: list[PromptEntry], endpoints: list[Endpoint], config:
     """Note what is wrong with the templates, and with the settings of prompts and providers."""
     for endpoint in endpoints:
         with problems.at(endpoint.provider.place):
-            _check_settings(endpoint.settings, endpoint, endpoint.provider.place, problems)
+            _check_settings({}, endpoint, endpoint.provider.place, problems)
         _require_files(endpoint.provider.transform, endpoint.provider.place, config, problems)
     for prompt in prompts:
-        with problems.at(prompt.place):
-            _check_settings(inline_files(prompt.settings, config.folder), endpoints[0], prompt.place, problems)
+        for endpoint in endpoints if prompt.settings and not prompt.script else []:
+            with problems.at(prompt.place):
+                _check_settings(inline_files(prompt.settings, config.folder), endpoint, prompt.place, problems)
         if prompt.script:
             continue
         template = prompt.template(config.folder)
@@ -66,12 +67,16 @@ def check_prompts(prompts: list[PromptEntry], endpoints: list[Endpoint], config:
                 chat_messages(js.parse(template))
 
 
-def _check_settings(settings: dict[str, Any], endpoint: Endpoint, place: str, problems: Problems) -> None:
-    translate.generate_config(settings, str(endpoint.model))
-    translate.tools(settings)
-    translate.tool_choice(settings)
-    if unsent := translate.unsent_keywords(settings):
-        problems.warn(place, f"Inspect does not send these schema keywords to the model: {', '.join(sorted(unsent))}.")
+def _check_settings(overrides: dict[str, Any], endpoint: Endpoint, place: str, problems: Problems) -> None:
+    request = endpoint.translate(endpoint.settings | overrides)
+    # An effort that names a var has no value yet.
+    if "{{" in str(request.config.get("reasoning_effort")):
+        request.config["reasoning_effort"] = None
+    request.generate_config()
+    if ignored := ", ".join(sorted(request.left.keys() & COMMON)):
+        problems.warn(place, f"promptfoo does not send these settings to {endpoint.model}, so nor do we: {ignored}.")
+    if unsent := ", ".join(sorted(request.unsent)):
+        problems.warn(place, f"Inspect does not send these schema keywords to the model: {unsent}.")
 
 
 def check_tests(
@@ -79,7 +84,8 @@ def check_tests(
 ) -> tuple[dict[str, Placed], int]:
     """Note what is wrong with the tests. Returns those to run, and how many assertions were skipped."""
     config, kept, skipped = graders.config, {}, list[Placed]()
-    response = {"output": "{}", "finishReason": None, "cost": 0 if all(each.has_prices for each in endpoints) else None}
+    has_prices = all(each.cost(ModelUsage()) is not None for each in endpoints)
+    response = {"output": "{}", "finishReason": None, "cost": 0 if has_prices else None}
     for name, test in tests.items():
         _check_test(test, endpoints[0], config, problems)
         blank = Attempt(response, "", test["vars"], test, config, graders)
@@ -95,15 +101,15 @@ def check_tests(
 
 def _check_test(test: Placed, endpoint: Endpoint, config: Config, problems: Problems) -> None:
     options = test["options"]
-    for key in ("provider", "assertScoringFunction"):
-        if test.get(key):
-            problems.refuse(test.place, f"A test's `{key}` is not supported.")
+    if test.get("provider"):
+        problems.refuse(test.place, "A test's own `provider` is not supported.")
+    _require_files(test.get("assertScoringFunction"), test.place, config, problems)
     if options.get("storeOutputAs"):
         problems.refuse(test.place, "`storeOutputAs` is not supported, as tests run independently.")
     _require_files(options.get("transform") or options.get("postprocess"), test.place, config, problems)
     with problems.at(test.place):
-        overrides = {name: value for name, value in options.items() if name in translate.REQUEST_SETTINGS}
-        _check_settings(inline_files(overrides, config.folder), endpoint, test.place, problems)
+        if overrides := endpoint.overrides(options):
+            _check_settings(inline_files(overrides, config.folder), endpoint, test.place, problems)
         map_strings([options["prefix"], options["suffix"]], config.templates.check)
     for value in test["vars"].values():
         if not _require_files(value, test.place, config, problems):
@@ -151,7 +157,11 @@ def _try_assertion(assertion: Placed, blank: Attempt, problems: Problems) -> Non
     kind = base_type(assertion["type"])
     if kind == "cost" and blank.response["cost"] is None:
         raise Unsupported("The assertion type cost needs prices. Give the provider an inputCost and an outputCost.")
+    if kind in SIMILAR or kind == "answer-relevance":
+        blank.graders.embedder(assertion, blank.test)
     if kind in GRADED:
+        if kind not in WITH_RUBRIC and grading_template(assertion, blank.test, blank.config):
+            raise Unsupported(f"A rubricPrompt for {kind} is not supported.")
         grader = blank.graders.find(assertion, blank.test)
         grader.generate_config()
         map_strings(grading_template(assertion, blank.test, blank.config), blank.config.templates.check)

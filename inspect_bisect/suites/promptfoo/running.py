@@ -6,13 +6,14 @@ from dataclasses import replace
 from typing import Any
 
 from anyio import to_thread
-from inspect_ai.model import ChatMessageUser, GenerateConfig, ModelOutput, ModelUsage, get_model
+from inspect_ai.model import ChatMessageUser, ModelOutput, ModelUsage, get_model
 from inspect_ai.scorer import Score
 from inspect_ai.solver import TaskState
 
 from ...errors import BisectError
 from .assertions.given import Attempt
 from .assertions.judge import judge
+from .assertions.scripted import own_scoring
 from .assertions.table import all_assertions, base_type
 from .code import js
 from .code.scripts import transform
@@ -20,9 +21,10 @@ from .config import Config
 from .documents import as_list, is_file
 from .labels import distinct
 from .matrix import Cell, Matrix
-from .models import settings as translate
-from .models.chat import to_messages, to_output
-from .models.endpoints import Endpoint
+from .models.endpoints import PER_SAMPLE, Endpoint
+from .models.messages import to_messages
+from .models.outputs import SHAPING, to_output
+from .models.tools import tool_schemas
 from .prompts.rendering import render_prompt
 
 _VARS_KEY, _SETTINGS_KEY = "promptfoo:vars", "promptfoo:settings"
@@ -41,18 +43,17 @@ async def respond(state: TaskState, matrix: Matrix) -> TaskState:
     text, variables, returned = await to_thread.run_sync(
         render_prompt, cell.prompt, test, _provider(cell), matrix.config
     )
-    settings = endpoint.sample_settings(cell.prompt.settings | returned | test["options"], variables, matrix.config)
+    options = endpoint.overrides(test["options"])
+    settings = endpoint.sample_settings(cell.prompt.settings | returned | options, variables, matrix.config)
     state.metadata["rendered_prompt"] = text
     state.store.set(_VARS_KEY, variables)
-    state.store.set(_SETTINGS_KEY, {name: settings[name] for name in translate.PER_SAMPLE if name in settings})
+    state.store.set(_SETTINGS_KEY, {name: settings[name] for name in (*PER_SAMPLE, *SHAPING) if name in settings})
     if test.get("providerOutput"):
         state.messages = [ChatMessageUser(content=text)]
         state.output = ModelOutput.from_content(str(endpoint.model), js.text_or_json(test["providerOutput"]))
     else:
-        state.messages = to_messages(text, endpoint.model)
-        # The first provider's settings are the task's, where flags such as --temperature can override them.
-        base = GenerateConfig() if cell.endpoint is matrix.endpoints[0] else endpoint.generate_config()
-        state.output = await endpoint.generate(list(state.messages), settings, base)
+        state.messages = await to_messages(text, endpoint, variables)
+        state.output = await endpoint.generate(list(state.messages), settings, cell.endpoint is matrix.endpoints[0])
     state.messages.append(state.output.message)
     return state
 
@@ -70,8 +71,10 @@ async def grade(state: TaskState, matrix: Matrix, metrics: list[str]) -> Score:
         totals[metric] += part.value * weight
         weights[metric] += weight
         listed.append({"name": name, "pass": part.passed, "reason": part.reason})
-    value = {"pass": int(whole.passed), "score": whole.value}
-    value |= {metric: totals[metric] / weights[metric] if weights[metric] else math.nan for metric in metrics}
+    means = {metric: totals[metric] / weights[metric] for metric in metrics if weights[metric]}
+    if attempt.test.get("assertScoringFunction"):
+        whole = await to_thread.run_sync(own_scoring, attempt, means, whole)
+    value = {"pass": int(whole.passed), "score": whole.value} | dict.fromkeys(metrics, math.nan) | means
     lines = [f"{'PASS' if each['pass'] else 'FAIL'} {each['name']} - {each['reason']}" for each in listed]
     named_scores = {name: score for _, part, _ in parts for name, score in part.named_scores.items()}
     return Score(
@@ -114,18 +117,22 @@ def _attempt(state: TaskState, matrix: Matrix) -> Attempt:
         raise BisectError("The sample ended before the model answered.")
     test, provider, reply = cell.test, cell.endpoint.provider, state.output
     variables, settings = state.store.get(_VARS_KEY), state.store.get(_SETTINGS_KEY)
-    wants_json = (settings.get("response_format") or {}).get("type") == "json_schema"
-    output = test.get("providerOutput") or to_output(reply, provider.model_name or "", wants_json)
+    dialect = provider.service.dialect if provider.service else "chat"
+    output = test.get("providerOutput") or to_output(reply, dialect, settings, matrix.config.folder)
     prompt = state.metadata["rendered_prompt"]
     context = {"vars": variables, "prompt": {"raw": prompt, "label": cell.prompt.label}}
-    for code in (provider.transform, test["options"].get("transform") or test["options"].get("postprocess")):
-        output = transform(code, matrix.config.folder, output=output, context=context) if code else output
+    if provider.transform:
+        output = transform(provider.transform, matrix.config.folder, output=output, context=context)
+    from_provider = output
+    if code := test["options"].get("transform") or test["options"].get("postprocess"):
+        output = transform(code, matrix.config.folder, output=output, context=context)
     usage = reply.usage or ModelUsage()
     response = {
         "output": output,
+        "providerTransformedOutput": from_provider,
         "cost": 0 if test.get("providerOutput") else _endpoint(cell, matrix).cost(reply.usage),
         "finishReason": _FINISH_REASONS.get(reply.stop_reason, reply.stop_reason),
         "tokenUsage": {"prompt": usage.input_tokens, "completion": usage.output_tokens, "total": usage.total_tokens},
     }
-    tools, latency_ms = translate.tool_schemas(settings), (reply.time or 0) * 1000
+    tools, latency_ms = tool_schemas(settings), (reply.time or 0) * 1000
     return Attempt(response, prompt, variables, test, matrix.config, matrix.graders, _provider(cell), tools, latency_ms)

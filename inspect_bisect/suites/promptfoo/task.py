@@ -19,8 +19,8 @@ from .code.scripts import split_reference
 from .config import Config
 from .documents import is_file, map_strings
 from .matrix import Cell, Matrix, load_matrix
+from .models.endpoints import PER_SAMPLE
 from .models.providers import load_providers
-from .models.settings import PER_SAMPLE
 from .problems import Problems
 from .prompts.loading import load_prompts
 from .running import grade, metric_name, respond
@@ -32,6 +32,7 @@ def promptfoo_task(
     provider: str | None = None,
     skip_unsupported: bool = False,
     base_url: str | None = None,
+    embedding: str | None = None,
 ) -> Task:
     """An Inspect task that runs a promptfoo config and gives promptfoo's verdicts.
 
@@ -40,7 +41,7 @@ def promptfoo_task(
     The arguments are those of the `inspect_bisect/promptfoo` task.
     """
     override = _eval_model()
-    matrix = load_matrix(config, prompt, provider, skip_unsupported, base_url, override)
+    matrix = load_matrix(config, prompt, provider, skip_unsupported, base_url, embedding, override)
     samples = [_sample(sample_id, cell) for sample_id, cell in matrix.cells.items()]
     note = f"Unsupported assertions skipped, and so not tested: {matrix.skipped}."
     return Task(
@@ -121,7 +122,7 @@ def _fingerprint(matrix: Matrix) -> str:
     """A digest of all that decides a score apart from the prompt, with the files named there, so a change shows."""
     digest, folder = hashlib.sha256(), matrix.config.folder
     parts: list[Any] = [cell.test for cell in matrix.cells.values()]
-    parts += [[each.provider.transform, *map(each.settings.get, PER_SAMPLE)] for each in matrix.endpoints]
+    parts += [[each.provider.transform, *map(each.settings.get, PER_SAMPLE[:3])] for each in matrix.endpoints]
     parts += [prompt.settings for prompt in matrix.prompts]
     strings: set[str] = set()
     map_strings(parts, strings.add)

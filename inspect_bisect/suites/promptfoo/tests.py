@@ -14,8 +14,20 @@ from ..tables import read_rows
 from .code import js
 from .code.scripts import Script, is_script, transform
 from .config import Config, mapping
-from .csv_tests import row_as_test
-from .documents import DATA_SUFFIXES, FILE, Placed, as_list, is_file, matching, parse_json, place_of, read_data
+from .csv_tests import row_as_test, special_column
+from .documents import (
+    DATA_SUFFIXES,
+    FILE,
+    Placed,
+    UnquotedDate,
+    as_list,
+    is_file,
+    map_strings,
+    matching,
+    parse_json,
+    place_of,
+    read_data,
+)
 from .problems import Problems
 from .references import inline_files, resolve_refs
 
@@ -34,7 +46,7 @@ def load_tests(config: Config, problems: Problems) -> dict[str, Placed]:
     seen: Counter[str] = Counter()
     expanded = {}
     for written in tests:
-        test = _with_defaults(written, default)
+        test = _without_dates(_with_defaults(written, default), problems)
         repeat = test["options"].get("repeat") or usual_repeat or 1
         if not isinstance(repeat, int) or repeat < 1:
             raise BisectError(f"{test.place}: `repeat` must be a whole number above 0.")
@@ -45,6 +57,18 @@ def load_tests(config: Config, problems: Problems) -> dict[str, Placed]:
             for run in range(1, repeat + 1):
                 expanded[name + f"-r{run}" * (run > 1)] = test.having({"vars": variables})
     return expanded
+
+
+def _without_dates(test: Placed, problems: Problems) -> Placed:
+    """promptfoo loses an unquoted date when it copies a test, so the user's own runs never sent one."""
+
+    def lose(value: str) -> Any:
+        if not isinstance(value, UnquotedDate):
+            return value
+        problems.warn(test.place, "An unquoted date prints as [object Object], as it does in promptfoo. Quote it.")
+        return {}
+
+    return test.having({key: map_strings(test[key], lose) for key in ("vars", "assert")})
 
 
 def _name(description: Any, variables: dict[str, Any]) -> str:
@@ -77,11 +101,15 @@ def _read_tests(entries: Any, config: Config, problems: Problems) -> list[Placed
 
 def _file_tests(name: str, config: Config) -> Any:
     path = config.folder / name
-    if path.suffix.lower() == ".csv":
-        rows = read_rows(read_text(path), name, config.env.get("PROMPTFOO_CSV_DELIMITER") or ",")
+    if path.suffix.lower() in (".csv", ".tsv"):
+
+        def is_column(cell: str) -> bool:
+            return cell in config.prompt_vars or bool(special_column(cell))
+
+        rows = read_rows(read_text(path), name, is_column, config.env.get("PROMPTFOO_CSV_DELIMITER", ""))
         return [row_as_test(Placed(f"{name}:{line}", row.items())) for line, row in rows.items()]
     if path.suffix == ".jsonl":
-        lines = enumerate(read_text(path).split("\n"), 1)
+        lines = enumerate(re.split(r"\r\n|\r|\n", read_text(path)), 1)
         tests = [parse_json(line, f"{name}:{number}") for number, line in lines if js.trim(line)]
     elif path.suffix in DATA_SUFFIXES:
         tests = resolve_refs(read_data(path), config.folder / path.name)

@@ -49,6 +49,17 @@ class Given:
             raise self.misuse("needs text as its value. If the value names a var, check its spelling")
         return self.value
 
+    def text_values(self) -> list[str]:
+        """The value, which must be text or a list of texts."""
+        is_list = isinstance(self.value, list) and self.value and all(isinstance(each, str) for each in self.value)
+        return self.value if is_list else [self.text_value()]
+
+    def at_least(self, score: float, usual_threshold: float) -> "Grade":
+        threshold = usual_threshold if self.threshold is None else self.threshold
+        reason = f"The score is {score:.3g}; the threshold is {threshold}."
+        # Equal texts must reach a threshold of 1, whatever the rounding.
+        return Grade(score >= threshold - 1e-12, reason, float(score))
+
     def misuse(self, complaint: str) -> BisectError:
         """The error for an assertion that is wrongly written."""
         return BisectError(f"The assertion {self.assertion['type']} {complaint}.")

@@ -11,7 +11,7 @@ from ..code.scripts import Script, is_script, transform
 from ..documents import DATA_SUFFIXES, FILE, is_file, read_data
 from ..problems import Unsupported
 from .given import Attempt, Given, Grade, undecided
-from .table import CODE, GRADED, PLAIN, base_type
+from .table import CALLING, CODE, FRACTIONAL, PLAIN, base_type
 
 
 async def judge(group: dict[str, Any], attempt: Attempt) -> Grade:
@@ -34,11 +34,11 @@ async def _check(assertion: dict[str, Any], attempt: Attempt) -> Grade:
     kind = base_type(assertion["type"])
     try:
         given = await to_thread.run_sync(prepare, assertion, attempt)
-        grade = await GRADED[kind](given) if kind in GRADED else await to_thread.run_sync((PLAIN | CODE)[kind], given)
+        grade = await CALLING[kind](given) if kind in CALLING else await to_thread.run_sync((PLAIN | CODE)[kind], given)
     except js.Thrown as error:
         grade = undecided(str(error))
     if kind != assertion["type"] and not grade.undecided:
-        score = min(1, max(0, 1 - grade.value)) if kind in GRADED else grade.score
+        score = min(1, max(0, 1 - grade.value)) if kind in FRACTIONAL else grade.score
         grade = replace(grade, passed=not grade.passed, score=score)
     if assertion.get("weight") == 0:
         return replace(

@@ -4,9 +4,9 @@ import re
 from typing import Any
 
 from ..code import js
-from ..code.scripts import call_code
+from ..code.scripts import Script, call_code
 from ..documents import is_file
-from .given import Given, Grade, undecided
+from .given import Attempt, Given, Grade, undecided
 
 # Up to the last semicolon that is outside any string.
 _DECLARATIONS = re.compile(r"""(?:const|let|var)\s(?:(["'`])(?:\\.|(?!\1)[^\\])*\1|[^"'`])*;""")
@@ -36,6 +36,20 @@ def python(given: Given) -> Grade:
         if given.threshold is not None and js.is_number(score) and score < given.threshold:
             result["pass"] = False
     return _grade(result, given.threshold)
+
+
+def own_scoring(attempt: Attempt, named_scores: dict[str, float], usual: Grade) -> Grade:
+    """A test's grade by its `assertScoringFunction`, in place of the weighted mean."""
+    parts = [
+        {"pass": part.passed, "score": part.value, "reason": part.reason, "assertion": assertion}
+        for assertion, part, _ in usual.descendants()
+    ]
+    context = {"threshold": attempt.test.get("threshold"), "componentResults": parts}
+    script = Script.find(attempt.test["assertScoringFunction"], attempt.config.folder)
+    try:
+        return _grade(script.call("func", named_scores, context), None)
+    except js.Thrown as error:
+        return undecided(str(error))
 
 
 def _coerced(result: str) -> Any:

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from ....errors import BisectError
 from ..code import js
 from ..documents import parse_yaml
+from ..models.tools import lower_types
 from .given import Given, Grade
 from .schemas import Schema
 
@@ -44,11 +46,19 @@ def valid_tool_calls(given: Given) -> Grade:
             case {"function": {"name": str(name), "arguments": str(arguments)}} if name in given.attempt.tools:
                 if (data := js.parse(arguments)) is js.UNDEFINED:
                     return Grade(False, f"The arguments for {name} are not JSON.")
-                if fault := Schema(given.attempt.tools[name]).fault(data):
+                if fault := Schema(lower_types(given.attempt.tools[name])).fault(data):
                     return Grade(False, f"The arguments for {name} are wrong: {fault}.")
             case _:
                 return Grade(False, f"{js.stringify(call)} is not a call to one of the provider's tools.")
     return Grade(True, "Every tool call fits its tool.")
+
+
+def valid_function_call(given: Given) -> Grade:
+    call = given.output.get("function_call", given.output) if isinstance(given.output, dict) else given.output
+    match call:
+        case [*_, {"functionCall": {"name": name, "args": arguments}}]:
+            call = {"name": name, "arguments": js.stringify(arguments)}
+    return valid_tool_calls(replace(given, output=[{"function": call}]))
 
 
 def _schema(given: Given) -> Schema | None:

@@ -114,6 +114,12 @@ def is_number(value: Any) -> TypeGuard[float]:
     return isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value)
 
 
+def number(value: Any) -> float | None:
+    """`Number(value)`, or None if that is not finite."""
+    converted = evaluate("Number($[0])", value)
+    return converted if is_number(converted) else None
+
+
 def trim(value: str) -> str:
     """`value.trim()`."""
     return value.strip(SPACE)

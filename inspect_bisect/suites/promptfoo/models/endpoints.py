@@ -1,5 +1,7 @@
 """A provider that is ready to be called, and the call."""
 
+import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,8 +11,31 @@ from ..config import Config
 from ..documents import map_strings
 from ..references import inline_files
 from ..secrets import hiding
-from . import settings as translate
+from .bodies import sending
+from .dialects import translate
 from .providers import ECHO, Provider
+from .services import Service
+from .translation import COMMON, Translation
+
+# These describe tools and the reply's form. They may name a test's vars, so they are worked out for each sample.
+PER_SAMPLE = (
+    "tools",
+    "tool_choice",
+    "response_format",
+    "functions",
+    "function_call",
+    "output_format",
+    "responseSchema",
+)
+_MAY_NAME_VARS = ("systemInstruction", "reasoning", "reasoning_effort")
+# A test's other `options` are settings of the provider.
+_TEST_OPTIONS = """
+    prefix suffix transform postprocess transformVars storeOutputAs provider rubricPrompt factuality repeat runSerially
+    disableVarExpansion disableConversationVar disableDefaultAsserts bustCache
+"""
+_HAS_CHAT_DEFAULTS = re.compile(
+    r"(openai|openai-api|anthropic|mistral|groq|openrouter|together|deepseek|grok|perplexity|fireworks)/|bedrock/.*claude"
+)
 
 
 @dataclass(frozen=True)
@@ -22,43 +47,74 @@ class Endpoint:
 
     @property
     def settings(self) -> dict[str, Any]:
-        """The provider's settings over promptfoo's defaults. Those of `echo` or an unknown provider mean nothing."""
-        written_model = self.provider.model_name
-        written = self.provider.settings if written_model not in (None, ECHO) else {}
-        return translate.default_settings(written, written_model, str(self.model)) | written
+        """The provider's settings. Those of `echo` or of a provider that we lack mean nothing to a model."""
+        return self.provider.settings if self.provider.service else {}
+
+    def translate(self, settings: dict[str, Any]) -> Translation:
+        if service := self.provider.service:
+            return translate(settings, service, self.model, self.provider.env)
+        usual = {"omitDefaults": not _HAS_CHAT_DEFAULTS.match(str(self.model))}
+        return translate(usual | settings, Service("chat", ""), self.model, self.provider.env)
 
     def generate_config(self) -> GenerateConfig:
         """The settings that are the same for every sample."""
-        fixed = {name: value for name, value in self.settings.items() if name not in translate.PER_SAMPLE}
-        return translate.generate_config(fixed, str(self.model))
+        varying = [
+            *PER_SAMPLE,
+            *(name for name in _MAY_NAME_VARS if re.search(r"\{[{%]", str(self.settings.get(name)))),
+        ]
+        return self.translate(
+            {name: value for name, value in self.settings.items() if name not in varying}
+        ).generate_config()
+
+    def overrides(self, options: dict[str, Any]) -> dict[str, Any]:
+        """The provider settings among a test's `options`."""
+        names = options.keys() - _TEST_OPTIONS.split() if self.provider.service else COMMON | {*PER_SAMPLE}
+        return {name: value for name, value in options.items() if name in names}
 
     def sample_settings(self, overrides: dict[str, Any], variables: dict[str, Any], config: Config) -> dict[str, Any]:
-        """The tools and response format with a test's vars filled in, and what a prompt or a test overrides."""
-        overrides = {name: value for name, value in overrides.items() if name in translate.REQUEST_SETTINGS}
-        own = {name: value for name, value in self.settings.items() if name in translate.PER_SAMPLE}
-        merged = own | inline_files(overrides, config.folder)
-        return dict(map_strings(merged, lambda value: config.templates.render(value, variables), leave=("headers",)))
+        """The provider's settings under those of a prompt or a test, with the test's vars filled in."""
+        settings = self.settings | inline_files(overrides, config.folder)
+        for name in settings.keys() & {*PER_SAMPLE, *_MAY_NAME_VARS}:
+            settings[name] = map_strings(settings[name], lambda value: config.templates.render(value, variables))
+        return dict(settings)
 
     async def generate(
-        self, messages: list[ChatMessage], settings: dict[str, Any], base: GenerateConfig
+        self, messages: list[ChatMessage], settings: dict[str, Any], is_tasks: bool = False
     ) -> ModelOutput:
-        """Call the model with one sample's settings laid over `base`."""
-        config = base.merge(translate.generate_config(settings, str(self.model)))
-        tools, tool_choice = translate.tools(settings), translate.tool_choice(settings)
-        with hiding(self.model.api.api_key):
-            return await self.model.generate(messages, tools, tool_choice, config)
+        """Call the model with one sample's settings.
 
-    @property
-    def has_prices(self) -> bool:
-        return bool(self._prices() or ((info := get_model_info(self.model)) and info.cost))
+        Args:
+            is_tasks: The provider's own settings are the task's, where a flag such as `--temperature` may have
+                replaced them. Only what differs for this sample is then laid over them.
+        """
+        request = self.translate(settings)
+        config = request.generate_config()
+        if is_tasks:
+            usual = dict(self.generate_config())
+            config = GenerateConfig(**{name: value for name, value in config if value != usual[name]})
+        if request.api == "responses":
+            config.reasoning_summary = "none"  # Inspect would spend a call to see if summaries are allowed.
+        with hiding(self.model.api.api_key), sending(request.exact | request.body, self.model):
+            return await self.model.generate(messages, request.tools, request.tool_choice, config)
 
     def cost(self, usage: ModelUsage | None) -> float | None:
-        """What a reply cost in dollars, by the config's prices or else Inspect's."""
-        if usage and (prices := self._prices()):
-            return prices[0] * (usage.total_tokens - usage.output_tokens) + prices[1] * usage.output_tokens
-        return usage.total_cost if usage else None
-
-    def _prices(self) -> list[float]:
+        """What a reply cost in dollars: by the config's prices, else Inspect's, else those of genai-prices."""
+        if usage is None:
+            return None
         written = {"cost": 0} if str(self.model) == ECHO else self.provider.settings
-        prices = [written.get(name, written.get("cost")) for name in ("inputCost", "outputCost")]
-        return [] if None in prices else [float(str(price)) for price in prices]
+        sent, prices = (
+            usage.total_tokens - usage.output_tokens,
+            [written.get(name, written.get("cost")) for name in ("inputCost", "outputCost")],
+        )
+        if None not in prices:
+            return float(str(prices[0])) * sent + float(str(prices[1])) * usage.output_tokens
+        if (info := get_model_info(self.model)) and info.cost:
+            return usage.total_cost or 0
+        from genai_prices import Usage, calc_price  # It loads every price, so only when one is needed.
+
+        used = Usage(
+            input_tokens=sent, cache_read_tokens=usage.input_tokens_cache_read, output_tokens=usage.output_tokens
+        )
+        with suppress(LookupError):
+            return float(calc_price(used, str(self.model).rpartition("/")[2]).total_price)
+        return None

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import urlsplit
 
 from inspect_ai.model import Model, get_model
@@ -14,44 +14,16 @@ from ..documents import DATA_SUFFIXES, as_list, is_file, place_of
 from ..labels import distinct
 from ..problems import Unsupported
 from ..references import inline_files
+from .services import Service, find_service
 
 ECHO = "promptfoo-echo/echo"
 
-
-class Service(NamedTuple):
-    """Inspect's prefix for a model name, the variable that holds the key, and arguments for the model."""
-
-    prefix: str
-    key_variable: str = ""
-    arguments: tuple[tuple[str, Any], ...] = ()
-
-
-_CHAT, _RESPONSES = (("responses_api", False),), (("responses_api", True),)
-# By the start of a promptfoo id. The first match wins.
-_SERVICES = {
-    "openai:responses": Service("openai", "OPENAI_API_KEY", _RESPONSES),
-    "openai(:chat)?": Service("openai", "OPENAI_API_KEY", _CHAT),
-    "azure(openai)?:responses": Service("openai/azure", "AZURE_API_KEY", _RESPONSES),
-    "azure(openai)?:chat": Service("openai/azure", "AZURE_API_KEY", _CHAT),
-    "anthropic(:messages)?": Service("anthropic", "ANTHROPIC_API_KEY"),
-    "google": Service("google", "GOOGLE_API_KEY"),
-    "vertex(:chat)?(?=:claude)": Service("anthropic/vertex"),
-    "vertex(:chat)?": Service("google/vertex"),
-    "bedrock(:converse)?": Service("bedrock"),
-    "mistral(:chat)?": Service("mistral", "MISTRAL_API_KEY"),
-    "groq": Service("groq", "GROQ_API_KEY"),
-    "ollama(:chat)?": Service("ollama", "OLLAMA_API_KEY"),
-    "openrouter": Service("openrouter", "OPENROUTER_API_KEY"),
-    "togetherai(:chat)?": Service("together", "TOGETHER_API_KEY"),
-    "deepseek": Service("deepseek", "DEEPSEEK_API_KEY"),
-    "xai": Service("grok", "XAI_API_KEY"),
-    "perplexity": Service("perplexity", "PERPLEXITY_API_KEY"),
-    "fireworks": Service("fireworks", "FIREWORKS_API_KEY"),
-}
-_NOT_CHAT = re.compile(
-    r"(completion|embeddings?|image|video|assistant|realtime|moderation|transcription|agents?|live|kb|responses"
-    r"|codex[\w-]*|chatkit|claude-agent-sdk|claude-code)(:|$)"
-)
+# Inspect's own providers for these services take no further request fields, and read an address in their own way.
+# With any setting but the plain ones below, the service's OpenAI-compatible API is called, as promptfoo does.
+_LIMITED_PROVIDERS = ("mistral", "groq", "grok", "perplexity")
+_PLAIN_SETTINGS = frozenset(["apiKey", "apiKeyEnvar", "temperature", "max_tokens", "top_p"])
+# promptfoo reads these from the config's `env`, and not from a provider's own.
+_SAMPLING = re.compile(r"OPENAI_(TEMPERATURE|TOP_P|MAX_\w*TOKENS|\w+_PENALTY)")
 
 
 @dataclass(frozen=True)
@@ -72,69 +44,81 @@ class Provider:
         return (self.id,)
 
     @property
+    def service(self) -> Service | None:
+        return find_service(self.id)[0]
+
+    @property
     def model_name(self) -> str | None:
         """Inspect's name for the model, or None if this kind of provider is not supported."""
-        if self.id == "echo":
-            return ECHO
-        service, name = self._service()
-        return f"{service.prefix}/{name}" if service else None
+        service, name = find_service(self.id)
+        if not service:
+            return ECHO if self.id == "echo" else None
+        is_plain = self.settings.keys() <= _PLAIN_SETTINGS and not self._written_url(service)
+        is_limited = service.prefix in _LIMITED_PROVIDERS
+        return f"openai-api/{service.prefix}/{name}" if is_limited and not is_plain else f"{service.prefix}/{name}"
 
     def at(self, base_url: str | None) -> "Provider":
         """The same provider at another address, if one is given."""
         return replace(self, settings=self.settings | {"apiHost": None, "apiBaseUrl": base_url}) if base_url else self
 
-    def _service(self) -> tuple[Service | None, str]:
-        for start, service in _SERVICES.items():
-            if match := re.fullmatch(f"{start}:(?P<name>.+)", self.id):
-                return None if _NOT_CHAT.match(match["name"]) else service, match["name"]
-        return None, ""
-
     def connect(self, config: Config) -> Model:
         """The model, with its address and key but none of its sampling settings."""
         if not self.model_name:
             raise Unsupported(f"The provider {_shown(self.id)} is not supported. Name a model with --model instead.")
-        service, _ = self._service()
-        if not service:
+        if not (service := self.service):
             return get_model(self.model_name)
-        env = config.env | config.fill_secrets(self.env)
-        arguments = dict(service.arguments)
-        if region := self.settings.get("region"):
+        arguments: dict[str, Any] = {}
+        if service.prefix in ("openai", "openai/azure"):
+            arguments["responses_api"] = service.dialect == "responses"
+        if (region := self.settings.get("region")) and not service.key_variable:
             arguments[{"bedrock": "region_name", "google/vertex": "location"}.get(service.prefix, "region")] = region
         if project := self.settings.get("projectId"):
             arguments["project" if service.prefix == "google/vertex" else "project_id"] = project
         for ours, theirs in (("api_version", "apiVersion"), ("organization", "organization")):
             if theirs in self.settings and service.prefix.startswith("openai"):
                 arguments[ours] = self.settings[theirs]
-        key, base_url = self._key(service, env, config), self._base_url(service, env)
+        key, base_url = self._key(service, config), self._base_url(service)
         try:
             return get_model(self.model_name, base_url=base_url, api_key=key, **arguments)
         except Exception as error:  # Inspect's error for a missing key or package is private.
             reason = re.sub(r"\[/?(bold|blue)\]|ERROR\S* ", "", " ".join(str(error).split()))
             raise Unsupported(f"The provider {self.id} cannot start. {reason}") from None
 
-    def _key(self, service: Service, env: dict[str, str], config: Config) -> str | None:
-        headers = {name.lower(): value for name, value in mapping(self.settings, "headers", self.place).items()}
+    def _key(self, service: Service, config: Config) -> str | None:
+        env, headers = (
+            self.env,
+            {name.lower(): value for name, value in mapping(self.settings, "headers", self.place).items()},
+        )
         written = self.settings.get("apiKey") or js.text(headers.get("authorization", "")).removeprefix("Bearer ")
         key = js.text(config.fill_secrets(written))
         if unset := re.search(r"\{\{\s*env\.(\w+)", key):
             raise Unsupported(f"The key of {self.id} comes from {unset[1]}, which is not set.")
         variable = self.settings.get("apiKeyEnvar")
-        keyless = "none" if self.settings.get("apiKeyRequired") is False else None
+        is_optional = self.settings.get("apiKeyRequired") is False or service.prefix == "openai-api/litellm"
+        keyless = "none" if is_optional else None
         if variable and not (key or env.get(variable) or keyless):
             raise Unsupported(f"The key of {self.id} comes from {variable}, which is not set.")
-        return key or env.get(variable or service.key_variable) or keyless
+        gemini_key = env.get("GEMINI_API_KEY") if service.prefix == "google" else None
+        return key or env.get(variable or service.key_variable) or gemini_key or keyless
 
-    def _base_url(self, service: Service, env: dict[str, str]) -> str | None:
+    def _written_url(self, service: Service) -> str | None:
         stem = service.key_variable.removesuffix("_API_KEY")
         path = "/v1" if service.prefix in ("openai", "mistral") else ""
-        host, host_variable = self.settings.get("apiHost"), env.get(f"{stem}_API_HOST")
-        url = (
+        host, host_variable = self.settings.get("apiHost"), self.env.get(f"{stem}_API_HOST")
+        variables = (self.env.get(f"{stem}_{end}") for end in ("API_BASE_URL", "BASE_URL", "API_BASE"))
+        url: str | None = (
             (host and f"https://{host.removeprefix('https://')}{path}")
             or self.settings.get("apiBaseUrl")
             or (host_variable and f"https://{host_variable.removeprefix('https://')}{path}")
-            or env.get(f"{stem}_API_BASE_URL")
-            or env.get(f"{stem}_BASE_URL")
+            or next(filter(None, variables), None)
         )
+        workspace = self.settings.get("workspaceUrl") or self.env.get("DATABRICKS_WORKSPACE_URL")
+        if service.prefix.endswith("databricks") and workspace and not url:
+            return f"{workspace.rstrip('/')}/serving-endpoints"
+        return url
+
+    def _base_url(self, service: Service) -> str | None:
+        url = self._written_url(service) or (service.url if str(self.model_name).startswith("openai-api/") else None)
         if not url:
             return None
         if "{{" in url:
@@ -173,13 +157,14 @@ def read_providers(entry: Any, place: str, config: Config) -> list[Provider]:
     settings = {name: value for name, value in mapping(loaded, "config", place).items() if value is not None}
     for name in ("generationConfig", "headers", "passthrough", "reasoning", "thinking"):
         mapping(settings, name, place)
+    own_env = config.fill_secrets(mapping(entry, "env", place))
     return [
         Provider(
             id=entry["id"],
             label=js.text(entry.get("label") or _shown(entry["id"])),
             place=place,
             settings=settings,
-            env=mapping(entry, "env", place),
+            env=config.env | {name: js.text(value) for name, value in own_env.items() if not _SAMPLING.fullmatch(name)},
             transform=entry.get("transform"),
             prompts=entry.get("prompts"),
         )

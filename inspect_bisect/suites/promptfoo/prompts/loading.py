@@ -119,7 +119,7 @@ def _file_prompts(prompt: PromptEntry, path: Path) -> Iterator[PromptEntry]:
 
 def _csv_prompts(source: str, path: Path) -> list[dict[str, str]]:
     if re.match(r'\ufeff?(.*,)?\s*"?prompt"?\s*(,|\r?\n)', source) and "," in source.partition("\n")[0]:
-        return [row for row in read_rows(source, path.name).values() if js.trim(row["prompt"])]
+        return [row for row in read_rows(source, path.name, "prompt".__eq__, ",").values() if js.trim(row["prompt"])]
     lines = [line for line in re.split(r"\r?\n", source.removeprefix(BOM)) if js.trim(line)]
     if lines and js.trim(lines[0]) == "prompt":
         return [{"prompt": line[1:-1].replace('""', '"') if line[0] == line[-1] == '"' else line} for line in lines[1:]]

@@ -38,10 +38,11 @@ def resolve_vars(written: dict[str, Any], template: str, folder: Path) -> dict[s
 def read_var(path: Path) -> str:
     """The value of a var that names a file. Text is in the version that the running sample is under."""
     mime = mimetypes.guess_type(path)[0] or ""
-    if mime == "application/pdf" or mime.startswith(("audio/", "video/")):
-        raise Unsupported(f"A var from {path.name} is not supported; text and images are.")
-    if mime.startswith("image/") and path.is_file():
-        return f"data:{mime};base64,{base64.b64encode(path.read_bytes()).decode()}"
+    if mime == "application/pdf":
+        raise Unsupported(f"A var from the PDF file {path.name} is not supported. Save its text in a .txt file.")
+    if mime.startswith(("image/", "audio/", "video/")) and path.is_file():
+        encoded = base64.b64encode(path.read_bytes()).decode()
+        return f"data:{mime};base64,{encoded}" if mime.startswith("image/") else encoded
     source = active.swap_source(read_text(path))
     return js.stringify(parse_yaml(source, path.name)) if path.suffix in YAML_SUFFIXES else js.trim(source)
 

@@ -1,0 +1,58 @@
+"""Send request fields that Inspect's providers leave out.
+
+Inspect rebuilds tools and schemas, and passes few of a config's `extra_body` fields to any API but chat completions.
+So the fields are laid over the request in the maker's own client, after Inspect has built it.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import partial
+from typing import Any, Literal
+
+from inspect_ai.model import Model
+
+WireFormat = Literal["chat", "responses", "anthropic", "gemini"]
+
+_FIELDS: ContextVar[dict[str, Any]] = ContextVar("inspect_bisect_request_fields")
+_CHAT_PROVIDERS = ("openai", "openai-api", "openrouter", "together", "deepseek", "fireworks", "ollama")
+
+
+def wire_format(model: Model) -> WireFormat | None:
+    """The API that a model is called through, if it is one whose requests we can add to."""
+    provider = str(model).partition("/")[0]
+    if provider in _CHAT_PROVIDERS:
+        return "responses" if getattr(model.api, "responses_api", False) else "chat"
+    return "anthropic" if provider == "anthropic" else "gemini" if provider == "google" else None
+
+
+@contextmanager
+def sending(fields: dict[str, Any], model: Model) -> Iterator[None]:
+    """Add fields to the body of each request that this task makes to a model that has a `wire_format`."""
+    api: Any = model.api
+    if fields and wire_format(model) == "gemini":
+        if not isinstance(api.model_client, partial):
+            api.model_client = partial(_google_client, api.model_client)
+    elif fields and not isinstance(api.client.request, partial):
+        api.client.request = partial(_request, api.client.request)
+    token = _FIELDS.set(fields)
+    try:
+        yield
+    finally:
+        _FIELDS.reset(token)
+
+
+def _request(send: Any, cast_to: Any, options: Any, **rest: Any) -> Any:
+    """OpenAI's and Anthropic's clients send everything through their `request` method."""
+    # Inspect makes other requests on the way, as to count tokens.
+    is_the_call = options.url.endswith(("/chat/completions", "/responses", "/messages"))
+    for name, value in _FIELDS.get({}).items() if is_the_call else ():
+        built = options.json_data.get(name)
+        options.json_data[name] = built | value if isinstance(built, dict) and isinstance(value, dict) else value
+    return send(cast_to, options, **rest)
+
+
+def _google_client(make: Any, http_options: Any = None) -> Any:
+    """Inspect makes a Google client for each request."""
+    fields = _FIELDS.get({})
+    return make(http_options.model_copy(update={"extra_body": fields}) if fields else http_options)

@@ -1,0 +1,54 @@
+description: Word overlap, XML and HTML
+providers: [echo]
+prompts: ['{{ out }}']
+tests:
+  - {vars: {out: "I don't know; it's 1,000 (or so)."}, assert: [{type: rouge-n, value: "i do not know it is 1,000"}]}
+  - {vars: {out: "She said \"go home\". We cannot, e.g. today..."}, assert: [{type: rouge-n, value: "we can not go home, she said \"no\""}]}
+  - {vars: {out: "The dogs' bowls: empty! In the U.S."}, assert: [{type: rouge-n, value: "dogs bowls empty in the u.s."}]}
+  - {vars: {out: "one -- two, we'll see. Three"}, assert: [{type: rouge-n, value: "two one we will see three."}]}
+  - {vars: {out: "a b"}, assert: [{type: bleu, value: [a b c d, a b c]}]}
+  - {vars: {out: "a a a a a"}, assert: [{type: not-bleu, value: a a}]}
+  - {vars: {out: "A goat. Slept"}, assert: [{type: gleu, value: [a goat slept., b], threshold: 1}]}
+  - {vars: {out: "..."}, assert: [{type: gleu, value: a}]}
+  - {vars: {out: "<a><b><c/></b></a>"}, assert: [{type: is-xml, value: "a.b.c"}]}
+  - {vars: {out: "<a><b><c/></b></a>"}, assert: [{type: contains-xml, value: "a.b.c"}]}
+  - {vars: {out: "<a><b/></a>"}, assert: [{type: is-xml, value: "a.b, a.c"}]}
+  - {vars: {out: "<a><b/></a>"}, assert: [{type: contains-xml, value: "a.b, a.c"}]}
+  - {vars: {out: "<a>1 & 2</a>"}, assert: [{type: is-xml}]}
+  - {vars: {out: "<a>1 & 2</a>"}, assert: [{type: contains-xml}]}
+  - {vars: {out: "<a/><b/>"}, assert: [{type: is-xml}]}
+  - {vars: {out: "<a/><b/>"}, assert: [{type: contains-xml}]}
+  - {vars: {out: "<x:a/>"}, assert: [{type: is-xml}]}
+  - {vars: {out: "<x:a/>"}, assert: [{type: contains-xml}]}
+  - {vars: {out: "<a xmlns=\"u\"><b/></a>"}, assert: [{type: is-xml, value: "a.b"}]}
+  - {vars: {out: "<a xmlns=\"u\"><b/></a>"}, assert: [{type: contains-xml, value: "a.b"}]}
+  - {vars: {out: "plain"}, assert: [{type: is-xml}]}
+  - {vars: {out: "plain"}, assert: [{type: contains-xml}]}
+  - {vars: {out: "so <a><b>1</a> there"}, assert: [{type: is-xml}]}
+  - {vars: {out: "so <a><b>1</a> there"}, assert: [{type: contains-xml}]}
+  - {vars: {out: "<i>x</i> and <a><b>1</b></a>"}, assert: [{type: is-xml, value: "a.b"}]}
+  - {vars: {out: "<i>x</i> and <a><b>1</b></a>"}, assert: [{type: contains-xml, value: "a.b"}]}
+  - {vars: {out: "a < b > c"}, assert: [{type: is-xml}]}
+  - {vars: {out: "a < b > c"}, assert: [{type: contains-xml}]}
+  - {vars: {out: "see <br/>"}, assert: [{type: is-xml}]}
+  - {vars: {out: "see <br/>"}, assert: [{type: contains-xml}]}
+  - {vars: {out: "open <a> only"}, assert: [{type: is-xml}]}
+  - {vars: {out: "open <a> only"}, assert: [{type: contains-xml}]}
+  - {vars: {out: "<!DOCTYPE html><html><body>hi</body></html>"}, assert: [{type: is-html}]}
+  - {vars: {out: "<!DOCTYPE html><html><body>hi</body></html>"}, assert: [{type: contains-html}]}
+  - {vars: {out: "<p>a</p> and"}, assert: [{type: is-html}]}
+  - {vars: {out: "<p>a</p> and"}, assert: [{type: contains-html}]}
+  - {vars: {out: "<goat>a</goat>"}, assert: [{type: is-html}]}
+  - {vars: {out: "<goat>a</goat>"}, assert: [{type: contains-html}]}
+  - {vars: {out: "<my-tag>a</my-tag>"}, assert: [{type: is-html}]}
+  - {vars: {out: "<my-tag>a</my-tag>"}, assert: [{type: contains-html}]}
+  - {vars: {out: "a <b>bold</b> word"}, assert: [{type: is-html}]}
+  - {vars: {out: "a <b>bold</b> word"}, assert: [{type: contains-html}]}
+  - {vars: {out: "<!-- c --><em>x"}, assert: [{type: is-html}]}
+  - {vars: {out: "<!-- c --><em>x"}, assert: [{type: contains-html}]}
+  - {vars: {out: "fish &amp; chips"}, assert: [{type: is-html}]}
+  - {vars: {out: "fish &amp; chips"}, assert: [{type: contains-html}]}
+  - {vars: {out: "<?xml version='1.0'?><p/>"}, assert: [{type: is-html}]}
+  - {vars: {out: "<?xml version='1.0'?><p/>"}, assert: [{type: contains-html}]}
+  - {vars: {out: "a <goat> b"}, assert: [{type: is-html}]}
+  - {vars: {out: "a <goat> b"}, assert: [{type: contains-html}]}
