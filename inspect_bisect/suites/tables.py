@@ -16,7 +16,7 @@ _ROWS_BEFORE_HEADER = 20
 
 
 def read_rows(
-    source: str, name: str, is_column: Callable[[str], bool], delimiter: str = ""
+    source: str, name: str, is_column: Callable[[str], bool], delimiter: str = "", skip_spaces: bool = False
 ) -> dict[int, dict[str, str]]:
     """Each row's cells by column name, under its line number. A blank line is a row only where there is one column.
 
@@ -24,6 +24,7 @@ def read_rows(
         is_column: Whether a text names a column that the caller knows. The first row with one is the header, so a
             title above it is passed over. With no such row, the header is the first that is not blank.
         delimiter: By default, the one of comma, semicolon, tab and bar that gives a header.
+        skip_spaces: If the header is typed as `a, b`, leave out the spaces after each delimiter. promptfoo keeps them.
     """
     source = source.removeprefix(BOM)
     if hint := re.match(r"sep=(.)(?=[\r\n])", source):  # Excel's way to name the delimiter
@@ -33,8 +34,9 @@ def read_rows(
     if repeated := [column for column in header if column and header.count(column) > 1]:
         raise BisectError(f"{name}:{first_line} has two columns named {repeated[0]}. Rename one.")
     named = max((number for number, column in enumerate(header, 1) if column), default=0)
+    is_spaced = skip_spaces and len(header) > 1 and f"{delimiter} ".join(header) in source
     rows = {}
-    for line, cells in _records(source, name, delimiter):
+    for line, cells in _records(source, name, delimiter, " *+" if is_spaced else ""):
         if line <= first_line or (len(cells) != len(header) and not "".join(cells).strip()):
             continue
         if len(cells) < named or "".join(cells[len(header) :]).strip():
@@ -59,11 +61,11 @@ def _header(source: str, name: str, delimiter: str, is_column: Callable[[str], b
     return filled[0] if filled else (False, len(source), [])
 
 
-def _records(source: str, name: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+def _records(source: str, name: str, delimiter: str, skipped: str = "") -> Iterator[tuple[int, list[str]]]:
     # Many programs write tab-separated text without quoting. If each line is a whole row, no quote reaches past a tab.
     widths = {line.count("\t") for line in _LINE_END.split(source) if line.strip()} if delimiter == "\t" else {0}
     is_unquoted = len(widths) == 1 and widths != {0}
-    pattern = _CELL.format(delimiter=re.escape(delimiter), barred=r"\t\r\n" if is_unquoted else "")
+    pattern = skipped + _CELL.format(delimiter=re.escape(delimiter), barred=r"\t\r\n" if is_unquoted else "")
     line, first_line = 1, 1
     cells: list[str] = []
     for cell in re.finditer(pattern, source):

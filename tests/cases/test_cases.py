@@ -81,6 +81,7 @@ def test_targets(exact, expected):
         ("c.tsv", "input\ttarget\tkind\n你好\tHi\ta\nBye\tBye\t\n"),
         ("c.csv", "\nMy cases;;\ninput;target;kind\n你好;Hi;a\n   \nBye;Bye;\n"),
         ("c.csv", "input\ttarget\tkind\r你好\tHi\ta\rBye\tBye\t\r"),
+        ("c.csv", 'kind, input, target\na, "你好", Hi\n, Bye, Bye\n'),
         ("c.jsonl", '\ufeff{"input":"你好","target":"Hi","kind":"a"}\r\n\r\n{"input":"Bye","target":"Bye"}\r\n \r\n'),
         ("c.json", '\ufeff[{"input":"你好","target":"Hi","metadata":{"kind":"a"}},{"input":"Bye","target":"Bye"}]'),
     ],

@@ -32,7 +32,9 @@ def read_cases(file: str) -> Dataset:
     try:
         match Path(file).suffix.lower():
             case ".csv" | ".tsv":
-                rows = read_rows(read_text(Path(file)), file, lambda cell: cell.lower() == "input").values()
+                rows = read_rows(
+                    read_text(Path(file)), file, lambda cell: cell.lower() == "input", skip_spaces=True
+                ).values()
                 samples = [sample for row in rows for sample in to_samples(row)]
                 dataset: Dataset = MemoryDataset(samples, Path(file).stem, str(Path(file).absolute()))
             case ".json":

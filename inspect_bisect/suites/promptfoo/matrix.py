@@ -71,6 +71,10 @@ def load_matrix(
     tests, skipped = check_tests(
         load_tests(replace(config, prompt_vars=frozenset(used)), problems), endpoints, graders, may_skip, problems
     )
+    given = {name for test in tests.values() for name in test["vars"]}
+    for name in sorted(set(used) - given):
+        if near := [other for other in given if other.lower() == name.lower()]:
+            problems.warn(config.path.name, f"The prompt's {name} stays empty, since the tests call it {near[0]}.")
     problems.report()
     cells = {}
     for (name, test), endpoint, entry in product(tests.items(), endpoints, prompts):
