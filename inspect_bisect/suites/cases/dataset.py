@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from inspect_ai.dataset import Dataset, MemoryDataset, Sample, json_dataset
+from jsonlines import InvalidLineError
 from pydantic import ValidationError
 
 from ...errors import BisectError
@@ -48,6 +49,12 @@ def read_cases(file: str) -> Dataset:
         raise
     except RecursionError:
         raise BisectError(f"{file} has lists or objects nested hundreds deep. Flatten them.") from None
+    except (json.JSONDecodeError, InvalidLineError) as error:
+        form = "one object on each line" if isinstance(error, InvalidLineError) else "one list of objects"
+        raise BisectError(
+            f"{file} is not valid JSON at line {error.lineno}. It must hold {form}, with no comment, no ``` fence "
+            "and no comma before a closing bracket."
+        ) from error
     except (OSError, ValueError) as error:
         raise BisectError(f"Cannot read the cases in {file}: {error}") from error
 
