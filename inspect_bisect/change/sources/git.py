@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from pathlib import Path
 
 from ...errors import BisectError
@@ -12,18 +12,32 @@ class GitError(BisectError):
     """Git failed, or is not installed."""
 
 
-def git(*args: str, cwd: Path, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
+def git(
+    *args: str,
+    cwd: Path,
+    stdin: bytes = b"",
+    env: Mapping[str, str] | None = None,
+    exit_codes: Container[int] = (0,),
+    timeout: float | None = None,
+) -> bytes:
     """Run git and return its exact output. `env` is added to the environment.
 
     Pass a user's revision through `resolve_commit` first, and put paths after `--`.
     """
     try:
         done = subprocess.run(
-            ["git", *args], cwd=cwd, input=stdin, capture_output=True, env={**os.environ, **(env or {})}, check=False
+            ["git", *args],
+            cwd=cwd,
+            input=stdin,
+            capture_output=True,
+            env={**os.environ, **(env or {})},
+            timeout=timeout,
         )
     except OSError as error:
         raise GitError(f"Cannot run git in {cwd}: {error.strerror}. Check that git is installed.") from error
-    if done.returncode:
+    except subprocess.TimeoutExpired:
+        raise GitError(f"git {args[0]} got no answer in {timeout} seconds.") from None
+    if done.returncode not in exit_codes:
         raise GitError(f"git {args[0]} failed: {done.stderr.decode(errors='replace').strip()}")
     return done.stdout
 

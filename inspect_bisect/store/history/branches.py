@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ...change.sources.files import files_in_commit
 from ...change.sources.git import GitError, git, git_text, resolve_commit
 from ...errors import BisectError
+from .identity import identity
 
 
 class CommitDraft(NamedTuple):
@@ -24,6 +25,14 @@ def write_branch(repo: Path, branch: str, base: str, steps: Sequence[CommitDraft
         BisectError: If the name is taken or not valid.
     """
     _check_name(repo, branch)
+    commits = write_commits(repo, base, steps)
+    # The empty old value makes git refuse a branch that has appeared since the check.
+    git("update-ref", "--no-deref", "-m", "inspect-bisect split", f"refs/heads/{branch}", commits[-1], "", cwd=repo)
+    return commits
+
+
+def write_commits(repo: Path, base: str, steps: Sequence[CommitDraft], author: str = "") -> list[str]:
+    """Make one commit for each step on top of `base`, and return their shas. No branch leads to them yet."""
     modes = {name: file.mode for name, file in files_in_commit(repo, base, base).items() if file.mode[:3] == "100"}
     commits = [base]
     with TemporaryDirectory() as scratch:
@@ -40,10 +49,14 @@ def write_branch(repo: Path, branch: str, base: str, steps: Sequence[CommitDraft
                 else:
                     blob = run("hash-object", "-w", "--stdin", f"--path={name}", stdin=text)
                     run("update-index", "--add", "--cacheinfo", modes.get(name, "100644"), blob, name)
-            commits.append(run("commit-tree", run("write-tree"), "-p", commits[-1], stdin=step.message))
-    # The empty old value makes git refuse a branch that has appeared since the check.
-    git("update-ref", "--no-deref", "-m", "inspect-bisect split", f"refs/heads/{branch}", commits[-1], "", cwd=repo)
+            commits.append(commit_tree(repo, run("write-tree"), commits[-1:], step.message, author))
     return commits[1:]
+
+
+def commit_tree(repo: Path, tree: str, parents: Sequence[str], message: str, author: str = "") -> str:
+    options = [word for parent in parents for word in ("-p", parent)]
+    sha = git("commit-tree", *options, tree, cwd=repo, stdin=message.encode(), env=identity(repo, author))
+    return sha.decode().strip()
 
 
 def _check_name(repo: Path, branch: str) -> None:

@@ -9,9 +9,9 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from ...change.sources.git import git, git_text
 from ...scale import Scale
 from ...settings import DELIVERY_SETTINGS
+from .notes import edit_note, note_blobs, read_lines
 
 NOTES_REF = "refs/notes/inspect-bisect"
 FORMAT = 1
@@ -76,15 +76,29 @@ class Snapshot(BaseModel):
 
 def attach(repo: Path, commit: str, snapshot: Snapshot) -> None:
     """Add a snapshot to a commit's note, in place of any of the same prompt, model and suite."""
-    blob = _note_blobs(repo).get(commit)
-    kept = [line for line in (_lines(repo, blob) if blob else []) if not _is_replaced(_parse(line), snapshot)]
-    note = b"\n".join([*kept, snapshot.model_dump_json(ensure_ascii=True).encode()])
-    git("notes", "--ref", NOTES_REF, "add", "--force", "--file", "-", commit, cwd=repo, stdin=note)
+    new = snapshot.model_dump_json(ensure_ascii=True).encode()
+    edit_note(
+        repo,
+        NOTES_REF,
+        commit,
+        lambda lines: [*(line for line in lines if not _is_replaced(_parse(line), snapshot)), new],
+    )
+
+
+def move_snapshots(repo: Path, source: str, target: str) -> None:
+    """Give a commit's snapshots to another with the same files, so that the history shows them once."""
+    if blob := note_blobs(repo, NOTES_REF).get(source):
+        edit_note(repo, NOTES_REF, target, lambda lines: [*lines, *read_lines(repo, [blob])[0]])
+        edit_note(repo, NOTES_REF, source, lambda lines: [])
 
 
 def read_snapshots(repo: Path) -> dict[str, list[Snapshot | None]]:
     """Each commit's snapshots. None stands for a line that is damaged, or that a newer release wrote."""
-    return {commit: list(map(_parse, _lines(repo, blob))) for commit, blob in _note_blobs(repo).items()}
+    return {commit: snapshots_in(repo, blob) for commit, blob in note_blobs(repo, NOTES_REF).items()}
+
+
+def snapshots_in(repo: Path, blob: str) -> list[Snapshot | None]:
+    return list(map(_parse, read_lines(repo, [blob])[0]))
 
 
 def _shaping(snapshot: Snapshot) -> dict[str, Any]:
@@ -95,15 +109,6 @@ def _shaping(snapshot: Snapshot) -> dict[str, Any]:
 
 def _is_replaced(old: Snapshot | None, new: Snapshot) -> bool:
     return old is not None and old.path == new.path and not old.differences(new)
-
-
-def _note_blobs(repo: Path) -> dict[str, str]:
-    rows = git_text("notes", "--ref", NOTES_REF, "list", cwd=repo).splitlines()
-    return {commit: blob for blob, commit in map(str.split, rows)}
-
-
-def _lines(repo: Path, blob: str) -> list[bytes]:
-    return [line for line in git("cat-file", "blob", blob, cwd=repo).splitlines() if line.strip()]
 
 
 def _parse(line: bytes) -> Snapshot | None:

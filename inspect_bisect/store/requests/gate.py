@@ -1,0 +1,46 @@
+"""What a request's gate runs on, and what names it."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import fields
+from pathlib import PurePosixPath
+from typing import Any
+
+from ...settings import DELIVERY_SETTINGS, Settings
+from ..redaction import without_secrets
+from .repository import Repository
+from .request import changed_files
+
+_NO_PART_OF_AN_EVAL = ("README", ".gitignore", "inspect-bisect.toml")
+_BUDGET_AND_PLACE = {"max_calls", "token_budget", "dir", "progress"}
+_SHARED_WITH = {"run": {"alpha", "min_drop", "seed"}, "fix": {"alpha", "min_drop", "seed"}, "blame": {"alpha", "seed"}}
+
+
+def gate_digest(arguments: Mapping[str, Any]) -> str:
+    """Names the eval and the limits in `compare`'s arguments. A pass under other ones does not count."""
+    shaping = {name: value for name, value in arguments.items() if name not in _BUDGET_AND_PLACE}
+    generate = shaping.get("generate", {})
+    shaping["generate"] = {name: value for name, value in generate.items() if name not in DELIVERY_SETTINGS}
+    return hashlib.sha256(json.dumps(without_secrets(shaping), sort_keys=True, default=str).encode()).hexdigest()[:16]
+
+
+def change_arguments(repository: Repository, good: str, bad: str) -> dict[str, Any]:
+    """The arguments with which a command runs on the prompts of two commits, and on the eval as it is committed."""
+    prompts = filter(repository.is_prompt, changed_files(repository.root, good, bad))
+    return {
+        "good": good,
+        "bad": bad,
+        "paths": [str(repository.root / name) for name in prompts],
+        # The working copy may be on another branch, or hold someone's unfinished change to the task.
+        "checkout": any(
+            not repository.is_prompt(name) and not PurePosixPath(name).name.startswith(_NO_PART_OF_AN_EVAL)
+            for name in repository.differences_from(bad)
+        ),
+    }
+
+
+def settings_for(command: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of `compare`'s arguments that another command takes too."""
+    taken = {field.name for field in fields(Settings)} | _SHARED_WITH.get(command, set())
+    return {name: value for name, value in arguments.items() if command == "compare" or name in taken}

@@ -1,0 +1,111 @@
+"""A repository whose prompts change through requests."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+
+from ...change.sources.files import SourceFile, files_in_commit, is_skipped, prompt_text
+from ...change.sources.git import GitError, git, git_text, resolve_commit
+from ...errors import BisectError
+from ..history.branches import commit_tree
+
+
+class BranchMoved(BisectError):
+    """Someone else changed a branch after the caller read it."""
+
+
+@dataclass(frozen=True)
+class Repository:
+    """Where the prompts are.
+
+    Attributes:
+        root: The top level of the work tree.
+        base: The branch whose prompts are in use.
+        prompts: The prompt files and folders, from the top level.
+        remote: The remote that requests are pushed to, if any.
+    """
+
+    root: Path
+    base: str
+    prompts: tuple[str, ...]
+    remote: str | None = None
+
+    def tip(self, branch: str) -> str | None:
+        return resolve_commit(f"refs/heads/{branch}", self.root)
+
+    def base_tip(self) -> str:
+        if tip := self.tip(self.base):
+            return tip
+        raise BisectError(
+            f"The repository has no branch {self.base!r}. Commit the prompts to it, or correct `base` in the config."
+        )
+
+    def is_prompt(self, name: str) -> bool:
+        path = PurePosixPath(name)
+        inside = (path.relative_to(prompt) for prompt in self.prompts if path.is_relative_to(prompt))
+        return any(not any(map(is_skipped, rest.parts)) for rest in inside)
+
+    def prompt_files(self, commit: str) -> dict[str, SourceFile]:
+        """The prompt files of a commit. A link is left out, since it could lead anywhere."""
+        return {
+            name: file
+            for prompt in self.prompts
+            for name, file in files_in_commit(self.root, commit[:7], commit, prompt).items()
+            if self.is_prompt(name) and file.mode.startswith("100")
+        }
+
+    def texts(self, commit: str, names: Sequence[str]) -> dict[str, str]:
+        """The text of those of the named prompt files that a commit holds."""
+        files = self.prompt_files(commit)
+        return {name: prompt_text(files[name]) for name in names if name in files}
+
+    def text_at(self, commit: str, name: str) -> str:
+        """A prompt's text under a name that it once had."""
+        return prompt_text(files_in_commit(self.root, commit[:7], commit, name)[name])
+
+    def differences_from(self, commit: str) -> list[str]:
+        """The tracked files that the working copy does not have as a commit has them."""
+        options = ["--name-only", "--no-renames", "-z"]
+        return git_text("--no-optional-locks", "diff", *options, commit, "--", cwd=self.root).split("\0")[:-1]
+
+    def commit_working_copy(self) -> str:
+        """A commit on top of HEAD with the prompts as they are on disk. No branch leads to it."""
+        head = resolve_commit("HEAD", self.root)
+        if head is None:
+            raise BisectError("The repository has no commit to compare the prompts with. Commit them first.")
+        with TemporaryDirectory() as scratch:
+            own_index = {"GIT_INDEX_FILE": str(Path(scratch, "index"))}
+            git("read-tree", head, cwd=self.root, env=own_index)
+            git("--literal-pathspecs", "add", "--all", "--", *self.prompts, cwd=self.root, env=own_index)
+            tree = git("write-tree", cwd=self.root, env=own_index).decode().strip()
+        return commit_tree(self.root, tree, [head], "Uncommitted edits\n")
+
+    def advance(self, branch: str, old: str, new: str) -> None:
+        """Move a branch from `old` to its descendant `new`. Where it is checked out, the files follow.
+
+        Raises:
+            BranchMoved: If the branch is no longer at `old`.
+            BisectError: If uncommitted work is in the way.
+        """
+        work_tree = self._work_tree_of(branch)
+        try:
+            if work_tree is None:
+                git("update-ref", "-m", "inspect-bisect", f"refs/heads/{branch}", new, old, cwd=self.root)
+                return
+            if self.tip(branch) == old:
+                git("merge", "--ff-only", "--no-autostash", "--no-overwrite-ignore", "--quiet", new, cwd=work_tree)
+                return
+        except GitError as error:
+            if self.tip(branch) == old and work_tree is None:
+                raise
+            if self.tip(branch) == old:
+                raise BisectError(
+                    f"Nothing was changed, because uncommitted work in {work_tree} would be overwritten. "
+                    f"Whoever works there must commit or undo it first. Then try again.\n\n{error}"
+                ) from error
+        raise BranchMoved(f"Someone else has just changed {branch}. Look at it again, then retry.")
+
+    def _work_tree_of(self, branch: str) -> Path | None:
+        path = git_text("for-each-ref", "--format=%(worktreepath)", f"refs/heads/{branch}", cwd=self.root)
+        return Path(path) if path else None

@@ -1,0 +1,153 @@
+"""Reading change requests."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Literal
+
+from ...change.hunks import TextChange, split_change
+from ...change.sources.git import GitError, git_text
+from ...errors import BisectError
+from .events import EventKind, RequestEvent, add_event, read_events
+from .repository import Repository
+
+_BRANCH_FORMAT = "%(refname:lstrip=2)%00%(objectname)%00%(authordate:iso-strict)%00%(authorname)%00%(subject)"
+
+
+@dataclass(frozen=True)
+class ChangeRequest:
+    """A branch as it was when it was read.
+
+    Attributes:
+        tip: The branch's commit.
+        base_tip: The base's commit. For a merged request, the one that it was merged into.
+        events: The oldest first.
+    """
+
+    repository: Repository
+    branch: str
+    tip: str
+    base_tip: str
+    title: str
+    author: str
+    changed_at: datetime
+    events: tuple[RequestEvent, ...]
+
+    @cached_property
+    def fork(self) -> str:
+        """The latest commit of the base that the branch holds."""
+        return git_text("merge-base", self.base_tip, self.tip, cwd=self.repository.root)
+
+    @property
+    def is_behind(self) -> bool:
+        return self.fork != self.base_tip
+
+    @property
+    def state(self) -> Literal["open", "closed", "merged"]:
+        if self.latest("merged"):
+            return "merged"
+        last = self.latest("closed", "reopened")
+        return "closed" if last and last.kind == "closed" else "open"
+
+    @property
+    def files(self) -> list[str]:
+        """The prompt files that it changes."""
+        return [name for name in self._changed if self.repository.is_prompt(name)]
+
+    @property
+    def other_files(self) -> list[str]:
+        return [name for name in self._changed if not self.repository.is_prompt(name)]
+
+    @cached_property
+    def change(self) -> TextChange:
+        return split_change(*(self.repository.texts(commit, self.files) for commit in (self.fork, self.tip)))
+
+    @property
+    def approvers(self) -> list[str]:
+        """Who approved it since it last changed."""
+        current = (event for event in self.events if event.commit == self.tip)
+        return list(dict.fromkeys(event.author for event in current if event.kind == "approved"))
+
+    def latest(self, *kinds: EventKind) -> RequestEvent | None:
+        return next((event for event in reversed(self.events) if event.kind in kinds), None)
+
+    def gate(self, gate_digest: str) -> RequestEvent | None:
+        """The latest verdict on exactly this text, against this base, by this eval and these limits."""
+        wanted = (self.tip, self.base_tip, gate_digest)
+        verdicts = (event for event in reversed(self.events) if event.kind == "gate")
+        return next((event for event in verdicts if (event.commit, event.base, event.gate_digest) == wanted), None)
+
+    def has_passed(self, gate_digest: str) -> bool:
+        verdict = self.gate(gate_digest)
+        return verdict is not None and verdict.status == "passed" and not self.is_behind
+
+    def add(self, kind: EventKind, **fields: str) -> None:
+        """Record an event at this tip."""
+        event = RequestEvent.model_validate({"kind": kind, "branch": self.branch, "commit": self.tip, **fields})
+        add_event(self.repository.root, event)
+
+    @property
+    def _changed(self) -> tuple[str, ...]:
+        return _changed_since_fork(self.repository.root, self.base_tip, self.tip)
+
+
+def list_requests(repository: Repository) -> list[ChangeRequest]:
+    """Every request, whatever its state, the most recently changed first."""
+    root, base_tip = repository.root, repository.base_tip()
+    events: dict[str, list[RequestEvent]] = defaultdict(list)
+    for event in read_events(root):
+        events[event.branch].append(event)
+
+    requests = {}
+    for branch, history in events.items():
+        if merges := [index for index, event in enumerate(history) if event.kind == "merged"]:
+            start = merges[-2] + 1 if len(merges) > 1 else 0
+            requests[branch] = _merged(repository, history[merges[-1]], history[start:])
+            # A branch that goes on after its merge is a new request.
+            events[branch] = history[merges[-1] + 1 :]
+
+    rows = git_text("for-each-ref", f"--no-merged={base_tip}", f"--format={_BRANCH_FORMAT}", "refs/heads", cwd=root)
+    for branch, tip, date, author, subject in (row.split("\0") for row in rows.split("\n") if row):
+        own = tuple(events[branch])
+        opened = next((event for event in own if event.kind == "opened"), None)
+        title, author = (opened.text, opened.author) if opened else (subject, author)
+        changed_at = max([datetime.fromisoformat(date), *(event.at for event in own)])
+        request = ChangeRequest(repository, branch, tip, base_tip, title, author, changed_at, own)
+        if opened or _proposes_a_change(request):
+            requests[branch] = request
+    return sorted(requests.values(), key=lambda request: request.changed_at, reverse=True)
+
+
+def find_request(repository: Repository, branch: str) -> ChangeRequest:
+    for request in list_requests(repository):
+        if request.branch == branch:
+            return request
+    if repository.tip(branch) is None:
+        raise BisectError(f"There is no local branch {branch!r}. Check the name, or make it with `git branch`.")
+    raise BisectError(f"The branch {branch} changes none of the prompts that {repository.base} has now.")
+
+
+def _merged(repository: Repository, merge: RequestEvent, events: list[RequestEvent]) -> ChangeRequest:
+    opened = next((event for event in events if event.kind == "opened"), None)
+    title, author = (opened.text, opened.author) if opened else (merge.branch, merge.author)
+    return ChangeRequest(repository, merge.branch, merge.commit, merge.base, title, author, merge.at, tuple(events))
+
+
+def _proposes_a_change(request: ChangeRequest) -> bool:
+    """A branch that a forge has squashed into the base still differs from its fork, but no longer from the base."""
+    root = request.repository.root
+    return bool(request.files and set(request.files) & set(changed_files(root, request.base_tip, request.tip)))
+
+
+def _changed_since_fork(repo: Path, base: str, tip: str) -> tuple[str, ...]:
+    return changed_files(repo, "--merge-base", base, tip)
+
+
+@lru_cache(maxsize=4096)
+def changed_files(repo: Path, *commits: str) -> tuple[str, ...]:
+    try:
+        return tuple(git_text("diff-tree", "-r", "-z", "--name-only", *commits, cwd=repo).split("\0")[:-1])
+    except GitError:  # A branch such as gh-pages shares no commit with the base.
+        return ()
