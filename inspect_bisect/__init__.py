@@ -11,7 +11,9 @@ if TYPE_CHECKING:
     from .commands.compare import compare as compare
     from .commands.demo import demo as demo
     from .commands.hunks import list_hunks as list_hunks
+    from .commands.init import init as init
     from .commands.log import log as log
+    from .commands.merge import merge as merge
     from .commands.noise import noise as noise
     from .commands.record import record as record
     from .commands.render import render as render
@@ -32,9 +34,11 @@ _HOMES = {
     "compare": "commands.compare",
     "demo": "commands.demo",
     "find_culprits": "engine.search",
+    "init": "commands.init",
     "list_hunks": "commands.hunks",
     "load_result": "commands.report",
     "log": "commands.log",
+    "merge": "commands.merge",
     "noise": "commands.noise",
     "record": "commands.record",
     "render": "commands.render",

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
@@ -35,11 +36,11 @@ class RunSpec(BaseModel, extra="forbid"):
 
     @classmethod
     def read(cls, path: str | Path) -> "RunSpec":
-        """Read a spec's file, or the spec of the last command that used a run folder."""
+        """Read a spec's file, or the spec of the last command that used a run folder. `-` is standard input."""
         path = Path(path)
         file = path / events.SPEC if path.is_dir() else path
         try:
-            spec = cls.model_validate_json(file.read_bytes())
+            spec = cls.model_validate_json(sys.stdin.buffer.read() if str(path) == "-" else file.read_bytes())
         except (FileNotFoundError, ValidationError):
             raise BisectError(
                 f"{file} is missing or does not describe a command. Run the first command again with the same --dir."

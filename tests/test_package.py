@@ -30,6 +30,7 @@ NEVER_IMPORTS = {
     "session": {"commands"} | DOORS,
     "commands": DOORS,
     "cli": {"plugin"},
+    "web": {"cli", "plugin"},
     "plugin": DOORS,
 }
 

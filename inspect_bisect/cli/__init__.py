@@ -2,7 +2,7 @@
 
 import click
 
-from . import bisecting, gating, history, reading
+from . import bisecting, gating, history, project, reading
 from .outcome import Commands
 
 
@@ -27,5 +27,6 @@ for command in (
     *(bisecting.demo, reading.hunks, reading.render, bisecting.run),
     *(gating.compare, gating.noise, gating.blame),
     *(history.record, history.log, history.split, bisecting.resume, reading.report),
+    *(project.init, project.merge, project.ui),
 ):
     main.add_command(command)

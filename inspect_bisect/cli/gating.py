@@ -4,47 +4,17 @@ from typing import Any
 
 import click
 
-from ..settings import Limits
 from . import options
 from .outcome import execute, spec_of
-
-
-class _Share(click.FloatRange):
-    """A share, written as 0.25 or as 25%."""
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        if isinstance(value, str) and value.endswith("%"):
-            value = click.FLOAT(value[:-1], param, ctx) / 100
-        return super().convert(value, param, ctx)
 
 
 @options.command
 @options.change
 @options.evaluation
 @options.checkout
-@options.alpha
-@options.min_drop
-@click.option(
-    "--min-change",
-    type=click.FloatRange(0, 1, min_open=True),
-    default=Limits.min_change,
-    show_default=True,
-    help="The least change of a case that is a win or a loss, as a share of the score range.",
-)
-@click.option(
-    "--max-regression-rate",
-    type=_Share(0, 1),
-    default=f"{Limits.max_regression_rate:.0%}",
-    show_default=True,
-    metavar="SHARE",
-    help="The share of cases that may regress. Under 100 cases, 1% allows none.",
-)
-@click.option("--must-hold", multiple=True, metavar="KEY=VALUE", help="A slice in which no case may regress.")
-@click.option("--max-token-growth", type=_Share(0), metavar="SHARE", help="How far output tokens may grow, as in 25%.")
-@click.option("--require-improvement", is_flag=True, help="Pass only on a confirmed gain.")
+@options.gate
 @click.option("--rerun/--no-rerun", default=True, help="With --no-rerun, compare two logs with no model call.")
 @click.option("--record", is_flag=True, help="On a pass, attach BAD's scores to its commit.")
-@options.seed
 @options.formats
 def compare(as_json: bool, markdown: bool, **arguments: Any) -> None:
     """Decide whether a change may ship.

@@ -9,6 +9,7 @@ from click.core import ParameterSource
 
 from ..errors import BisectError
 from ..settings import Limits
+from .defaults import config_defaults
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -28,8 +29,19 @@ _HEADINGS = {
 _FEW_OPTIONS = 8
 
 
-class _GroupedHelp(click.Command):
-    """Lists a long set of options under headings."""
+class _Subcommand(click.Command):
+    """Takes its defaults from the project's config, and lists a long set of options under headings."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        parsed, _, _ = self.make_parser(ctx).parse_args(list(args))
+        given = {name: value for name, value in parsed.items() if isinstance(value, str | bool)}
+        defaults = {} if set(ctx.help_option_names) & set(args) else config_defaults(ctx, given)
+        tables = {name: defaults.pop(name) for name, value in list(defaults.items()) if isinstance(value, dict)}
+        ctx.default_map = defaults
+        rest = super().parse_args(ctx, args)
+        for name, table in tables.items():  # -T adds to the config's task arguments, and so do its like.
+            ctx.params[name] = table | ctx.params[name]
+        return rest
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         options = [param for param in self.get_params(ctx) if isinstance(param, click.Option)]
@@ -48,7 +60,7 @@ class _GroupedHelp(click.Command):
 
 
 def command(function: Callable[..., Any]) -> click.Command:
-    return click.command(cls=_GroupedHelp)(function)
+    return click.command(cls=_Subcommand)(function)
 
 
 def stack(*decorators: Decorator) -> Decorator:
@@ -121,6 +133,42 @@ min_drop = click.option(
 )
 seed = click.option(
     "--seed", type=click.IntRange(min=0), default=0, show_default=True, help="Sets the choice and order of trials."
+)
+
+
+class _Share(click.FloatRange):
+    """A share, written as 0.25 or as 25%."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if isinstance(value, str) and value.endswith("%"):
+            value = click.FLOAT(value[:-1], param, ctx) / 100
+        return super().convert(value, param, ctx)
+
+
+gate = stack(
+    alpha,
+    min_drop,
+    click.option(
+        "--min-change",
+        type=click.FloatRange(0, 1, min_open=True),
+        default=Limits.min_change,
+        show_default=True,
+        help="The least change of a case that is a win or a loss, as a share of the score range.",
+    ),
+    click.option(
+        "--max-regression-rate",
+        type=_Share(0, 1),
+        default=f"{Limits.max_regression_rate:.0%}",
+        show_default=True,
+        metavar="SHARE",
+        help="The share of cases that may regress. Under 100 cases, 1% allows none.",
+    ),
+    click.option("--must-hold", multiple=True, metavar="KEY=VALUE", help="A slice in which no case may regress."),
+    click.option(
+        "--max-token-growth", type=_Share(0), metavar="SHARE", help="How far output tokens may grow, as in 25%."
+    ),
+    click.option("--require-improvement", is_flag=True, help="Pass only on a confirmed gain."),
+    seed,
 )
 
 change = stack(

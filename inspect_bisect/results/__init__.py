@@ -18,11 +18,22 @@ from .history import (
     SplitResult,
 )
 from .noise import FlakyRow, JudgeCheck, NoiseResult, Variance, VisibleDrop
+from .project import CasesResult, ListedCase, MergeResult, PreviewResult
 from .run import Cause, RunResult, Step
 
 STORED: dict[str, type[Result]] = {
     kind.model_fields["command"].default: kind
-    for kind in (BlameResult, CompareResult, LogResult, NoiseResult, RecordResult, RunResult, SplitResult)
+    for kind in (
+        BlameResult,
+        CompareResult,
+        LogResult,
+        NoiseResult,
+        RecordResult,
+        RunResult,
+        SplitResult,
+        CasesResult,
+        PreviewResult,
+    )
 }
 """The kinds of result that a run's folder can hold, by their command."""
 
@@ -30,6 +41,7 @@ __all__ = [
     "BlameResult",
     "BlamedHunk",
     "CaseRow",
+    "CasesResult",
     "Cause",
     "Command",
     "CompareResult",
@@ -45,9 +57,12 @@ __all__ = [
     "HunkRow",
     "HunksResult",
     "JudgeCheck",
+    "ListedCase",
     "LogEntry",
     "LogResult",
+    "MergeResult",
     "NoiseResult",
+    "PreviewResult",
     "Reason",
     "RecordResult",
     "Result",

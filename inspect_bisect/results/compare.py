@@ -90,6 +90,8 @@ class CompareResult(Result):
     """Without a score under one of the prompts."""
     cases: list[CaseRow] = []
     """The regressed cases, the largest fall first: `before` is under the good prompt, `after` under the bad one."""
+    improved: list[CaseRow] = []
+    """The improved cases, in the same form."""
     slices: list[ComparedSlice] = []
     tokens: dict[Literal["good", "bad"], Tokens]
     output_growth: Estimate | None = None

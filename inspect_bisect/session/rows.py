@@ -14,8 +14,8 @@ from ..results import CaseRow, HunkRow, Side, SliceRow
 _FEW_VALUES = 5
 
 
-def hunk_row(hunk: Hunk, change: Change) -> HunkRow:
-    history = change.versions.history
+def hunk_row(hunk: Hunk, change: Change | None = None) -> HunkRow:
+    history = change.versions.history if change else None
     commit = history.commit_of(hunk.file, hunk.good_lines, hunk.bad_lines) if history else None
     about = {name: getattr(hunk, name) for name in ("id", "kind", "file", "line", "heading", "before", "after")}
     return HunkRow(**about, words=hunk.word_diff(), commit=" ".join(commit) if commit else None)

@@ -11,7 +11,7 @@ from ...evals.choice import in_slices
 from ...evals.draws import Draw, Measure
 from ...evals.records import Case
 from ...report.wording.compare import explain
-from ...results import ComparedSlice, CompareResult, Reason, Tokens
+from ...results import CaseRow, ComparedSlice, CompareResult, Reason, Tokens
 from ...results.compare import FAILURES, ReasonCode
 from ...session.rows import case_row, group_slices, passes
 from ...settings import Limits
@@ -42,6 +42,9 @@ class Evidence:
     def values(self, value: Callable[[Draw], float]) -> tuple[list[list[float]], list[list[float]]]:
         good, bad = ([[value(draw) for draw in draws] for draws in side] for side in (self.good, self.bad))
         return good, bad
+
+    def row(self, case: int) -> CaseRow:
+        return case_row(self.cases[case], self.good[case], self.bad[case], self.measure)
 
     def output_growth(self, alpha: float) -> Interval | None:
         return stats.token_growth(
@@ -107,10 +110,8 @@ def conclude(
         unconfirmed_cases=ids([flip.case for flip in flips if not flip.confirmed]),
         unresolved_cases=ids(comparison.unresolved),
         missing_cases=ids(comparison.missing),
-        cases=[
-            case_row(evidence.cases[loss.case], evidence.good[loss.case], evidence.bad[loss.case], evidence.measure)
-            for loss in comparison.losses
-        ],
+        cases=[evidence.row(loss.case) for loss in comparison.losses],
+        improved=[evidence.row(win.case) for win in comparison.wins],
         slices=_slices(comparison, evidence.cases, limits.must_hold) if comparison.good else [],
         tokens=evidence.tokens(),
         output_growth=growth if growth and math.isfinite(growth.high) else None,

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from ... import results
 from ..blocks import Report
-from . import blame, compare, history, hunks, noise, run
+from . import blame, compare, history, hunks, noise, project, run
 
 _WRITERS: dict[type[BaseModel], Callable[[Any], Report]] = {
     results.HunksResult: hunks.describe_hunks,
@@ -18,6 +18,9 @@ _WRITERS: dict[type[BaseModel], Callable[[Any], Report]] = {
     results.RecordResult: history.describe_record,
     results.LogResult: history.describe_log,
     results.SplitResult: history.describe_split,
+    results.MergeResult: project.describe_merge,
+    results.CasesResult: project.describe_cases,
+    results.PreviewResult: project.describe_preview,
 }
 
 

@@ -1,0 +1,168 @@
+"""A command's defaults, from the project's config."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import fields
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..config import OWN_KEYS, Project, find_project
+from ..errors import BisectError
+from ..settings import DELIVERY_SETTINGS, Limits
+
+_WITHOUT_CONFIG = {"demo", "init", "resume", "report"}
+_GATES = {"merge", "ui"}
+_LONG_NAMES = {"-T": "task-args", "-M": "model-args"}
+# These belong to one call of a command. `host` opens the app to other machines, which a pulled commit must not do.
+_NEVER = {
+    "dir",
+    "json",
+    "markdown",
+    "html",
+    "branch",
+    "blame",
+    "hunks",
+    "file",
+    "out",
+    "override",
+    "demo",
+    "host",
+    "allow-host",
+}
+_TABLES = {"task-args", "model-args", "model-role"}
+_ONLY_IN_A_TABLE = {"epochs"}  # It means something else to each command.
+_OF_THE_SCORE = {"scorer", "key", "score_range", "lower_is_better"}
+_DEPENDS_ON = {
+    "task": {"task_args", "slices", "cases", "must_hold", *_OF_THE_SCORE},
+    "model": {"model_args", "model_base_url"},
+}
+_WITH_LOGS = {
+    "max_calls",
+    "token_budget",
+    "seed",
+    *_OF_THE_SCORE,
+    *DELIVERY_SETTINGS,
+    *(each.name for each in fields(Limits)),
+}
+
+
+def config_defaults(ctx: click.Context, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The defaults of a command, by the names of its parameters. `given` holds the words on its command line."""
+    command, group = ctx.command, ctx.find_root().command
+    if command.name in _WITHOUT_CONFIG or "demo" in given or not isinstance(group, click.Group):
+        return {}
+    project = find_project()
+    if project is None or ("good" in given and "bad" not in given):  # A run's folder says how it was run.
+        return {}
+    options = _options_by_key(command)
+    configured = _configured(project, group.commands, str(command.name))
+    defaults = {
+        str(options[key].name): _as_typed(project, key, value, options[key], ctx)
+        for key, value in configured.items()
+        if key in options
+    }
+    for owner, dependents in _DEPENDS_ON.items():
+        if given.get(owner, defaults.get(owner)) != defaults.get(owner, given.get(owner)):
+            defaults = {name: value for name, value in defaults.items() if name not in dependents}
+    return _with_prompts(project, command, given, defaults)
+
+
+def _options_by_key(command: click.Command) -> dict[str, click.Option]:
+    options = (param for param in command.params if isinstance(param, click.Option))
+    by_key = {_LONG_NAMES.get(option.opts[0], option.opts[0].lstrip("-")): option for option in options}
+    return {key: option for key, option in by_key.items() if key not in _NEVER}
+
+
+def _configured(project: Project, commands: Mapping[str, click.Command], name: str) -> dict[str, Any]:
+    """The keys for all commands, and over them those in this command's own table."""
+    tables = {key: value for key, value in project.options.items() if key in commands and isinstance(value, dict)}
+    shared = {key: value for key, value in project.options.items() if key not in tables}
+    known = {key for command in commands.values() for key in _options_by_key(command)}
+    if misplaced := sorted(shared.keys() & _ONLY_IN_A_TABLE):
+        raise BisectError(f"In {project.file}, put `{misplaced[0]}` in the table of one command, such as [noise].")
+    _refuse_unknown(project, shared, {*known, *OWN_KEYS}, "")
+    for table in tables:
+        tables[table] = {key.replace("_", "-"): value for key, value in tables[table].items()}
+        _refuse_unknown(project, tables[table], set(_options_by_key(commands[table])), f" of `{table}`")
+    return shared | (tables.get("compare", {}) if name in _GATES else {}) | tables.get(name, {})
+
+
+def _refuse_unknown(project: Project, table: Mapping[str, Any], known: set[str], of: str) -> None:
+    for key in sorted(table.keys() - known):
+        alike = [] if key in _NEVER else get_close_matches(key, known, 1)
+        advice = f"Did you mean `{alike[0]}`?" if alike else "Remove it."
+        raise BisectError(f"In {project.file}, `{key}` is not a setting{of}. {advice}")
+
+
+def _as_typed(project: Project, key: str, value: Any, option: click.Option, ctx: click.Context) -> Any:
+    """A value as it would be given on the command line, from the current folder."""
+    if isinstance(value, dict):
+        if key not in _TABLES:
+            raise BisectError(f"In {project.file}, `{key}` cannot be a table. Give it as on the command line.")
+        return value
+    items = value if isinstance(value, list) else [value]
+    words = [str(item).lower() if isinstance(item, bool) else str(item) for item in items]
+    if key in ("task", "labels", "path"):
+        words = [_from_here(project, word) for word in words]
+    if len(words) != 1 and not option.multiple and key != "score-range":
+        raise BisectError(f"In {project.file}, `{key}` takes one value, not a list.")
+    typed = words if option.multiple else ",".join(words)
+    try:
+        return option.type_cast_value(ctx, typed)
+    except click.BadParameter as error:
+        raise BisectError(f"In {project.file}, `{key}` cannot be used: {error.message}") from None
+
+
+def _from_here(project: Project, name: str) -> str:
+    """A task may be a file, a file with `@name`, or a registered name."""
+    file, at, task = name.partition("@")
+    path = project.folder / file
+    return f"{os.path.relpath(path)}{at}{task}" if path.exists() else name
+
+
+def _with_prompts(
+    project: Project, command: click.Command, given: Mapping[str, Any], defaults: dict[str, Any]
+) -> dict[str, Any]:
+    """Fill in PROMPT, or GOOD and BAD, and the paths that go with two revisions."""
+    from ..change.sources.logs import is_log
+
+    arguments = {param.name for param in command.params if isinstance(param, click.Argument)}
+    if is_log(given.get("good", "")):
+        # Two logs say how their evals were run.
+        return {name: value for name, value in defaults.items() if name in _WITH_LOGS}
+    prompts = [os.path.relpath(project.folder / prompt) for prompt in project.prompts]
+    if "prompt" in arguments and len(prompts) == 1:
+        return defaults | {"prompt": prompts[0]}
+    if "good" not in arguments or not prompts:
+        return defaults
+    ends = {name: given[name] for name in ("good", "bad") if name in given} or _working_copy(project)
+    return defaults | ends | _changed_prompts(project, list(ends.values()))
+
+
+def _working_copy(project: Project) -> dict[str, str]:
+    """HEAD as GOOD, and the prompts on disk as BAD."""
+    from ..store.requests import changed_files
+
+    repository = project.repository()
+    commit = repository.commit_working_copy()
+    changed = [Path(name) for name in changed_files(repository.root, f"{commit}^", commit)]
+    edited = [prompt for prompt in repository.prompts if any(name.is_relative_to(prompt) for name in changed)]
+    if len(edited) > 1:
+        return {"good": "HEAD", "bad": commit}
+    [prompt] = edited or repository.prompts[:1]
+    return {"good": f"HEAD:{prompt}", "bad": os.path.relpath(repository.root / prompt)}
+
+
+def _changed_prompts(project: Project, ends: list[str]) -> dict[str, list[str]]:
+    from ..change.sources.git import resolve_commit
+    from ..store.requests import changed_files
+
+    commits = [commit for end in ends if not Path(end).exists() and (commit := resolve_commit(end, Path.cwd()))]
+    if len(commits) != 2:
+        return {}
+    repository = project.repository()
+    names = filter(repository.is_prompt, changed_files(repository.root, *commits))
+    return {"paths": [os.path.relpath(repository.root / name) for name in names]}

@@ -1,0 +1,29 @@
+"""The results of `merge`, `list_cases` and `preview`."""
+
+from ...results import CasesResult, MergeResult, PreviewResult
+from ..blocks import Report, Table
+from .compare import describe_compare
+from .phrases import Units, count
+from .shared import assemble, case_section
+
+
+def describe_merge(result: MergeResult) -> Report:
+    outcome = f"{result.bad} was {'' if result.commit else 'not '}merged into {result.good}."
+    if result.gate:
+        gate = describe_compare(result.gate.model_copy(update={"recorded": None}))
+        answer = [gate.headline, *gate.answer, *result.notes]
+        return gate._replace(headline=outcome, answer=answer, commands=result.commands)
+    if result.override:
+        return assemble(result, outcome, "unsure", [f"The gate was overridden, for this reason: {result.override}"])
+    return assemble(result, outcome, "good", ["The gate had passed on this text already, so no model was called."])
+
+
+def describe_cases(result: CasesResult) -> Report:
+    table = Table(["Case", "Input"], [[str(case.id), case.input] for case in result.cases])
+    return assemble(result, f"The suite has {count(result.n_cases, 'case')}.", "plain", [table])
+
+
+def describe_preview(result: PreviewResult) -> Report:
+    units = Units(result.scale, result.alpha)
+    section = case_section("Answers", [result.case], units, ("Good prompt", "Bad prompt"), in_terminal=1)
+    return assemble(result, f"Case {result.case.id} was answered once under each prompt.", "plain", [], [section])

@@ -1,0 +1,1 @@
+"""The web app. It parses requests, calls the store, starts commands as subprocesses and shows their results."""

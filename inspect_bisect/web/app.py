@@ -1,0 +1,66 @@
+"""The app, and the server that runs it."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import uvicorn
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from ..errors import BisectError
+from .address import Address
+from .guards import Guard
+from .pages import actions, editor, history, prompts, requests, runs
+from .rendering import asset, error_response
+from .watcher import watching
+from .workspace import Workspace
+
+_ASSETS = {"app.css": "text/css", "app.js": "text/javascript", "icon.svg": "image/svg+xml"}
+
+
+def create_app(workspace: Workspace, guard: Guard) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        with watching(workspace):
+            yield
+
+    app = FastAPI(openapi_url=None, lifespan=lifespan)
+    app.state.workspace = workspace
+    app.middleware("http")(guard)
+    for module in (prompts, editor, requests, actions, history, runs):
+        app.include_router(module.router)
+
+    @app.get("/static/{name}")
+    def static(name: str) -> Response:
+        if name not in _ASSETS:
+            raise HTTPException(404)
+        return Response(asset(name), media_type=_ASSETS[name])
+
+    @app.exception_handler(BisectError)
+    def refused(request: Request, error: BisectError) -> Response:
+        return error_response(request, 409, "That could not be done", str(error))
+
+    @app.exception_handler(HTTPException)
+    def not_served(request: Request, error: HTTPException) -> Response:
+        advice = "Check the address, or start again from the list of prompts."
+        return error_response(
+            request, error.status_code, "There is no such page", f"{error.detail.rstrip('.')}. {advice}"
+        )
+
+    @app.exception_handler(RequestValidationError)
+    def not_understood(request: Request, error: RequestValidationError) -> Response:
+        return not_served(request, HTTPException(404))
+
+    @app.exception_handler(Exception)
+    def crashed(request: Request, error: Exception) -> Response:
+        advice = "Nothing that was saved is lost. Whoever started the app will find the details in its terminal."
+        return error_response(request, 500, "Something went wrong in inspect-bisect", advice)
+
+    return app
+
+
+def serve(workspace: Workspace, address: Address) -> None:
+    """Run the app until it is interrupted."""
+    config = uvicorn.Config(create_app(workspace, address.guard), log_level="warning", access_log=False, ws="none")
+    uvicorn.Server(config).run([address.socket])

@@ -1,0 +1,51 @@
+"""What a job will cost, before it is started."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from ..engine import search, stats
+from ..results import CasesResult
+from ..settings import Limits
+from ..store.requests import Repository
+from .changes import change_between
+from .jobs import WebJob
+
+_HEADROOM = 3
+_LIMITS_ON_SCORES = ("alpha", "min_drop", "min_change", "max_regression_rate", "require_improvement")
+
+
+class CallEstimate(NamedTuple):
+    """The calls that a job is likely to take, from `low` to `high`, and the `most` that one start of it may take."""
+
+    low: int
+    high: int
+    most: int
+
+
+def estimate_calls(
+    job: WebJob, repository: Repository, cases: CasesResult, arguments: Mapping[str, Any]
+) -> CallEstimate:
+    if job.command == "preview":
+        return CallEstimate(2, 2, 2)
+    low, high = _likely_calls(job, repository, cases, arguments)
+    return CallEstimate(low, high, arguments.get("max_calls") or _HEADROOM * high)
+
+
+def _likely_calls(
+    job: WebJob, repository: Repository, cases: CasesResult, arguments: Mapping[str, Any]
+) -> tuple[int, int]:
+    n_cases = cases.n_cases
+    limits = {name: arguments.get(name, getattr(Limits, name)) for name in _LIMITS_ON_SCORES}
+    if job.command == "compare":
+        slices = set(arguments.get("must_hold", ()))
+        must_hold = [index for index, case in enumerate(cases.cases) if slices.intersection(case.slices)]
+        calls = stats.calls_to_pass(n_cases, must_hold=must_hold, **limits)
+        return calls, 2 * calls  # Flaky cases are run again.
+    if job.command == "record":
+        calls = n_cases * max(1, min(4, -(-200 // n_cases)))
+        return calls, calls
+    n_hunks = max(1, len(change_between(repository, job.good, job.bad).hunks))
+    if job.command == "blame":
+        calls = stats.blame_calls(n_hunks, n_cases, max(1, min(8, -(-200 // n_cases))))
+        return calls, calls
+    return search.estimate_calls(n_hunks, n_cases, limits["min_drop"], limits["alpha"])

@@ -1,0 +1,204 @@
+"""The runs that the browser starts. Each is a process of its own, which outlives the server."""
+
+import hashlib
+import json
+import signal
+import subprocess
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Literal
+
+import psutil
+from filelock import FileLock
+from pydantic import BaseModel
+
+from ..errors import BisectError
+from ..evals.journal import Journal
+from ..spec import RunSpec
+from ..store.events import EVENTS
+from ..store.folder import write_whole
+from ..store.redaction import Redactor
+from .folders import RunFolder
+
+BUDGET_PERIOD = timedelta(hours=24)
+
+_MOST_AT_ONCE = 4
+_UNLISTED = ("preview", "list_cases")
+
+JobState = Literal["new", "running", "stopped", "failed", "finished"]
+
+
+class WebJob(BaseModel):
+    """A command on two commits. The same job always has the same folder, so starting it again resumes it.
+
+    Attributes:
+        subject: The case that a preview runs, or the prompt that `record` scores.
+        branch: The change request that it is for, if any.
+        gate_digest: Names the eval and the limits that it runs with.
+        process: Its process id, and when that process was created, since ids are used again.
+        running: Whether it has yet to be seen to end.
+        calls_before: The calls in its folder that were spent before the current budget period.
+        most_calls: The most that its folder may come to hold.
+        calls: The calls in its folder when it last ended.
+        problem: Why its result could not be acted on, as when a merge was refused.
+    """
+
+    command: str
+    good: str
+    bad: str
+    subject: str = ""
+    gate_digest: str = ""
+    branch: str = ""
+    title: str = ""
+    started: datetime | None = None
+    process: tuple[int, float] | None = None
+    running: bool = False
+    calls_before: int = 0
+    most_calls: int = 0
+    calls: int = 0
+    problem: str = ""
+
+    @property
+    def name(self) -> str:
+        identity = json.dumps([self.good, self.bad, self.subject, self.gate_digest, self.branch])
+        return f"{self.command}-{hashlib.sha256(identity.encode()).hexdigest()[:10]}"
+
+    @property
+    def is_recent(self) -> bool:
+        return self.started is not None and datetime.now(UTC) - self.started < BUDGET_PERIOD
+
+    @property
+    def budget_used(self) -> int:
+        """A running job counts with all that it may spend, so that jobs at once cannot overspend together."""
+        if self.running:
+            return self.most_calls - self.calls_before
+        return self.calls - self.calls_before if self.is_recent else 0
+
+
+class WebJobs:
+    """Starts, stops and counts jobs. All that it knows is on disk, so a restart loses nothing."""
+
+    def __init__(self, runs: Path, budget: int) -> None:
+        self.runs, self.budget = runs, budget
+        self._home = runs / "ui"
+        (self._home / "jobs").mkdir(parents=True, exist_ok=True)
+        write_whole(self._home / ".gitignore", "*\n")
+        self._lock = FileLock(self._home / "lock")
+        self._children: list[subprocess.Popen[bytes]] = []
+
+    def all(self) -> list[WebJob]:
+        return [_read(file, file.stat().st_ino, file.stat().st_mtime_ns) for file in self._home.glob("jobs/*.json")]
+
+    def find(self, name: str) -> WebJob | None:
+        return next((job for job in self.all() if job.name == name), None)
+
+    def current(self, job: WebJob) -> WebJob:
+        """The job as it was last saved, or as given if it never ran."""
+        file = self._file(job)
+        return WebJob.model_validate_json(file.read_bytes()) if file.exists() else job
+
+    def folder(self, job: WebJob) -> RunFolder:
+        return RunFolder((self._home if job.command in _UNLISTED else self.runs) / job.name)
+
+    def state(self, job: WebJob) -> JobState:
+        if job.running or not job.started:
+            return "running" if job.running else "new"
+        folder = self.folder(job)
+        if folder.ending.get("event") == "result" and folder.result:
+            return "finished"
+        return "failed" if folder.ending.get("event") == "error" else "stopped"
+
+    def calls_left(self) -> int:
+        return max(0, self.budget - sum(job.budget_used for job in self.all()))
+
+    def start(self, job: WebJob, arguments: Mapping[str, Any], most_calls: int) -> None:
+        """Start or resume a job, unless it is running. It may make `most_calls` more calls, budget allowing."""
+        with self._lock:
+            job = self.current(job)
+            if job.running:
+                return
+            allowed, folder = min(most_calls, self.calls_left()), self.folder(job)
+            if most_calls and not allowed:
+                raise BisectError(
+                    f"The budget of {self.budget:,} model calls in 24 hours is spent, or is held by other runs. "
+                    "Try again later, or ask an engineer to raise ui-budget in the config."
+                )
+            if most_calls and sum(other.running for other in self.all()) >= _MOST_AT_ONCE:
+                raise BisectError(f"{_MOST_AT_ONCE} runs are going on already. Wait for one to end, or stop one.")
+            spent = job.calls
+            # A folder cannot be claimed, and so cannot be told of an early error, unless it exists.
+            folder.path.mkdir(exist_ok=True)
+            (folder.path / EVENTS).unlink(missing_ok=True)
+            limits = {"dir": str(folder.path), "max_calls": max(1, spent + allowed)}
+            job.calls_before = job.calls_before if job.is_recent else spent
+            job.most_calls, job.started, job.running, job.problem = spent + allowed, datetime.now(UTC), True, ""
+            job.process = self._spawn(job, RunSpec(command=job.command, arguments={**arguments, **limits}))
+            self._save(job)
+
+    def stop(self, job: WebJob) -> None:
+        if process := _process(self.current(job)):
+            with suppress(psutil.NoSuchProcess):
+                process.send_signal(signal.SIGTERM)
+
+    def stop_all(self) -> None:
+        """Stop every job, and wait for each to end."""
+        for job in self.all():
+            self.stop(job)
+        for child in self._children:
+            child.wait()
+
+    def collect(self, on_result: Callable[[WebJob], None]) -> None:
+        """Close the jobs whose process has ended, and hand on each that has a result."""
+        self._children = [child for child in self._children if child.poll() is None]
+        with self._lock:
+            for saved in self.all():
+                if saved.running and not _process(saved):
+                    # The events may lag behind the journal, after a crash.
+                    calls = Journal(self.folder(saved).path / "journal.jsonl", Redactor()).calls
+                    job = saved.model_copy(update={"running": False, "calls": calls})
+                    try:
+                        if self.state(job) == "finished":
+                            on_result(job)
+                    except BisectError as error:
+                        job.problem = str(error)
+                    self._save(job)
+
+    def _spawn(self, job: WebJob, spec: RunSpec) -> tuple[int, float] | None:
+        with self._file(job).with_suffix(".log").open("ab") as log:
+            words = [sys.executable, "-P", "-m", "inspect_bisect", "resume", "-"]
+            child = subprocess.Popen(
+                words, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=log, start_new_session=True
+            )
+        created = psutil.Process(child.pid).create_time()
+        assert child.stdin
+        # Through a pipe, since the arguments may hold an API key.
+        with child.stdin:
+            child.stdin.write(spec.model_dump_json().encode())
+        self._children.append(child)
+        return child.pid, created
+
+    def _file(self, job: WebJob) -> Path:
+        return self._home / "jobs" / f"{job.name}.json"
+
+    def _save(self, job: WebJob) -> None:
+        write_whole(self._file(job), job.model_dump_json())
+
+
+def _process(job: WebJob) -> psutil.Process | None:
+    """The job's process, while it lives."""
+    if job.process:
+        pid, created = job.process
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(pid)
+            if abs(process.create_time() - created) < 2 and process.status() != psutil.STATUS_ZOMBIE:
+                return process
+    return None
+
+
+@lru_cache(maxsize=8192)
+def _read(file: Path, inode: int, modified: int) -> WebJob:
+    return WebJob.model_validate_json(file.read_bytes())

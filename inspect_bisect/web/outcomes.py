@@ -1,0 +1,51 @@
+"""What follows from a finished run: its findings go into git, and a pass may merge."""
+
+from ..report.wording import describe
+from ..report.wording.phrases import Units, count
+from ..results import BlameResult, CompareResult, HunkRow, Result
+from ..store.requests import MeasuredEdit, RequestEvent, add_event, bring_up_to_date, merge_request
+from .jobs import WebJob
+from .workspace import Workspace
+
+_AUTO_MERGER = "inspect-bisect"
+
+
+def act_on(workspace: Workspace, job: WebJob) -> None:
+    folder, root = workspace.jobs.folder(job), workspace.repository.root
+    result = folder.result
+    assert result
+    about = {"branch": job.branch, "commit": job.bad, "base": job.good, "dir": str(folder.path.relative_to(root))}
+    if isinstance(result, CompareResult):
+        verdict = {"status": result.status, "text": describe(result).headline, "gate_digest": job.gate_digest}
+        add_event(root, RequestEvent.model_validate({"kind": "gate", **about, **verdict}))
+        if result.passed and workspace.project.auto_merge:
+            _merge_unasked(workspace, job)
+    elif edits := measured_edits(result):
+        add_event(root, RequestEvent.model_validate({"kind": "measured", **about, "text": job.title, "edits": edits}))
+
+
+def measured_edits(result: Result) -> list[MeasuredEdit]:
+    """What a result says about single hunks."""
+
+    def edit(hunk: HunkRow, verdict: str, evidence: str) -> MeasuredEdit:
+        return MeasuredEdit(file=hunk.file, before=hunk.before, after=hunk.after, verdict=verdict, evidence=evidence)
+
+    if isinstance(result, BlameResult):
+        units = Units(result.scale, result.alpha)
+        return [
+            edit(hunk, hunk.effect.verdict, units.change(hunk.effect.score)) for hunk in result.hunks if hunk.effect
+        ]
+    broken = len(getattr(result, "broken_cases", []))
+    evidence = f"{count(broken, 'case')} broke" if broken else ""
+    return [edit(hunk, "culprit", evidence) for hunk in getattr(result, "culprits", [])]
+
+
+def _merge_unasked(workspace: Workspace, job: WebJob) -> None:
+    request = workspace.request(job.branch)
+    if request.state != "open" or request.tip != job.bad or request.other_files:
+        return
+    if request.is_behind:
+        bring_up_to_date(request)
+        workspace.start(workspace.request_job("compare", workspace.request(job.branch)))
+    else:
+        merge_request(request, workspace.gate_digest, _AUTO_MERGER)

@@ -1,0 +1,1 @@
+"""The screens, and the actions that their forms send."""

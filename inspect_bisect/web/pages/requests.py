@@ -1,0 +1,92 @@
+"""The list of change requests, and the page of one."""
+
+from typing import Any, Literal
+
+from fastapi import APIRouter, Request, Response
+
+from ...errors import BisectError
+from ...report.wording import describe
+from ...report.wording.phrases import Units
+from ...report.wording.shared import case_section
+from ...results import CompareResult
+from ...store.requests import ChangeRequest, RequestEvent, conflicts, is_pushed, list_requests, pull_request_url
+from ..editable import why_read_only
+from ..fixes import proposed_fix
+from ..folders import RunFolder
+from ..forms import CurrentWorkspace
+from ..paging import Paging
+from ..publishing import push_failure
+from ..rendering import render
+from ..views import edit_views, in_brief, job_view, request_tag, shortened
+from ..workspace import Workspace
+
+router = APIRouter()
+
+_SIDES = ("Live version", "With this change")
+
+
+@router.get("/requests")
+def request_list(
+    http: Request, workspace: CurrentWorkspace, state: Literal["open", "merged", "closed"] = "open", page: int = 1
+) -> Response:
+    every = list_requests(workspace.repository)
+    paging = Paging([request for request in every if request.state == state], page)
+    rows = [(request, request_tag(workspace, request)) for request in paging.items]
+    counts = {name: sum(request.state == name for request in every) for name in ("open", "merged", "closed")}
+    return render(http, "requests.html", rows=rows, paging=paging, state=state, counts=counts)
+
+
+@router.get("/requests/{branch:path}")
+def request_page(http: Request, workspace: CurrentWorkspace, branch: str) -> Response:
+    request, repository = workspace.request(branch), workspace.repository
+    change = request.change
+    verdict = request.gate(workspace.gate_digest) if request.state == "open" else _last_verdict(request)
+    jobs = {
+        command: job_view(workspace, workspace.request_job(command, request))
+        for command in ("compare", "run", "blame", "fix")
+    }
+    pushed = bool(repository.remote) and is_pushed(repository, branch, request.tip)
+    return render(
+        http,
+        "request.html",
+        request=request,
+        tag=request_tag(workspace, request),
+        verdict=verdict,
+        jobs=jobs,
+        reports={command: in_brief(view.result) for command, view in jobs.items() if view.result},
+        fix=proposed_fix(workspace, request),
+        scoring=job_view(workspace, workspace.job("record", bad=request.tip)),
+        edits=edit_views(workspace, change, {request.tip}, warn=request.state == "open"),
+        editable=[name for name, text in change.bad.items() if not why_read_only(name, text)],
+        pushed=pushed,
+        push_failure=push_failure(repository, branch),
+        pull_request=pull_request_url(repository, branch) if pushed else None,
+        **_gate_evidence(workspace, verdict),
+        **_conflicts(request),
+    )
+
+
+def _last_verdict(request: ChangeRequest) -> RequestEvent | None:
+    verdict = request.latest("gate")
+    return verdict if verdict and verdict.commit == request.tip else None
+
+
+def _gate_evidence(workspace: Workspace, verdict: RequestEvent | None) -> dict[str, Any]:
+    """The note holds the verdict. Its cases are in the run's folder, which may have been cleared."""
+    name = verdict.dir.rpartition("/")[2] if verdict else ""
+    result = RunFolder(workspace.jobs.runs / name).result if name.strip(".") else None
+    if not isinstance(result, CompareResult) or not verdict or not result.bad.startswith(verdict.commit):
+        return {"gate": None, "gate_run": "", "gate_report": None, "case_sections": []}
+    units = Units(result.scale, result.alpha)
+    lists = {"Cases that broke": result.cases, "Cases that improved": result.improved}
+    sections = (case_section(title, rows, units, _SIDES, in_terminal=0) for title, rows in lists.items())
+    shown = [shortened(section) for section in sections if section]
+    return {"gate": result, "gate_run": name, "gate_report": describe(result), "case_sections": shown}
+
+
+def _conflicts(request: ChangeRequest) -> dict[str, Any]:
+    try:
+        found = conflicts(request) if request.state == "open" and request.is_behind else {}
+    except BisectError as error:
+        return {"conflicts": {}, "stuck": str(error)}
+    return {"conflicts": found, "stuck": ""}

@@ -1,0 +1,189 @@
+
+const TYPING_PAUSE_MS = 250;
+const POLL_MS = 1000;
+const OFFLINE = "The app does not answer. Your text is kept in this browser. Ask whoever runs the app to start it again.";
+
+const one = (selector, root = document) => root.querySelector(selector);
+const all = (selector, root = document) => [...root.querySelectorAll(selector)];
+
+// The token is now in a cookie. Leaving it out of the address keeps it out of links that people share.
+const address = new URL(location);
+address.searchParams.delete("token");
+history.replaceState(null, "", address);
+
+// What people type is kept in the browser until the server has it.
+const keptKey = (name) => `${document.body.dataset.project} ${name}`;
+const kept = {
+  get: (name) => JSON.parse(localStorage.getItem(keptKey(name))),
+  set: (name, value) => localStorage.setItem(keptKey(name), JSON.stringify(value)),
+  forget: (name) => localStorage.removeItem(keptKey(name)),
+};
+
+for (const field of all("[data-keep]")) {
+  field.value = kept.get(field.dataset.keep) ?? field.value;
+  field.addEventListener("input", () => kept.set(field.dataset.keep, field.value));
+}
+
+// Names
+
+function showName() {
+  const name = localStorage.getItem("author") ?? "";
+  one("#name-button").textContent = name || "Add your name";
+  for (const field of all("input[name=author]")) field.value = name;
+}
+
+function askName() {
+  const dialog = one("#name-dialog");
+  dialog.returnValue = "";
+  dialog.showModal();
+  return new Promise((resolve) => dialog.addEventListener("close", () => resolve(dialog.returnValue), { once: true }));
+}
+
+document.addEventListener("change", ({ target }) => {
+  if (target.name !== "author") return;
+  localStorage.setItem("author", target.value.trim());
+  showName();
+});
+one("#name-button").addEventListener("click", askName);
+showName();
+
+// Forms are sent from here, so that a refusal shows beside the form and nothing typed is lost.
+
+async function post(action, fields) {
+  const options = { method: "POST", body: new URLSearchParams(fields), headers: { Accept: "text/plain" } };
+  const response = await fetch(action, options).catch(() => Promise.reject(new Error(OFFLINE)));
+  if (!response.ok) throw new Error(await response.text());
+  return response;
+}
+
+function showProblem(place, message) {
+  one(":scope > .problem", place)?.remove();
+  if (!message) return;
+  const problem = Object.assign(document.createElement("p"), { className: "problem text", textContent: message });
+  problem.setAttribute("role", "alert");
+  place.append(problem);
+  problem.scrollIntoView({ block: "nearest" });
+}
+
+document.addEventListener("submit", async (event) => {
+  const form = event.target;
+  if (form.method !== "post") return;
+  event.preventDefault();
+  if (form.ariaBusy) return;
+  if ("signed" in form.dataset && !localStorage.getItem("author") && !(await askName())) return;
+  const button = event.submitter;
+  const fields = new FormData(form, button);
+  if (!fields.has("author")) fields.set("author", localStorage.getItem("author") ?? "");
+  const place = button?.closest("[data-problems]") ?? form;
+  form.ariaBusy = "true";
+  try {
+    const response = await post(button?.getAttribute("formaction") ?? form.getAttribute("action"), fields);
+    showProblem(place, "");
+    for (const field of all("[data-keep]", form)) kept.forget(field.dataset.keep);
+    if (form.dataset.draft) kept.forget(form.dataset.draft);
+    if (response.status === 204 || response.url === location.href.split("#")[0]) location.reload();
+    else location.assign(response.url);
+  } catch (error) {
+    showProblem(place, error.message);
+  } finally {
+    form.ariaBusy = null;
+  }
+});
+
+// Work in progress. An element with `data-live` is fetched again until the server sends the page without it.
+
+const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+async function refreshPage() {
+  for (let live; (live = all("[data-live][id]")).length; ) {
+    await pause(POLL_MS);
+    const response = await fetch(location.href).catch(() => null);
+    one("#offline").hidden = Boolean(response?.ok);
+    if (!response?.ok) continue;
+    const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    for (const element of live) {
+      const fresh = one(`[data-live]#${element.id}`, page);
+      if (fresh) element.replaceChildren(...fresh.childNodes);
+      // Reloading would take the cursor away from someone who is typing.
+      else if (!document.activeElement.matches("input, textarea")) return location.reload();
+    }
+  }
+}
+refreshPage();
+
+// The editor
+
+function startEditor(form) {
+  const { text, start } = form.elements;
+  const saved = { text: text.value, start: start.value };
+  let timer;
+  let newest = 0;
+
+  async function showEdits() {
+    const number = ++newest;
+    const html = await post("/edits", new FormData(form)).then((response) => response.text(), (error) => error);
+    if (number !== newest) return;
+    const failed = html instanceof Error;
+    if (!failed) one("#edits").innerHTML = html;
+    showProblem(one("#edits"), failed ? html.message : "");
+  }
+
+  function changed() {
+    const isDraft = text.value !== saved.text;
+    one("#draft-kept").hidden = !isDraft;
+    if (isDraft) kept.set(form.dataset.draft, { text: text.value, start: start.value });
+    else kept.forget(form.dataset.draft);
+    clearTimeout(timer);
+    timer = setTimeout(showEdits, TYPING_PAUSE_MS);
+  }
+
+  // A draft keeps the version that it was started from, so that it never undoes what others have merged since.
+  function load(version) {
+    text.value = version.text;
+    start.value = version.start;
+    changed();
+  }
+
+  async function tryDraft({ target }) {
+    const place = one("#tried");
+    target.disabled = true;
+    try {
+      const response = await post("/try", new FormData(form));
+      place.innerHTML = await response.text();
+      while (one("[data-live]", place)) {
+        await pause(POLL_MS);
+        place.innerHTML = await (await fetch(response.url)).text();
+      }
+    } catch (error) {
+      place.replaceChildren();
+      showProblem(place, error.message);
+    }
+    target.disabled = false;
+  }
+
+  text.addEventListener("input", changed);
+  one("#try").addEventListener("click", tryDraft);
+  one("#discard").addEventListener("click", () => confirm("Discard your draft?") && load(saved));
+  const draft = kept.get(form.dataset.draft);
+  if (draft) load(draft);
+}
+
+function startCasePicker(search) {
+  let timer;
+
+  async function showCases() {
+    clearTimeout(timer);
+    const wanted = search.value;
+    const response = await fetch(`/cases?${new URLSearchParams({ search: wanted })}`).catch(() => null);
+    if (wanted !== search.value) return;
+    if (response?.ok) one("#cases").innerHTML = await response.text();
+    if (!response?.ok || one("#cases [data-waiting]")) timer = setTimeout(showCases, POLL_MS);
+  }
+
+  search.addEventListener("input", showCases);
+  search.addEventListener("keydown", (event) => event.key === "Enter" && event.preventDefault());
+  showCases();
+}
+
+all("#case-search").forEach(startCasePicker);
+all("form[data-draft]").forEach(startEditor);

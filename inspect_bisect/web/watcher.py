@@ -1,0 +1,40 @@
+"""Follows the runs, whether or not a browser is open."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Event, Thread
+
+from .outcomes import act_on
+from .workspace import Workspace
+
+_PAUSE_SECONDS, _PAUSE_AFTER_AN_ERROR = 0.5, 10
+
+
+def catch_up(workspace: Workspace) -> None:
+    """Act on the runs that have ended, and list the cases again if the base has moved."""
+    workspace.jobs.collect(lambda job: act_on(workspace, job))
+    if workspace.cases_listed_at != workspace.repository.base_tip():
+        workspace.list_cases()
+
+
+@contextmanager
+def watching(workspace: Workspace) -> Iterator[None]:
+    stop = Event()
+
+    def watch() -> None:
+        while not stop.wait(_PAUSE_SECONDS):
+            try:
+                catch_up(workspace)
+            except Exception:
+                logging.getLogger("uvicorn.error").exception("Could not follow the runs.")
+                stop.wait(_PAUSE_AFTER_AN_ERROR)
+
+    catch_up(workspace)
+    watcher = Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        watcher.join()

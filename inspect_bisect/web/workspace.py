@@ -1,0 +1,120 @@
+"""One project as the app serves it."""
+
+import hashlib
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+from fastapi import HTTPException
+
+from ..change.sources.files import prompt_text
+from ..config import Project
+from ..errors import BisectError
+from ..results import CasesResult, CompareResult
+from ..store.requests import ChangeRequest, Repository, change_arguments, find_request, gate_digest, settings_for
+from ..text_files import NotText
+from .estimates import CallEstimate, estimate_calls
+from .jobs import WebJob, WebJobs
+
+
+class Workspace:
+    """The repository, and the one eval that runs on its prompts.
+
+    Args:
+        project: The config.
+        arguments: `compare`'s keyword arguments: the task, the model and the gate's limits. Nothing that the browser
+            sends is ever added to them, but for commits that the server itself has looked up.
+        is_demo: Whether to say that the model is simulated.
+    """
+
+    def __init__(self, project: Project, arguments: Mapping[str, Any], is_demo: bool = False) -> None:
+        self.project, self.arguments, self.is_demo = project, dict(arguments), is_demo
+        self.repository = project.repository()
+        if not self.prompts():
+            raise BisectError(
+                f"The branch {self.repository.base} holds none of the prompts that {project.file} names. "
+                "Commit them to it, or correct `prompts`."
+            )
+        if not arguments.get("task"):
+            raise BisectError(f'{project.file} names no eval. Add a line such as task = "evals/support.py".')
+        self.name = self.repository.root.name
+        self.key = hashlib.sha256(bytes(self.repository.root)).hexdigest()[:12]
+        self.gate_digest = gate_digest(arguments)
+        self.jobs = WebJobs(project.folder / ".bisect", project.ui_budget)
+        self.cases_listed_at = ""
+
+    def prompts(self) -> list[str]:
+        return _text_files(self.repository, self.repository.base_tip())
+
+    def prompt(self, name: str) -> str:
+        """A name from the browser, if it is one of the prompts."""
+        if name not in self.prompts():
+            raise HTTPException(404, "That is not one of this project's prompts")
+        return name
+
+    def request(self, branch: str, tip: str | None = None) -> ChangeRequest:
+        """A request by its branch. With `tip`, it must be open and still as the browser showed it."""
+        request = find_request(self.repository, branch)
+        if tip is not None and request.state != "open":
+            raise BisectError(f"This change request has been {request.state}. Reload the page to see it.")
+        if tip is not None and request.tip != tip:
+            raise BisectError("Someone has changed this request since you opened the page. Reload it, then try again.")
+        return request
+
+    def job(self, command: str, good: str = "", bad: str = "", **details: str) -> WebJob:
+        job = WebJob.model_validate({"command": command, "good": good, "bad": bad, **details})
+        return self.jobs.current(job.model_copy(update={"gate_digest": self.gate_digest}))
+
+    def request_job(self, command: str, request: ChangeRequest) -> WebJob:
+        return self.job(command, request.fork, request.tip, branch=request.branch, title=request.title)
+
+    def cases(self) -> CasesResult | None:
+        """The suite's cases, once a subprocess has loaded the task."""
+        result = self.jobs.folder(self.job("list_cases")).result
+        return result if isinstance(result, CasesResult) else None
+
+    def estimate(self, job: WebJob) -> CallEstimate | None:
+        cases = self.cases()
+        return estimate_calls(job, self.repository, cases, self.arguments) if cases else None
+
+    def start(self, job: WebJob) -> None:
+        estimate = self.estimate(job)
+        if estimate is None:
+            raise BisectError("The test cases are not loaded yet. Wait a moment, then try again.")
+        self.jobs.start(job, self._arguments_of(job), estimate.most)
+
+    def list_cases(self) -> None:
+        job, self.cases_listed_at = self.job("list_cases"), self.repository.base_tip()
+        self.jobs.start(job, self._arguments_of(job), 0)
+
+    def _arguments_of(self, job: WebJob) -> dict[str, Any]:
+        shared = settings_for(job.command, self.arguments)
+        if job.command == "list_cases":
+            return shared | {"prompt": str(self.repository.root / self.prompts()[0])}
+        if job.command == "record":
+            return shared | {"prompt": f"{job.bad}:{job.subject}"}
+        arguments = shared | change_arguments(self.repository, job.good, job.bad)
+        if job.command == "compare":
+            return arguments | {"record": True}
+        if job.command == "preview":
+            return arguments | {"case": job.subject}
+        if job.command in ("run", "fix") and self._only_some_cases_fell(job):
+            return arguments | {"regressed": True}
+        return arguments
+
+    def _only_some_cases_fell(self, job: WebJob) -> bool:
+        gate = self.jobs.folder(self.job("compare", job.good, job.bad, branch=job.branch)).result
+        codes = {reason.code for reason in gate.reasons} if isinstance(gate, CompareResult) else set()
+        return "mean_dropped" not in codes and bool(codes & {"regression_rate", "must_hold"})
+
+
+@lru_cache(maxsize=2)
+def _text_files(repository: Repository, commit: str) -> list[str]:
+    """A prompt folder may hold images too."""
+    names = []
+    for name, file in sorted(repository.prompt_files(commit).items()):
+        with suppress(NotText):
+            prompt_text(file)
+            names.append(name)
+    return names

@@ -1,0 +1,233 @@
+"""Change requests, from the editor to the merge."""
+
+import json
+import re
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+import shop
+from loopback import Fault
+
+LARGE = shop.GOOD.replace("a shop", "a large shop")
+SMALL = shop.GOOD.replace("a shop", "a small shop")
+BRIEF = shop.GOOD.replace("nothing else", "nothing more")
+BOTH = LARGE.replace("nothing else", "nothing more")
+
+
+def text_on(git, branch):
+    return git("show", f"{branch}:prompt.md") + "\n"
+
+
+def override(user, branch):
+    response = user.act(branch, "merge", override="yes", reason="It is urgent")
+    assert response.status_code == 200, response.text
+
+
+def test_a_submission_is_a_branch_with_a_commit_for_each_hunk_and_leaves_the_working_copy(user, git):
+    Path("prompt.md").write_text("Someone's unfinished work.\n")
+    branch = user.submit(shop.BAD, "Roman numerals", author="Dana Li <dana@example.com>")
+    commits = git("log", "--format=%an %ae %s", f"main..{branch}").splitlines()
+    assert len(commits) == 4
+    assert commits[1] == "Dana Li dana@example.com now: Write it in roman numerals."
+    assert text_on(git, branch) == shop.BAD
+    assert git("status", "--short") == "M prompt.md"
+    assert "Roman numerals" in user.read("/")
+
+
+def test_from_a_failed_gate_to_a_merge_with_its_score(user, visit, git, provider):
+    branch = user.submit(shop.BAD.replace("a large", "a").replace("exact ", ""), "Roman numerals")
+    user.finish_runs()
+    assert "model calls" in user.read(f"/requests/{branch}").partition("Run the gate")[2][:40]
+    assert not provider.requests
+
+    page = user.run(branch)
+    assert "The gate failed" in page
+    assert re.search("Live version 100% . .*With this change 0% I", page)
+    assert "has not passed" in user.act(branch, "merge").text
+
+    assert "Drop this edit" in user.run(branch, "run")
+    assert "Edit 1 caused the drop" in user.read(f"/requests/{branch}")
+    user.act(branch, "drop", hunk="1")
+    assert text_on(git, branch) == BRIEF
+    assert "The gate passed" in user.run(branch)
+
+    user.act(branch, "approve", author="Sam")
+    user = visit()
+    user.act(branch, "merge", author="Kim")
+    assert Path("prompt.md").read_text() == BRIEF
+    assert git("status", "--short") == ""
+    assert git("log", "-1", "--format=%an: %B").splitlines() == [
+        "Dana: Roman numerals",
+        "",
+        f"Change-request: {branch}",
+        "Gate: passed",
+        "Approved-by: Sam",
+        "Merged-by: Kim",
+    ]
+    assert len(json.loads(git("notes", "--ref", "inspect-bisect", "show", "main"))["cases"]) == 3
+    assert "100.0% Score of the live version" in user.read("/")
+    assert "Kim merged it" in user.read(f"/requests/{branch}")
+
+    # The culprit is remembered in git, not in the run's folder.
+    git("clean", "-xdfq")
+    user = visit()
+    assert "roman numerals" in user.read("/culprits?search=ROMAN+write")
+    assert "No culprit matches" in user.read("/culprits?search=greek")
+    draft = user.hidden("/edit/prompt.md")
+    again = user.post("/edits", **draft, text=BRIEF.replace("in digits", "in Roman numerals, please"))
+    other = user.post("/edits", **draft, text=BRIEF.replace("in digits", "in plain digits"))
+    assert ("caused a drop before" in again.text, "caused a drop before" in other.text) == (True, False)
+
+
+def test_improved_cases_show_both_outputs_and_a_setting_merges_on_a_pass(project, commit, visit, git):
+    commit("Go roman", {"prompt.md": shop.BAD})
+    project("auto-merge = true")
+    user = visit()
+    page = user.run(user.submit(shop.GOOD))
+    assert re.search("Cases that improved.*Live version 0% I.*With this change 100% ", page)
+    assert "This change is merged" in page
+    assert text_on(git, "main") == shop.GOOD
+
+
+def test_a_pass_counts_only_for_that_text_base_and_eval(user, visit, git, commit):
+    branch = user.submit(LARGE)
+    user.run(branch)
+    passed = user.hidden(f"/requests/{branch}")
+    assert "has not passed" in visit("--min-drop", "0.2").act(branch, "merge").text
+
+    commit("Someone else's change", {"prompt.md": BRIEF})
+    assert "Bring the request up to date" in user.act(branch, "merge").text
+    user.act(branch, "update")
+    assert text_on(git, branch) == BOTH
+    assert "has not passed" in user.act(branch, "merge").text
+    assert "since you opened the page" in user.post("/actions/merge", **passed).text
+    user.finish_runs()
+
+    Path("prompt.md").write_text("Someone's unfinished work.\n")
+    assert "uncommitted work" in user.act(branch, "merge").text
+    assert (Path("prompt.md").read_text(), text_on(git, "main")) == ("Someone's unfinished work.\n", BRIEF)
+    git("switch", "--quiet", "--create", "elsewhere")
+    user.act(branch, "merge")
+    assert (Path("prompt.md").read_text(), text_on(git, "main")) == ("Someone's unfinished work.\n", BOTH)
+
+
+def test_an_override_needs_a_reason_which_git_keeps(user, git):
+    branch = user.submit(shop.BAD)
+    assert "Say why" in user.act(branch, "merge", override="yes", reason=" ").text
+    override(user, branch)
+    assert "Gate: not run\nGate-override: It is urgent" in git("log", "-1", "--format=%B")
+    assert "Merged without a pass" in user.read("/history")
+
+
+@pytest.mark.parametrize(
+    ("choice", "first_lines"),
+    [("request", LARGE[:26]), ("base", SMALL[:26]), ("both", SMALL[:26] + LARGE[:26])],
+)
+def test_a_conflict_shows_both_texts_and_keeps_the_chosen(user, git, commit, choice, first_lines):
+    branch = user.submit(BOTH)
+    commit("Someone else's change", {"prompt.md": SMALL})
+    page = user.read(f"/requests/{branch}")
+    assert "Keep the live version You work in a small shop. Keep this request's You work in a large shop." in page
+    assert "Choose which" in user.act(branch, "update").text
+    assert text_on(git, branch) == BOTH
+    user.act(branch, "update", **{"prompt.md:1": choice})
+    assert text_on(git, branch) == first_lines + BOTH[26:]
+
+
+def test_people_who_save_at_once_all_keep_their_text(user, git):
+    with ThreadPoolExecutor() as pool:
+        branches = list(pool.map(user.submit, (LARGE, SMALL, BRIEF)))
+        assert [text_on(git, branch) for branch in branches] == [LARGE, SMALL, BRIEF]
+        list(pool.map(lambda number: user.act(branches[0], "comment", comment=f"Remark {number}."), range(4)))
+    assert user.read(f"/requests/{branches[0]}").count("Remark") == 4
+
+    # Three people open the same request. Two edit different lines, and the third edits a line that one of them did.
+    draft = user.hidden(f"/edit/prompt.md?branch={branches[0]}")
+    exact, tiny = LARGE.replace("the number", "the exact number"), LARGE.replace("else", "at all")
+    saved = [user.submit(text, **draft) for text in (BOTH, exact, tiny)]
+    assert saved[0] == saved[1] == branches[0] != saved[2]
+    assert (text_on(git, saved[0]), text_on(git, saved[2])) == (BOTH.replace("the number", "the exact number"), tiny)
+
+
+def test_a_draft_from_an_older_version_does_not_undo_a_newer_one(user, git, commit):
+    draft = user.hidden("/edit/prompt.md")
+    commit("Someone else's change", {"prompt.md": BRIEF})
+    assert "Someone has changed this prompt" in user.post("/edits", **draft, text=LARGE).text
+    branch = user.submit(LARGE, **draft)
+    user.act(branch, "update")
+    assert text_on(git, branch) == BOTH
+
+
+def test_a_branch_made_by_hand_is_a_request_but_only_its_prompts_can_be_merged_here(user, git, branch):
+    branch("tone/größe#1", {"prompt.md": LARGE})
+    branch("with-code", {"prompt.md": BRIEF, "app.py": "print()\n"})
+    branch("no-prompt", {"app.py": "print()\n"})
+    page = user.read("/requests")
+    assert ("Work on tone/größe#1" in page, "Work on with-code" in page, "no-prompt" in page) == (True, True, False)
+    assert "an engineer must merge" in user.act("with-code", "merge", override="yes", reason="Why not").text
+    override(user, "tone/größe%231")
+    git("branch", "--delete", "tone/größe#1")
+    assert "Work on tone/größe#1" in user.read("/requests?state=merged")
+
+
+def test_close_reopen_and_an_approval_that_goes_stale(user):
+    branch = user.submit(BOTH)
+    user.act(branch, "approve", author="Sam")
+    assert "Approved by Sam" in user.read(f"/requests/{branch}")
+    user.act(branch, "close")
+    assert "Nothing is waiting" in user.read("/")
+    assert "has been closed" in user.act(branch, "drop", hunk="1").text
+    user.act(branch, "reopen")
+    user.act(branch, "drop", hunk="1")
+    assert "Nobody has approved" in user.read(f"/requests/{branch}")
+    user.act(branch, "drop", hunk="1")
+    assert "No edit is left" in user.read(f"/requests/{branch}")
+
+
+def test_a_request_is_pushed_and_links_to_the_forge(project, visit, git, tmp_path_factory):
+    remote = tmp_path_factory.mktemp("remote")
+    git("remote", "add", "origin", "https://robot:hunter22@forge.example/team/shop.git")
+    git("config", f"url.{remote}.insteadOf", "https://robot:hunter22@forge.example/team/shop.git")
+    user = visit()
+    branch = user.submit(LARGE)
+    assert "it could not be pushed" in user.read(f"/requests/{branch}")
+    git("init", "--quiet", "--bare", remote)
+    page = user.act(branch, "push").text
+    assert f'href="https://forge.example/team/shop/compare/main...{branch}?expand=1"' in page
+    assert "hunter22" not in page
+    assert git("-C", remote, "rev-parse", branch) == git("rev-parse", branch)
+
+
+def test_the_budget_caps_all_runs_together_and_outlasts_a_restart(project, visit, provider):
+    project("ui-budget = 4")
+    user = visit()
+    branch = user.submit(LARGE)
+    user.finish_runs()
+    user.act(branch, "start/compare")
+    assert "held by other runs" in user.act(branch, "start/blame").text
+    user.finish_runs()
+    assert "Resume" in user.read(f"/requests/{branch}")
+    assert "budget of 4 model calls" in visit().act(branch, "start/compare").text
+    assert len(provider.requests) == 4
+
+
+def test_a_failed_eval_says_why_and_is_no_verdict(user, provider):
+    provider.answer = lambda request: Fault.saying(401, "The key has expired")
+    page = user.run(user.submit(LARGE))
+    assert ("The key has expired" in page, "Try again" in page, "Not tested" in page) == (True, True, True)
+
+
+def test_a_task_that_cannot_be_loaded_is_reported(project, commit, visit):
+    commit("Break the task", {"shop.py": "import no_such_module\n" + Path("shop.py").read_text()})
+    user = visit()
+    user.finish_runs()
+    assert "no_such_module" in user.read("/").partition("could not be loaded")[2]
+
+
+def test_line_ends_and_a_byte_order_mark_survive_the_browser(project, commit, visit, git):
+    saved = "\ufeff" + shop.GOOD.replace("\n", "\r\n")
+    commit("Save on Windows", {"prompt.md": saved})
+    branch = visit().submit("\ufeff" + LARGE)
+    git("switch", "--quiet", branch)
+    assert Path("prompt.md").read_bytes().decode() == saved.replace("a shop", "a large shop")
