@@ -9,7 +9,7 @@ from ..safety import clip, one_line
 from .phrases import count, listing
 
 _GIST_CHARACTERS = 60
-_CONTEXT_CHARACTERS, _ABRIDGED_CHARACTERS = 80, 480
+_CONTEXT_CHARACTERS, _ABRIDGED_CHARACTERS = 60, 360
 _KINDS = {"insert": "added", "delete": "removed", "reword": "reworded", "move": "moved"}
 
 
