@@ -35,6 +35,18 @@ def chinese(random: Random) -> str:
     return "".join(chr(0x4E00 + random.randrange(2500)) for _ in range(random.randint(15, 30))) + "。"
 
 
+def letter(random: Random) -> str:
+    return random.choice("abcdefghijklmnopqrstuvwxyz")
+
+
+def word(random: Random) -> str:
+    return random.choice(_WORDS)
+
+
+def fence_opener(random: Random) -> str:
+    return f"```{word(random)}"
+
+
 def one_per_line(sentences: list[str]) -> str:
     return "".join(f"{sentence}\n" for sentence in sentences)
 
@@ -69,11 +81,21 @@ CASES = {
     "One sentence repeated, on one line": ("p.txt", repeated, " ".join),
     "Three sentences repeated": ("p.txt", few_kinds, one_per_line),
     "Repeated, with no full stops": ("p.txt", repeated, lambda sentences: " ".join(sentences).replace(".", "")),
+    "A word a line": ("p.txt", word, one_per_line),
+    "A letter a line": ("p.txt", letter, one_per_line),
+    "One fence that never closes": ("p.md", varied, lambda sentences: one_per_line(["```", *sentences])),
+    "Every line opens a fence": ("p.md", fence_opener, one_per_line),
     "Jinja blocks and tags": ("p.j2", varied, jinja),
     "JSON chat messages": ("p.json", varied, chat),
     "YAML list of blocks": ("p.yaml", varied, yaml_list),
     "Python string": ("p.py", varied, python_string),
 }
+
+
+def reworded(sentence: str) -> str:
+    if " " in sentence:
+        return sentence.replace(" ", " really ", 1)
+    return f"{sentence}s" if sentence.isascii() else f"务必{sentence}"
 
 
 def measure(name: str, sentence: Callable[[Random], str], write: Callable[[list[str]], str], scale: int):
@@ -84,8 +106,7 @@ def measure(name: str, sentence: Callable[[Random], str], write: Callable[[list[
     bad = list(good)
     for number in reversed(range(scale * EDITS)):
         at = number * count // (scale * EDITS)
-        reworded = good[at].replace(" ", " really ", 1) if " " in good[at] else "务必" + good[at]
-        bad[at : at + 1] = random.choice([[reworded], [reworded], [], [good[at], varied(random)]])
+        bad[at : at + 1] = random.choice([[reworded(good[at])], [reworded(good[at])], [], [good[at], varied(random)]])
     versions = {name: write(good)}, {name: write(bad)}
     times = []
     for _ in range(3):

@@ -30,3 +30,8 @@ def decode_text(content: bytes, name: object) -> str:
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise NotText(name, f"not UTF-8 at line {line}", "Save it as UTF-8 (in Excel, as 'CSV UTF-8').") from error
+
+
+def with_lf(text: str) -> str:
+    """A text with the line ends that Python gives it when it reads a file in text mode."""
+    return text.replace("\r\n", "\n").replace("\r", "\n")

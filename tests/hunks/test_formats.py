@@ -160,6 +160,63 @@ def test_unchanged_files_are_neither_counted_nor_parsed():
     assert len(split_change({**data, "p.md": "Be warm."}, {**data, "p.md": "Be cool."}).hunks) == 1
 
 
-def test_deep_nesting_is_refused():
-    with pytest.raises(BisectError, match=r"p\.json is nested too deeply"):
-        split_change({"p.json": "[]"}, {"p.json": "[" * 5000 + "]" * 5000})
+@pytest.mark.parametrize(
+    ("name", "nested"),
+    [
+        ("p.json", lambda depth, word: "[" * depth + f'"{word}"' + "]" * depth),
+        ("p.json", lambda depth, word: '{"a": ' * depth + f'"{word}"' + "}" * depth),
+        ("p.yaml", lambda depth, word: "- " * depth + word),
+        ("p.yaml", lambda depth, word: "{a: " * depth + word + "}" * depth),
+        (
+            "p.md",
+            lambda depth, word: "\n".join([*(ticks := ["`" * (3 + n) for n in range(depth)]), word, *ticks[::-1]]),
+        ),
+    ],
+)
+def test_nesting_works_up_to_the_limit_and_is_refused_past_it(name, nested, split):
+    assert len(split(nested(50, "old"), nested(50, "new"), name).hunks) == 1
+    assert len(split_change({}, {name: nested(50, "new")}).hunks) == 1
+    for depth in (51, 500):
+        with pytest.raises(BisectError, match=f"{name} is nested too deeply: the limit is 50 levels"):
+            split_change({name: nested(1, "old")}, {name: nested(depth, "new")})
+
+
+@pytest.mark.parametrize(
+    ("name", "source"),
+    [
+        ("p.py", "a = " + "[" * 60 + "]" * 60),
+        ("p.py", "a = b" + ".c()" * 20_000),
+        ("p.py", "a = " + "-" * 20_000 + "1"),
+        ("p.j2", "{% if a %}" * 2000 + "{% endif %}" * 2000),
+    ],
+    ids=["lists", "calls", "signs", "blocks"],
+)
+def test_deep_code_is_refused(name, source):
+    with pytest.raises(BisectError, match="nested too deeply"):
+        split_change({name: "a = 1"}, {name: source})
+
+
+def test_too_many_hunks_are_refused():
+    with pytest.raises(BisectError, match="5,001 hunks, and the limit is 5,000"):
+        split_change({"p.md": ""}, {"p.md": "- rule\n" * 5001})
+
+
+@pytest.mark.parametrize(
+    ("name", "template"),
+    [
+        ("p.json", '[\n{% for x in xs %}\n{"q": {{ x | dump }} },\n{% endfor %}\n{"rule": "RULE"}\n]'),
+        ("p.json", '[{{"role": "user", "content": "RULE {question}"}}]'),
+        ("p.jsonl", '{"rule": "RULE", "n": $count}\n{"rule": "Smile."}\n'),
+        ("p.yaml", "rule: RULE\n{% if vip %}\ntone: warm\n{% endif %}\n"),
+        ("p.yaml", "rule: RULE\nask: {{ question }} please\n"),
+        ("p.py", 'TEXT = "RULE"\n{% if vip %}TONE = "warm"{% endif %}\n'),
+    ],
+)
+def test_a_file_that_is_valid_only_once_rendered(name, template, split):
+    (hunk,) = split(template.replace("RULE", "Be brief."), template.replace("RULE", "Be warm."), name).hunks
+    assert "Be warm." in hunk.after
+
+
+def test_a_placeholder_does_not_excuse_a_mistake_elsewhere():
+    with pytest.raises(BisectError, match="does not parse: invalid JSON"):
+        split_change({"p.json": "[]"}, {"p.json": '["{{ question }}" "Be brief."]'})

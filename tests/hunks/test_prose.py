@@ -230,3 +230,21 @@ def test_different_template_variables_are_warned_of(split):
         "Only the bad version uses the template variable user.",
     )
     assert split("Greet {name}.", "Thank {name}.").warnings == ()
+
+
+@pytest.mark.parametrize(
+    "latex",
+    [r"\boxed{answer}", r"\boxed{{answer}}", r"\frac{\sqrt{x}}{y}", r"x^{n} + \sum_{i}^{k} a_{i}", r"\sqrt[3]{x}"],
+)
+def test_latex_is_no_template_variable(latex, split):
+    assert split("Answer.", f"Answer as {latex} for {{user}}.").warnings == (
+        "Only the bad version uses the template variable user.",
+    )
+
+
+def test_lines_that_end_in_cr_alone(split):
+    good, bad = "# Rules\n\n- Be brief.\n- Use digits.\n", "# Rules\n\n- Be brief.\n- Use words.\n- Smile.\n"
+    clean = split(good, bad).hunks
+    assert split(good.replace("\n", "\r"), bad.replace("\n", "\r")).hunks == clean
+    *edits, endings = split(good, bad.replace("\n", "\r")).hunks
+    assert (tuple(edits), endings.heading) == (clean, "line endings")

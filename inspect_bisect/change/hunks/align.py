@@ -45,7 +45,7 @@ def align(good: Sequence[Node], bad: Sequence[Node]) -> tuple[list[NodePair], Mo
     The surest evidence goes first. Nodes that were split or joined come back fused into one.
     """
     moves: Moves = {}
-    rows = _refine([_Gap(good, bad)], _same_keys)
+    rows = _same_keys(good, bad)
     counts = Counter(node.key for node in (*good, *bad))
 
     def distinctive(node: Node) -> bool:
@@ -98,7 +98,7 @@ def _fuse(nodes: Sequence[Node]) -> Node:
     if first.shape == "sentence":
         return Node(covering(nodes), "sentence", first.heading)
     if first.is_prose:
-        return prose.line(covering(nodes), first.heading)
+        return prose.Line(covering(nodes), first.heading)
     strings = [string for node in nodes for string in node.strings()]
     return Node(covering(nodes), "fixed", first.heading, strings, "code" if first.role == "code" else "plain")
 
@@ -107,18 +107,28 @@ def _one_to_one(matches: Sequence[IndexPair]) -> _Pairs:
     return [(range(i, i + 1), range(j, j + 1)) for i, j in matches]
 
 
-def _same_keys(gap: _Gap) -> _Pairs:
-    matches = common(*([node.key for node in side] for side in gap))
-    if any(node.marker_length for node in gap.bad):
+def _same_keys(good: Sequence[Node], bad: Sequence[Node]) -> list[NodePair | _Gap]:
+    matches = common([node.key for node in good], [node.key for node in bad])
+    if any(node.marker_length for node in bad):
         # Items that read the same may be told apart by their numbers alone.
-        matches = max(common(*([(node.marker.chars, node.key) for node in side] for side in gap)), matches, key=len)
-    matches = _slide(matches, len(gap.good), gap.bad)
-    matches = _slide([(j, i) for i, j in matches], len(gap.bad), gap.good)
-    return _one_to_one([(i, j) for j, i in matches])
+        marked = ([(node.marker.chars, node.key) for node in side] for side in (good, bad))
+        matches = max(common(*marked), matches, key=len)
+    matches = _slide(_slide(matches, len(good), bad), len(bad), good)
+    rows: list[NodePair | _Gap] = []
+    i = j = 0
+    for next_i, next_j in matches:
+        if next_i > i or next_j > j:
+            rows.append(_Gap(good[i:next_i], bad[j:next_j]))
+        rows.append(NodePair(good[next_i], bad[next_j]))
+        i, j = next_i + 1, next_j + 1
+    return [*rows, _Gap(good[i:], bad[j:])]
 
 
 def _slide(matches: list[IndexPair], other_length: int, nodes: Sequence[Node]) -> list[IndexPair]:
-    """Where a run of unmatched nodes could as well start earlier or later, start it where a person would have."""
+    """Where a run of unmatched nodes could as well start earlier or later, start it where a person would have.
+
+    `nodes` is the second side of the matches. They come back with their sides exchanged.
+    """
 
     def opens(j: int) -> int:
         if not 0 < j < len(nodes):
@@ -145,7 +155,7 @@ def _slide(matches: list[IndexPair], other_length: int, nodes: Sequence[Node]) -
         shift = max(shifts, key=lambda n: opens(run.start + n) + opens(run.stop + n))
         for outside, inside in earlier[:-shift] if shift < 0 else later[:shift]:
             partner[inside] = partner.pop(outside)
-    return sorted((i, j) for j, i in partner.items())
+    return sorted(partner.items())
 
 
 def _interchangeable(one: Node, other: Node) -> bool:

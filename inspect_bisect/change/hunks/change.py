@@ -6,19 +6,20 @@ from functools import cached_property
 from ...errors import BisectError
 from .dependencies import find_dependencies
 from .describe import describe, describe_endings, position
-from .edits import EditScript
-from .files import ChangedFile
+from .edits import EditScript, too_many_edits
+from .files import ChangedFile, too_deep
 from .hunk import Hunk, HunkId
 from .moves import join_moves
 from .partition import partition
 from .patch import unified_diff
 from .subsets import Subset, parse_subset
-from .syntax import logic_words, variables
+from .syntax import logic_words, variable_names
 from .validity import Group, Validator
 
 Files = Mapping[str, str]
 
 MAX_CHARACTERS = 2_000_000
+MAX_HUNKS = 5_000
 # Subsets are tried until this much text has been checked, within these bounds on their number.
 _TRIAL_CHARACTERS, _FEWEST_TRIALS, _MOST_TRIALS = 1_500_000, 16, 128
 
@@ -32,7 +33,7 @@ def split_change(good: Files, bad: Files, *, split_moves: bool = False) -> "Text
         split_moves: Give a move as a deletion and an insertion.
 
     Raises:
-        BisectError: A changed file does not parse, or the changed files are too large.
+        BisectError: A changed file does not parse, or the change is past a limit of size, nesting or hunks.
     """
     names = sorted(name for name in {*good, *bad} if good.get(name) != bad.get(name))
     for end, version in (("good", good), ("bad", bad)):
@@ -46,9 +47,7 @@ def split_change(good: Files, bad: Files, *, split_moves: bool = False) -> "Text
     try:
         files = [ChangedFile(script, name, good.get(name), bad.get(name)) for name in names]
     except RecursionError:
-        raise BisectError(
-            f"{script.file} is nested too deeply to split. Give it a .txt name to have it split as plain text."
-        ) from None
+        raise too_deep(script.file) from None
     if not split_moves:
         join_moves(script, files)
     script.inseparable += list(find_dependencies(script, files))
@@ -78,7 +77,10 @@ class TextChange:
         self._parts: dict[int, tuple[Hunk, ...]] = {}
         self._inseparable = _by_edit(partition(range(script.next), script.inseparable))
 
-        hunks = self._describe(self._merge_until_valid(self._gather(), self._checks, [set()]))
+        groups = self._gather()
+        if len(groups) > MAX_HUNKS:
+            raise too_many_edits(f"{len(groups):,} hunks, and the limit is {MAX_HUNKS:,}")
+        hunks = self._describe(self._merge_until_valid(groups, self._checks, [set()]))
         # Last, so that the other hunks have the numbers that they would have without it.
         self._endings_hunk = len(hunks) + 1
         if restyled := next((file for file in files if file.endings_differ), None):
@@ -185,7 +187,7 @@ def _groups_of(edits: Iterable[int], group_of: Mapping[int, Group]) -> list[Grou
 
 
 def _variable_warnings(good: Files, bad: Files) -> tuple[str, ...]:
-    old, new = ({name for text in files.values() for _, name in variables(text)} for files in (good, bad))
+    old, new = ({name for text in files.values() for name in variable_names(text)} for files in (good, bad))
     old_logic, new_logic = (logic_words("\n".join(files.values())) for files in (good, bad))
     return tuple(
         f"Only the {end} version uses the template variable{'s' * (len(names) > 1)} {', '.join(sorted(names))}."

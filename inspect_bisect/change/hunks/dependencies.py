@@ -39,7 +39,7 @@ def _python_names(script: EditScript, files: Sequence[ChangedFile], edit_index: 
     definitions: defaultdict[tuple[str, int], set[bool]] = defaultdict(set)
     for file in files:
         for tree, in_bad in file.trees if file.name.lower().endswith(".py") else ():
-            for offset, name, defines in python_file.names(tree.passage.chars):
+            for offset, name, defines in () if tree.is_prose else python_file.names(tree.passage.chars):
                 if (edit := edit_index.at(file.name, in_bad, offset)) is not None:
                     mentions[name].add(edit)
                     if defines:

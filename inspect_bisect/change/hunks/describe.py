@@ -45,7 +45,9 @@ def describe_endings(hunk_id: HunkId, file: ChangedFile) -> Hunk:
     """Return the hunk that changes the line endings or BOM of this file, and of any later ones."""
     good, bad = file.good, file.bad
     sample = good.text.partition("\n")[0][:_WHITESPACE_CONTEXT] + "\n"
-    heading = " and ".join(["line endings"] * (good.crlf != bad.crlf) + ["byte order mark"] * (good.bom != bad.bom))
+    heading = " and ".join(
+        ["line endings"] * (good.newline != bad.newline) + ["byte order mark"] * (good.bom != bad.bom)
+    )
     shown = good.restore(sample), bad.restore(sample)
     return Hunk(hunk_id, "whitespace", file.name, 1, heading, *shown, (1,), (1,))
 

@@ -45,7 +45,7 @@ class Differ:
         if good.shape == "sentence":
             return diff_words(self._script, good, bad)
         if good.is_prose and good.shape != bad.shape:
-            good, bad = (prose.line(node.body, node.heading, marked=False) for node in (good, bad))
+            good, bad = (prose.Line(node.body, node.heading, marked=False) for node in (good, bad))
         if good.is_prose or (good.shape == bad.shape == "list" and good.joiner == bad.joiner):
             if good.children or bad.children:
                 return Siblings(self._script, self.diff, good, bad).template()

@@ -4,10 +4,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ...errors import BisectError
 from .hunk import Kind
 from .template import Either, Presence, Template
 from .text import Passage, squeeze
 from .validity import Validator
+
+MAX_EDITS = 50_000
 
 
 class Place(NamedTuple):
@@ -76,6 +79,10 @@ class EditScript:
         return range(first, len(self.edits))
 
     def add(self, kind: Kind, heading: str | None, places: Iterable[Place], context: Passage | None = None) -> int:
+        if len(self.edits) == MAX_EDITS:
+            raise too_many_edits(
+                f"more than {MAX_EDITS:,} added, removed or changed pieces of text, which is the limit"
+            )
         self.edits.append(Edit(self.file, kind, heading, list(places), context))
         return len(self.edits) - 1
 
@@ -96,3 +103,9 @@ class EditScript:
 def switch(edit: int, good: Template, bad: Template) -> Either:
     """Return the template that is `bad` when the edit is applied and `good` when not."""
     return Either(Presence((edit,), in_bad=True), bad, good)
+
+
+def too_many_edits(how_many: str) -> BisectError:
+    return BisectError(
+        f"This change has {how_many}. Name only the prompt's files, or give two versions that are closer."
+    )

@@ -52,7 +52,8 @@ def _changed_sentences(
     if node.shape == "sentence":
         yield node.passage, edits
     for child in prose.document(node.content, "").children if node.content else node.children:
-        yield from _changed_sentences(child, edit_index, file, in_bad)
+        if child.passage.end - child.passage.start > _FEWEST_WORDS:
+            yield from _changed_sentences(child, edit_index, file, in_bad)
 
 
 def _travels_alone(script: EditScript, sentence: _Sentence) -> bool:

@@ -147,7 +147,7 @@ class OneSided:
             body, shown = self._item(child)
             fallback = fallback_for(node, separator)
             slots.append(Slot([child.marker.raw, body], shown, {index - 1: fallback[1]}, fallback))
-        return Joined(slots)
+        return Joined(list(enumerate(slots)))
 
     def _string(self, node: Node, content: Passage, alone: bool) -> Template:
         first = self._script.next

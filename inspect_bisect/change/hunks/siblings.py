@@ -3,13 +3,13 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from .align import NodePair, align
 from .edits import EditScript, Place
 from .numbering import counters, number_span, style
 from .one_sided import LONG, OneSided, fallback_for, paragraphs
-from .template import Either, Joined, Number, Presence, Slot, Template
+from .template import Either, Joined, Number, Presence, Slot, Template, concat
 from .text import Passage
 from .tree import Node
 
@@ -52,7 +52,8 @@ class Siblings:
             self._script.inseparable.append(
                 [self._edits[node][0] for row in (self._rows[0], self._rows[-1]) for node in row if node]
             )
-        return [self._edge(good.head, bad.head, self._rows[0]), joined, self._edge(good.tail, bad.tail, self._rows[-1])]
+        head = self._edge(good.head, bad.head, self._rows[0])
+        return concat(head, joined, self._edge(good.tail, bad.tail, self._rows[-1]))
 
     def _edge(self, good: Passage, bad: Passage, beside: NodePair) -> Template:
         """Return the head or the tail. A final newline that came with a new last line is part of that hunk."""
@@ -68,6 +69,8 @@ class Siblings:
 
     def _add_moves(self) -> None:
         """Give each run of nodes that moved together one edit. Both of its places share one template."""
+        if not self._moves:
+            return
         surviving = [
             [row[side] for row in self._rows if all(row) or row[side] in self._moves] for side in (_GOOD, _BAD)
         ]
@@ -88,22 +91,14 @@ class Siblings:
 
     def _add_one_sided(self, side: int) -> None:
         other = self._parents[1 - side]
-        points, at = [], other.tail.start if other.children else other.body.end
-        for row in reversed(self._rows):
-            if neighbour := row[1 - side]:
-                at = neighbour.passage.start
-            points.append(other.passage.at(at, at))
-        lone = [
-            (node, point) if node and not all(row) and node not in self._moves else None
-            for row, point in zip(self._rows, reversed(points), strict=True)
-            for node in [row[side]]
-        ]
-        for _, entries in groupby(lone, bool):
-            run = [entry for entry in entries if entry]
-            if not run:
-                continue
-            builder = OneSided(self._script, run[0][1], in_bad=side == _BAD)
-            for paragraph in paragraphs([node for node, _ in run]):
+        lone = [index for index, row in enumerate(self._rows) if not row[1 - side] and row[side] not in self._moves]
+        for _, entries in groupby(enumerate(lone), lambda entry: entry[1] - entry[0]):
+            indices = [index for _, index in entries]
+            following = (self._rows[index][1 - side] for index in range(indices[-1], len(self._rows)))
+            neighbour = next(filter(None, following), None)
+            at = neighbour.passage.start if neighbour else other.tail.start if other.children else other.body.end
+            builder = OneSided(self._script, other.passage.at(at, at), in_bad=side == _BAD)
+            for paragraph in paragraphs([node for index in indices if (node := self._rows[index][side])]):
                 first = self._script.next
                 for node in paragraph:
                     body, shown = builder.build(node, alone=len(paragraph) == 1)
@@ -111,11 +106,11 @@ class Siblings:
                 if not any(node.shape == "line" and len(node.children) > LONG for node in paragraph):
                     self._script.groups.append(self._script.since(first))
 
-    def _slots(self) -> list[Slot]:
+    def _slots(self) -> list[tuple[int, Slot]]:
         slots = []
         previous: list[tuple[int, Node] | None] = [None, None]
         renumbers: Sequence[int] = ()
-        for index, row in enumerate(self._rows):
+        for index, row, last in self._runs():
             node = row.bad or row.good
             assert node
             counter = self._counters.get(index)
@@ -123,11 +118,30 @@ class Siblings:
                 body, shown = self._paired(row.good, row.bad, counter, renumbers), None
             else:
                 body, shown = self._bodies[node]
-                body = [_marker(node, counter), body]
+                body = concat(_marker(node, counter), body)
                 renumbers = self._edits[node] if number_span(node) else renumbers
-            slots.append(Slot(body, shown, *self._separators(row, previous, node)))
-            previous = [(index, each) if each else before for each, before in zip(row, previous, strict=True)]
+            separators = self._separators(row, previous, node)
+            if last > index:
+                end = (self._rows[last].bad or node).passage.end
+                body = concat(body, node.passage.at(node.passage.end, end).raw)
+            slots.append((last, Slot(body, shown, *separators)))
+            ends = zip(self._rows[last], previous, strict=True)
+            previous = [(last, each) if each else before for each, before in ends]
         return slots
+
+    def _runs(self) -> list[tuple[int, NodePair, int]]:
+        """Return rows with their indices, and the index of the last of the unchanged rows that follow each."""
+        starts = [index for index in range(len(self._rows)) if not self._follows_unchanged(index)]
+        return [(start, self._rows[start], stop - 1) for start, stop in pairwise([*starts, len(self._rows)])]
+
+    def _follows_unchanged(self, index: int) -> bool:
+        """Say whether both versions have a row and the one before it, and the same text from that one's end."""
+        (good_before, bad_before), (good, bad) = self._rows[index - 1], self._rows[index]
+        if not (index and good and bad and good_before and bad_before) or index in self._counters:
+            return False
+        (old, old_start, old_end), (new, new_start, new_end) = good.passage, bad.passage
+        old_from, new_from = good_before.passage.end, bad_before.passage.end
+        return old_start - old_from == new_start - new_from and old.raw(old_from, old_end) == new.raw(new_from, new_end)
 
     def _separators(
         self, row: NodePair, previous: Sequence[tuple[int, Node] | None], near: Node
@@ -168,7 +182,7 @@ class Siblings:
             self._script.inseparable.append([renumbers[0], *changed])
         elif changed:
             self._restyled[styles].append((changed, reworded[:1]))
-        return [marker, body]
+        return concat(marker, body)
 
     def _group_markers(self) -> None:
         """Make one hunk of a new style of bullet or heading. If one line alone has it, it joins that line's edit."""

@@ -10,6 +10,14 @@ from .template import Template
 from .text import TAG, Passage, unescape
 from .validity import Faults, Validator
 
+TEMPLATE_SYNTAX = re.compile(
+    r"(?P<statement>\{%(?:[^%]|%(?!\})){0,2000}%\}|\{#[^#]{0,5000}#\}|\{\{[#/^][^{}]{0,200}\}\})"
+    r"|\{\{\{\w+\}\}\}|\{\{[^{}]{0,2000}\}\}|\{\{|\$?\{[A-Za-z_][\w.]*\}|\$[A-Za-z_]\w*|%\(\w+\)[sd]"
+)
+# What comes before an argument in LaTeX, as in \boxed{answer}, x^{n} and a_{i}. One letter would be an escape: \n.
+LATEX_COMMAND = r"(?:\\[A-Za-z]{2,}\*?(?:\[[^\]\n]{0,40}\])?_?|\^|(?<![A-Za-z])[A-Za-z]_)"
+_LATEX = re.compile(LATEX_COMMAND + r"(?:[_^]?\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+\})+")
+
 _BLOCKS = ("if", "for", "macro", "call", "filter", "block", "with", "autoescape", "trans", "raw")
 _STATEMENT = re.compile(r"\{%[-+]?\s*(\w+)((?:[^%]|%(?!\})){0,2000})%\}")
 _JINJA = re.compile(r"\{#.{0,5000}?#\}|\{%.{0,2000}?%\}|\{\{[^{}]{0,2000}\}\}", re.DOTALL)
@@ -71,7 +79,8 @@ def find_faults(text: str) -> Faults:
     faults |= {f"<{name}>": f"its <{name}> tags do not pair up" for name in unpaired}
     if not _well_nested(tag for tag in tags if f"<{tag[1]}>" not in faults):
         faults["nesting"] = "its tags overlap"
-    if len(_FENCE.findall(text)) % 2:
+    # Counting is much faster than searching, but would take six backticks for two fences.
+    if (len(_FENCE.findall(text)) if "``````" in text else text.count("```")) % 2:
         faults["fence"] = "a code fence is left open"
     return faults
 
@@ -85,6 +94,11 @@ def block_depth(text: str) -> int:
 def variables(text: str) -> Iterator[tuple[int, str]]:
     """Yield the offset and name of each `{name}` and `{{ name }}`."""
     return ((found.start(), found[1] or found[2]) for found in _VARIABLE.finditer(text))
+
+
+def variable_names(text: str) -> set[str]:
+    """Return the names of a text's variables. The arguments of LaTeX commands only look like them."""
+    return {name for _, name in variables(_LATEX.sub(" ", text))}
 
 
 def logic_words(text: str) -> set[str]:

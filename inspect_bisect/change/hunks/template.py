@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
 from string import ascii_lowercase
 from typing import NamedTuple, TypeAlias
 
@@ -47,26 +46,11 @@ class Slot(NamedTuple):
     fallback: tuple[int, str]
 
 
+@dataclass(frozen=True)
 class Joined:
-    """Items that come and go, with exactly one separator between any two."""
+    """Items that come and go, with exactly one separator between any two. Each has the index that separators use."""
 
-    def __init__(self, slots: Sequence[Slot]) -> None:
-        # Most slots never change. Each run of those becomes one, under the index of its last.
-        self.slots: list[tuple[int, Slot]] = []
-        for fixed, entries in groupby(enumerate(slots), lambda entry: _is_fixed(slots, entry[0])):
-            run = list(entries)
-            if fixed:
-                _, first = self.slots.pop()
-                rest = "".join(f"{slot.separators[index - 1]}{slot.body}" for index, slot in run)
-                run = [(run[-1][0], first._replace(body=[first.body, rest]))]
-            self.slots += run
-
-
-def _is_fixed(slots: Sequence[Slot], index: int) -> bool:
-    """Say whether a slot always follows the one before it, with the same separator and text."""
-    slot = slots[index]
-    always = slot.condition is None and slots[index - 1].condition is None
-    return always and isinstance(slot.body, str) and isinstance(slot.separators.get(index - 1), str)
+    slots: Sequence[tuple[int, Slot]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +72,20 @@ class Indented:
 
     body: Template
     indent: Template
+
+
+def concat(*templates: Template) -> Template:
+    """Return one template after another, as flat as can be, since validation renders them hundreds of times."""
+    flat: list[Template] = []
+    for template in templates:
+        if isinstance(template, Joined) and len(template.slots) == 1 and template.slots[0][1].condition is None:
+            template = template.slots[0][1].body
+        for part in template if isinstance(template, list) else [template]:
+            if isinstance(part, str) and flat and isinstance(flat[-1], str):
+                flat[-1] += part
+            elif part != "":
+                flat.append(part)
+    return flat[0] if len(flat) == 1 else flat
 
 
 def render(template: Template, applied: set[int]) -> str:

@@ -45,6 +45,11 @@ class Text:
     def whole(self) -> "Passage":
         return Passage(self, 0, len(self.chars))
 
+    def raw(self, start: int, end: int) -> str:
+        """A range as the file has it, but for INDENT."""
+        raw = self.source[self.offsets[start] : self.offsets[end]]
+        return raw.replace("\n" + self.indent, "\n" + INDENT) if self.indent else raw
+
 
 class Passage(NamedTuple):
     """A range of a text's `chars`."""
@@ -64,10 +69,7 @@ class Passage(NamedTuple):
 
     @property
     def raw(self) -> str:
-        """As the file has it, but for INDENT."""
-        text = self.text
-        raw = text.source[text.offsets[self.start] : text.offsets[self.end]]
-        return raw.replace("\n" + text.indent, "\n" + INDENT) if text.indent else raw
+        return self.text.raw(self.start, self.end)
 
     def at(self, start: int, end: int) -> "Passage":
         """Another range of the same text."""

@@ -12,6 +12,7 @@ from .text import Passage, squeeze, words
 Shape = Literal["list", "fixed", "string", "block", "line", "sentence"]
 Role = Literal["plain", "item", "heading", "opener", "closer", "example", "fence", "code"]
 
+MAX_DEPTH = 50
 _SPEAKERS = frozenset({"user", "assistant"})
 
 

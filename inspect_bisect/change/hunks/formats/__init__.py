@@ -8,6 +8,7 @@ from typing import NamedTuple
 from jinja2 import Environment, TemplateSyntaxError
 
 from .. import prose
+from ..syntax import TEMPLATE_SYNTAX
 from ..text import plain
 from ..tree import Node
 from ..validity import Faults
@@ -22,19 +23,47 @@ class FileFormat(NamedTuple):
 
     parse: Callable[[str], Node]
     find_faults: Callable[[str], Faults]
+    checks_subsets: bool = True
 
 
-def format_of(name: str) -> FileFormat:
-    match PurePosixPath(name).suffix.lower():
-        case ".json" | ".jsonl":
-            return FileFormat(json_file.parse, json_file.find_faults)
-        case ".yaml" | ".yml":
-            return FileFormat(yaml_file.parse, yaml_file.find_faults)
-        case ".py":
-            return FileFormat(python_file.parse, python_file.find_faults)
-        case ".j2" | ".jinja" | ".jinja2":
-            return FileFormat(_parse_text, _jinja_faults)
-    return FileFormat(_parse_text, lambda source: {})
+_STRUCTURED = {
+    **dict.fromkeys((".json", ".jsonl"), FileFormat(json_file.parse, json_file.find_faults)),
+    **dict.fromkeys((".yaml", ".yml"), FileFormat(yaml_file.parse, yaml_file.find_faults)),
+    ".py": FileFormat(python_file.parse, python_file.find_faults),
+}
+
+
+def is_structured(name: str) -> bool:
+    """Say whether a file's name makes it data or code, whose strings are the prose."""
+    return PurePosixPath(name).suffix.lower() in _STRUCTURED
+
+
+def format_of(name: str, *versions: str) -> FileFormat:
+    """Return a file's format by its extension. If one of its versions is valid only once rendered, it is text."""
+    suffix = PurePosixPath(name).suffix.lower()
+    if suffix not in _STRUCTURED:
+        is_jinja = suffix in (".j2", ".jinja", ".jinja2")
+        return FileFormat(_parse_text, _jinja_faults if is_jinja else lambda source: {}, checks_subsets=False)
+    find_faults = _STRUCTURED[suffix].find_faults
+    if not any(_is_template(version, find_faults) for version in versions):
+        return _STRUCTURED[suffix]
+
+    def faults_once_rendered(source: str) -> Faults:
+        cause = find_faults(_filled_in(source)).get("syntax")
+        return {"rendered": f"once rendered, it is {cause}"} if cause else {}
+
+    return FileFormat(_parse_text, faults_once_rendered)
+
+
+def _is_template(source: str, find_faults: Callable[[str], Faults]) -> bool:
+    """Say whether the first thing that a parser stumbles over is template syntax, and not a mistake elsewhere."""
+    cause = TEMPLATE_SYNTAX.search(source) and find_faults(source).get("syntax")
+    return bool(cause) and cause != find_faults(_filled_in(source)).get("syntax")
+
+
+def _filled_in(source: str) -> str:
+    """Return a template with a number for each placeholder and no statements. Everything else keeps its place."""
+    return TEMPLATE_SYNTAX.sub(lambda found: re.sub(".", " " if found["statement"] else "1", found[0]), source)
 
 
 def _parse_text(source: str) -> Node:

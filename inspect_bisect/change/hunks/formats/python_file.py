@@ -31,6 +31,8 @@ def find_faults(source: str) -> Faults:
             compile(source, "<prompt>", "exec", dont_inherit=True)
     except SyntaxError as error:
         return {"syntax": f"invalid Python: {error.msg}" + (f" at line {error.lineno}" if error.lineno else "")}
+    except MemoryError as error:  # That is how Python 3.11 says that its parser went too deep.
+        raise RecursionError from error
     except ValueError as error:
         return {"syntax": f"invalid Python: {error}"}
     # Text that slips into an f-string or out of one still compiles, but means something else.
