@@ -13,10 +13,11 @@ from typing import Any, ParamSpec, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from . import commands
+from .change.registries import pin
 from .errors import BisectError
 from .settings import Progress, Settings
 from .store import events
-from .store.folder import claim
+from .store.folder import claim, has_answers
 from .store.redaction import without_secrets
 
 _Parameters = ParamSpec("_Parameters")
@@ -73,15 +74,19 @@ class RunSpec(BaseModel, extra="forbid"):
 def recorded(command: Callable[_Parameters, _Returned]) -> Callable[_Parameters, _Returned]:
     """Make a command's function leave `spec.json` and `events.jsonl` in the folder that it claims."""
 
+    call: Callable[..., _Returned] = command
+
     @functools.wraps(command)
     def with_events(*args: _Parameters.args, **kwargs: _Parameters.kwargs) -> _Returned:
         if events.current.get():  # It is a step of another command.
             return command(*args, **kwargs)
         arguments = dict(zip(inspect.signature(command).parameters, args, strict=False), **kwargs)
-        arguments.pop("progress", None)
+        listener = {"progress": arguments.pop("progress")} if "progress" in arguments else {}
+        with suppress(BisectError):  # The command meets the same error, and reports it as it does any other.
+            arguments |= _pinned(arguments)
         try:
             with events.logging_events(RunSpec(command=command.__name__, arguments=arguments)._stored()) as log:
-                result = command(*args, **kwargs)
+                result = call(**arguments, **listener)
                 log.add("result", **{name: getattr(result, name, None) for name in ("status", "exit_code", "calls")})
                 return result
         finally:
@@ -91,3 +96,13 @@ def recorded(command: Callable[_Parameters, _Returned]) -> Callable[_Parameters,
                     log.start_in(path)
 
     return with_events
+
+
+def _pinned(arguments: dict[str, Any]) -> dict[str, str]:
+    """The prompts with each alias pinned to a version. A folder that holds scores keeps the versions that it has."""
+    earlier: dict[str, Any] = {}
+    if (folder := arguments.get("dir")) and has_answers(Path(folder)):
+        with suppress(BisectError):
+            earlier = RunSpec.read(folder).arguments
+    prompts = {name: arguments[name] for name in ("good", "bad", "prompt") if isinstance(arguments.get(name), str)}
+    return {name: pin(spec, earlier.get(name)) for name, spec in prompts.items()}

@@ -1,4 +1,7 @@
-"""An OpenAI-compatible server on loopback, whose answers and faults a test sets."""
+"""A model server on loopback, whose answers and faults a test sets.
+
+It speaks the wire formats of OpenAI (chat and Responses), Anthropic and Google, each at its usual path.
+"""
 
 import json
 import threading
@@ -19,7 +22,17 @@ class Fault:
 
 
 def text_of(request):
-    return "\n".join(message.get("content") or "" for message in request["messages"])
+    """All the text that a request holds, in any of the formats."""
+    fields = "system", "systemInstruction", "instructions", "messages", "input", "contents"
+    return _text([request[name] for name in fields if name in request])
+
+
+def _text(value):
+    if isinstance(value, list):
+        return "\n".join(map(_text, value))
+    if isinstance(value, dict):
+        return _text(value.get("content") or value.get("parts") or value.get("text"))
+    return value or ""
 
 
 class Provider(ThreadingHTTPServer):
@@ -54,7 +67,7 @@ class _Handler(BaseHTTPRequestHandler):
         reply = self.server.answer(request)
         if not isinstance(reply, Fault):
             self.server.answered.append(request)
-            reply = Fault(200, json.dumps(_completion(request, reply)))
+            reply = Fault(200, json.dumps(_writer(self.path)(request, reply)))
         body = reply.body.encode()
         self.send_response(reply.status)
         self.send_header("Content-Type", "application/json")
@@ -78,4 +91,45 @@ def _completion(request, reply):
         "model": reply.get("model", request["model"]),
         "choices": [{"index": 0, "message": message, "finish_reason": reply.get("finish_reason", "stop")}],
         "usage": {"prompt_tokens": sent, "completion_tokens": answered, "total_tokens": sent + answered},
+    }
+
+
+def _writer(path):
+    endings = {"/responses": _response, "/messages": _anthropic_message, ":generateContent": _google_content}
+    return next((writer for ending, writer in endings.items() if path.partition("?")[0].endswith(ending)), _completion)
+
+
+def _response(request, text):
+    content = [{"type": "output_text", "text": text, "annotations": []}]
+    details = {"input_tokens_details": {"cached_tokens": 0}, "output_tokens_details": {"reasoning_tokens": 0}}
+    return {
+        "id": "response",
+        "object": "response",
+        "created_at": 0,
+        "model": request["model"],
+        "status": "completed",
+        "parallel_tool_calls": True,
+        "tool_choice": "auto",
+        "tools": [],
+        "output": [{"type": "message", "id": "m", "role": "assistant", "status": "completed", "content": content}],
+        "usage": {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2, **details},
+    }
+
+
+def _anthropic_message(request, text):
+    return {
+        "id": "message",
+        "type": "message",
+        "role": "assistant",
+        "model": request["model"],
+        "content": [{"type": "text", "text": text}],
+        "stop_reason": "end_turn",
+        "usage": {"input_tokens": 1, "output_tokens": 1},
+    }
+
+
+def _google_content(request, text):
+    return {
+        "candidates": [{"index": 0, "content": {"role": "model", "parts": [{"text": text}]}, "finishReason": "STOP"}],
+        "usageMetadata": {"promptTokenCount": 1, "candidatesTokenCount": 1, "totalTokenCount": 2},
     }

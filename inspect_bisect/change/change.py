@@ -3,14 +3,20 @@
 import hashlib
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from ..errors import BisectError
-from .hunks import HunkId, Subset, TextChange, format_subset, split_change
+from ..store.redaction import masked
+from .hunks import Hunk, HunkId, Subset, TextChange, format_subset, split_change
+from .hunks.subsets import parse_subset
+from .registries import RegisteredPrompt, pin
 from .sources import Versions, read_prompt, read_versions
 from .sources.places import locate
-from .variant import Variant
+from .sources.project import Project
+from .variant import ModelChoice, Variant
 
 MODEL = "model"
 
@@ -26,6 +32,11 @@ class SettingHunk:
     name: str
     before: Any
     after: Any
+
+    def shown(self, number: int, file: str) -> Hunk:
+        """The hunk as users see it. It has no line, and its heading is the setting's name."""
+        before, after = (_shown(masked(self.name, value)) for value in (self.before, self.after))
+        return Hunk(number, "setting", file, 0, self.name.rpartition(".")[2], before, after, (), ())
 
 
 class Change:
@@ -51,6 +62,23 @@ class Change:
         self.good, self.bad = self.variant(()), self.variant(self.all)
 
     @property
+    def hunks(self) -> list[Hunk]:
+        """The hunks of text, and then those of settings."""
+        return [*self.text.hunks, *(hunk.shown(number, self.names[1]) for number, hunk in self.settings.items())]
+
+    @property
+    def notes(self) -> list[str]:
+        """What the user should know about how the two sides were read."""
+        versions = self.versions
+        references = dict.fromkeys(prompt.reference for prompt in versions.registered if prompt)
+        return [
+            *(f"{each.prompt}@{each.alias} is pinned to version {each.number}." for each in references if each.alias),
+            *(f"{was} was renamed to {now}, and is compared under that name." for now, was in versions.renamed.items()),
+            *versions.notes,
+            *self.text.warnings,
+        ]
+
+    @property
     def model_hunk(self) -> int | None:
         """The number of the hunk that changes the model."""
         return next((number for number, hunk in self.settings.items() if hunk.name == MODEL), None)
@@ -62,6 +90,26 @@ class Change:
         texts = [(good.get(name), bad.get(name)) for name in sorted({*good, *bad}) if good.get(name) != bad.get(name)]
         hunks = [(hunk.line, hunk.before, hunk.after) for hunk in self.text.hunks]
         return hashlib.sha256(json.dumps([texts, hunks]).encode()).hexdigest()[:16]
+
+    def place_of(self, hunk: Hunk) -> tuple[str, int]:
+        """A hunk's file and line. For a prompt recovered from logs, that is where the project has its text."""
+        if (logs := self.versions.logs) and hunk.file in self.text.bad:
+            task = json.dumps([logs.bad.task, [step.params for step in logs.bad.log.plan.steps]], default=str)
+            if place := self._project.place_of(hunk, self.text.bad[hunk.file], task):
+                return place
+        return hunk.file, hunk.line
+
+    @cached_property
+    def _project(self) -> Project:
+        return Project(self.versions.root)
+
+    def parse_subset(self, spec: object) -> Subset:
+        """Read a subset such as "1-3,7" or "all,-7". It may name setting hunks too."""
+
+        def parts_of(number: int) -> list[HunkId]:
+            return [] if number in self.settings else [part.id for part in self.text.parts(number)]
+
+        return parse_subset(spec, len(self.all), parts_of)
 
     def with_settings(self, settings: Sequence[SettingHunk]) -> "Change":
         return Change(self.names, self.versions, self.text, settings)
@@ -106,16 +154,19 @@ class Change:
 
 
 def read_change(good: str, bad: str, paths: Sequence[str] = (), split_moves: bool = False) -> Change:
-    """Read two files, folders, git revisions or Inspect logs, and split their difference in text into hunks."""
-    names = str(good), str(bad)
+    """Read two prompts, folders, git revisions or Inspect logs, and split their difference into hunks."""
+    names = pin(str(good)), pin(str(bad))
     versions = read_versions(*names, paths=paths)
-    return Change(names, versions, split_change(versions.good, versions.bad, split_moves=split_moves))
+    text = split_change(versions.good, versions.bad, split_moves=split_moves)
+    return Change(names, versions, text, _registered_settings(*versions.registered))
 
 
 def read_single(prompt: str) -> Change:
     """A change whose bad side is one prompt, for the commands that run only that."""
+    prompt = pin(prompt)
     files, place = read_prompt(prompt), locate(prompt)
-    versions, on_disk = Versions(files, files, place.root), place.root / place.path
+    versions = Versions(files, files, place.root, registered=(place.registered, place.registered))
+    on_disk = place.root / place.path
     if place.commit and on_disk.exists():
         # The task sends the working tree's version, so the commit's is swapped in for that.
         both = read_versions(str(on_disk), prompt)
@@ -123,4 +174,32 @@ def read_single(prompt: str) -> Change:
         if code := [name for name in changed if name.endswith(".py")]:
             raise BisectError(f"{code[0]} is code, and has changed since {prompt}. Check that revision out to run it.")
         versions = both if changed else versions
+    if not place.registered:
+        versions = replace(versions, longer=_longer_versions(versions.unchanged | versions.good))
     return Change((prompt, prompt), versions, split_change(versions.good, versions.bad))
+
+
+def _longer_versions(files: dict[str, str]) -> dict[str, dict[str, str]]:
+    project = Project(Path.cwd())
+    return {
+        file: {name: text for name, text in project.longer_versions(file, own).items() if name not in files}
+        for file, own in files.items()
+    }
+
+
+def _registered_settings(good: RegisteredPrompt | None, bad: RegisteredPrompt | None) -> list[SettingHunk]:
+    """The model's hunk is last, so that the others keep their numbers where it is left out."""
+    if not (good and bad):
+        return []
+    old, new = good.generate, bad.generate
+    names = sorted(name for name in old | new if old.get(name) != new.get(name))
+    hunks = [SettingHunk(f"generate.{name}", old.get(name), new.get(name)) for name in names]
+    if good.model and bad.model and good.model != bad.model:
+        hunks.append(SettingHunk(MODEL, ModelChoice(name=good.model), ModelChoice(name=bad.model)))
+    return hunks
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, ModelChoice):
+        return value.name or "the task's model"
+    return "not set" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

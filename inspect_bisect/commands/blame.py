@@ -6,7 +6,7 @@ from typing import Any
 
 from ..change.change import read_change
 from ..engine import stats
-from ..evals.choice import choose_eval
+from ..evals.choice import choose_eval, with_setting_hunks
 from ..evals.draws import Draw
 from ..evals.swap import reverted_pieces
 from ..report.wording.phrases import count, named
@@ -42,8 +42,11 @@ def blame(
     stats.check_alpha(alpha)
     options = Settings(**settings)
     change = read_change(good, bad, options.paths, options.split_moves)
+    choice = choose_eval(change.versions, options)
+    if change.settings:
+        change = with_setting_hunks(change, choice, options)
     change.require_hunks()
-    with open_session("blame", change, choose_eval(change.versions, options), options) as session:
+    with open_session("blame", change, choice, options) as session:
         evaluator, sizes = session.evaluator, (len(change.all), len(session.cases))
         epochs = choose_epochs(epochs, len(session.cases), _MOST_EPOCHS)
         _announce(session, epochs)
@@ -58,7 +61,7 @@ def blame(
                 **dict(hunk_row(hunk, change)),
                 effect=None if number in unmeasured else _effect(session, *(each.hunks[number] for each in measures)),
             )
-            for number, hunk in enumerate(change.text.hunks, 1)
+            for number, hunk in enumerate(change.hunks, 1)
         ]
         total = _effect(session, *(each.total for each in measures))
         session.notes += [
@@ -129,14 +132,14 @@ def _unmeasured(session: Session) -> dict[int, str]:
             reasons[number] = f"not measured, as the prompt is not valid without it ({problem})"
         elif not any(_has_score(session, without, case) for case in range(len(session.cases))):
             reasons[number] = "not measured, as the prompt without it got no score"
-        elif unseen and _edited_pieces(session, without) <= unseen:
+        elif unseen and number not in change.settings and _edited_pieces(session, without) <= unseen:
             reasons[number] = "not measured, as no request held that text"
     return reasons
 
 
 def _edited_pieces(session: Session, without: frozenset[int]) -> set[str]:
     change = session.change.text
-    texts = change.render(without)
+    texts = session.change.variant(without).files
     return {
         name
         for file in {*change.good, *change.bad}

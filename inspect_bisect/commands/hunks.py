@@ -19,9 +19,9 @@ def list_hunks(good: str, bad: str, *, paths: Sequence[str] = (), split_moves: b
     change = read_change(good, bad, paths, split_moves)
     text = change.text
     return HunksResult(
-        hunks=[hunk_row(hunk, change) for hunk in text.hunks],
+        hunks=[hunk_row(hunk, change) for hunk in change.hunks],
         parts=[hunk_row(part, change) for number in sorted(text.all) for part in text.parts(number)],
-        notes=[*change.versions.notes, *change.versions.untested, *text.warnings],
+        notes=[*change.notes, *change.versions.untested],
     )
 
 

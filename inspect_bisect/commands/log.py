@@ -1,4 +1,4 @@
-"""`log`: how a prompt's score moved, commit by commit. It reads git and calls no model."""
+"""`log`: how a prompt's score moved, commit by commit. It calls no model."""
 
 import math
 import os
@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path, PurePosixPath
 from statistics import fmean
 
-from ..change.sources.git import git_text, resolve_commit
+from ..change.sources.git import git_text
 from ..engine import stats
 from ..errors import BisectError
 from ..report.wording.phrases import count, listing
@@ -20,8 +20,9 @@ from ..session.saving import save_result
 from ..settings import Limits
 from ..spec import recorded
 from ..store.folder import claim
-from ..store.history import NOTES_REF, Home, Snapshot, find_home, read_snapshots
-from ..store.history.commits import Commit, changed_files, changing, commits_up_to, descends_from
+from ..store.history import NOTES_REF, Snapshot
+from ..store.history.commits import Commit
+from ..store.history.timelines import GitTimeline, Timeline, timeline_of
 from ..trials import Interval
 from .hunks import list_hunks
 
@@ -63,6 +64,7 @@ def log(prompt: str, *, alpha: float = Limits.alpha, dir: str | Path | None = No
 
     Args:
         prompt: A file or folder in a git repository. `REV:path` gives the history up to that revision.
+            `mlflow:NAME` gives the versions of a prompt in a registry.
         alpha: For each change, the chance that noise alone is marked as beyond noise.
         dir: The folder for the report. Defaults to `.bisect/log`.
 
@@ -71,38 +73,31 @@ def log(prompt: str, *, alpha: float = Limits.alpha, dir: str | Path | None = No
     """
     prompt = str(prompt)
     stats.check_alpha(alpha)
-    home = find_home(prompt)
-    if home is None:
-        raise BisectError(f"{prompt} is not in a git repository, which is where scores are kept. Commit it to one.")
-    tip = home.commit or resolve_commit("HEAD", home.repo)
-    versions = changing(home.repo, tip, home.path) if tip else set()
-    if not tip or not versions:
-        raise BisectError(f"No commit holds {prompt}. Commit it, then score it with `inspect-bisect record`.")
-
-    notes = read_snapshots(home.repo)
+    timeline = timeline_of(prompt)
+    notes, versions = timeline.snapshots, timeline.versions
     entries: list[LogEntry] = []
     scores: list[_Score] = []
     unreadable = 0
-    for commit in commits_up_to(home.repo, tip):
+    for commit in timeline.commits:
         unreadable += notes.get(commit.sha, []).count(None)
-        snapshots = [snapshot for snapshot in notes.get(commit.sha, []) if snapshot and snapshot.covers(home.path)]
+        snapshots = [snapshot for snapshot in notes.get(commit.sha, []) if snapshot]
         if commit.sha in versions and not snapshots:
             entries.append(LogEntry(commit=commit.sha, date=commit.date, subject=commit.subject))
         for snapshot in snapshots:
             alike = (score for score in reversed(scores) if not score.snapshot.differences(snapshot))
-            previous = _first_ancestor(home, commit, alike)
+            previous = _first_ancestor(timeline, commit, alike)
             scores.append(_Score(commit, snapshot, previous, previous.series if previous else len(scores)))
-            entries.append(_entry(scores[-1], _first_ancestor(home, commit, reversed(scores)), alpha))
+            entries.append(_entry(scores[-1], _first_ancestor(timeline, commit, reversed(scores)), alpha))
 
     result = LogResult(good=prompt, bad=prompt, alpha=alpha, entries=entries)
     for good, bad, gain in reversed(_drops(scores, alpha)):
-        _add_drop(result, home, good, bad, gain)
+        _add_drop(result, timeline, good, bad, gain)
     if unreadable:
         problem = f"{count(unreadable, 'score')} in {NOTES_REF} could not be read."
         result.notes.append(f"{problem} If a newer inspect-bisect wrote there, upgrade.")
     if scores and not result.commands:
-        result.commands = _keep_watch(home, entries[-1], scores[-1].snapshot)
-    elif not scores and "origin" in git_text("remote", cwd=home.repo).split():
+        result.commands = _keep_watch(timeline, entries[-1], scores[-1].snapshot)
+    elif not scores and isinstance(timeline, GitTimeline) and "origin" in git_text("remote", cwd=timeline.root).split():
         # Without the stars, git would fail if nobody has pushed a score.
         fetch = ["git", "fetch", "origin", f"{NOTES_REF}*:{NOTES_REF}*"]
         result.commands = [Command(label="Fetch your team's scores", words=fetch)]
@@ -111,8 +106,8 @@ def log(prompt: str, *, alpha: float = Limits.alpha, dir: str | Path | None = No
     return result
 
 
-def _first_ancestor(home: Home, commit: Commit, scores: Iterator[_Score]) -> _Score | None:
-    return next((score for score in scores if descends_from(home.repo, commit.sha, score.commit.sha)), None)
+def _first_ancestor(timeline: Timeline, commit: Commit, scores: Iterator[_Score]) -> _Score | None:
+    return next((score for score in scores if timeline.descends_from(commit.sha, score.commit.sha)), None)
 
 
 def _entry(score: _Score, latest: _Score | None, alpha: float) -> LogEntry:
@@ -159,19 +154,19 @@ def _drops(scores: list[_Score], alpha: float) -> list[tuple[_Score, _Score, Int
     return drops
 
 
-def _add_drop(result: LogResult, home: Home, good: _Score, bad: _Score, gain: Interval) -> None:
+def _add_drop(result: LogResult, timeline: Timeline, good: _Score, bad: _Score, gain: Interval) -> None:
     snapshot, shas = bad.snapshot, (good.commit.sha, bad.commit.sha)
     path = min(good.snapshot.path, snapshot.path, key=lambda name: len(PurePosixPath(name).parts))
-    versions = len(changing(home.repo, "..".join(shas), path)) if changed_files(home.repo, *shas, path) else 0
+    versions = timeline.versions_between(*shas, path)
     drop = Drop(good=shas[0], bad=shas[1], change=gain, scale=snapshot.scale, versions=versions)
-    ends = [sha[:10] if path == "." else f"{sha[:10]}:{path}" for sha in shas]
+    ends = [timeline.spec(sha, path) for sha in shas]
     if len(result.drops) < _OFFERED_DROPS:
         drop.cases = _fallen_cases(good, bad)
         with suppress(BisectError):  # The scores are worth showing even if the change is not one of text.
             drop.hunks = list_hunks(*ends).hunks if versions else []
     result.drops.append(drop)
     if versions and len(result.commands) < _OFFERED_DROPS:
-        result.commands.append(_command(f"Bisect {shas[0][:7]}..{shas[1][:7]}", ["run", *ends], home, snapshot))
+        result.commands.append(_command(f"Bisect {shas[0][:7]}..{shas[1][:7]}", ["run", *ends], timeline, snapshot))
 
 
 def _fallen_cases(good: _Score, bad: _Score) -> list[FallenCase]:
@@ -183,21 +178,23 @@ def _fallen_cases(good: _Score, bad: _Score) -> list[FallenCase]:
     ]
 
 
-def _keep_watch(home: Home, latest: LogEntry, snapshot: Snapshot) -> list[Command]:
+def _keep_watch(timeline: Timeline, latest: LogEntry, snapshot: Snapshot) -> list[Command]:
     """With no drop to explain, score the latest version, or gate the next one."""
     if snapshot.path == "." or snapshot.path.endswith(".py"):
         return []  # Code has to be checked out to be run.
-    version = f"{latest.commit[:10]}:{snapshot.path}"
+    version = timeline.spec(latest.commit, snapshot.path)
     if not latest.score:
-        return [_command("Record", ["record", version], home, snapshot)]
-    on_disk = os.path.relpath(home.repo / snapshot.path, home.repo / snapshot.folder)
-    return [_command("Gate the next edit", ["compare", version, on_disk], home, snapshot)]
+        return [_command("Record", ["record", version], timeline, snapshot)]
+    if not isinstance(timeline, GitTimeline):
+        return []  # The next edit will be a new version, which has no name yet.
+    on_disk = os.path.relpath(timeline.root / snapshot.path, timeline.root / snapshot.folder)
+    return [_command("Gate the next edit", ["compare", version, on_disk], timeline, snapshot)]
 
 
-def _command(label: str, words: list[str], home: Home, snapshot: Snapshot) -> Command:
+def _command(label: str, words: list[str], timeline: Timeline, snapshot: Snapshot) -> Command:
     """A command on a snapshot's eval. Its options hold only in the folder where they were given."""
     words = ["inspect-bisect", *words, *snapshot.options]
-    folder = os.path.relpath(home.repo / snapshot.folder)
+    folder = os.path.relpath(timeline.root / snapshot.folder)
     if folder != ".":
         words = ["sh", "-c", f"{shlex.join(['cd', f'./{folder}'])} && {shlex.join(words)}"]
     return Command(label=label, words=words)

@@ -18,7 +18,7 @@ from ..session.session import Session, open_session
 from ..session.snapshots import snapshot_of
 from ..settings import Limits, Settings
 from ..spec import recorded
-from ..store.history import Home, attach, find_home
+from ..store.history import Home, find_home, keep
 
 _MOST_EPOCHS = 4
 
@@ -30,7 +30,7 @@ def record(prompt: str, *, epochs: int | None = None, alpha: float = Limits.alph
     Outside git, or if the prompt is not committed, it is scored all the same and nothing is attached.
 
     Args:
-        prompt: A file, a folder or `REV:path`.
+        prompt: A file, a folder, `REV:path`, or a version in a registry such as `mlflow:support/3`.
         epochs: The runs of the suite. Defaults to enough for 200 calls, and at most 4.
         alpha: The chance that the score's interval misses.
         **settings: How to run the eval. See `Settings`.
@@ -84,7 +84,7 @@ def _store(session: Session, home: Home | None, scores: Sequence[Sequence[float]
     elif not any(scores):
         why = "no case got a score"
     else:
-        attach(home.repo, home.commit, snapshot_of(session, home, scores))
+        keep(home, snapshot_of(session, home, scores))
         return "recorded"
     session.notes.append(f"Nothing was recorded, since {why}.")
     return "refused"
@@ -92,7 +92,8 @@ def _store(session: Session, home: Home | None, scores: Sequence[Sequence[float]
 
 def _next_steps(session: Session, home: Home | None, status: str, epochs: int) -> list[Command]:
     if home and status == "recorded":
-        return [Command(label="History", words=["inspect-bisect", "log", os.path.relpath(home.repo / home.path)])]
+        prompt = home.path if home.digest else os.path.relpath(home.repo / home.path)
+        return [Command(label="History", words=["inspect-bisect", "log", prompt])]
     if home and status == "refused" and not home.commit:
         again = [*eval_words(session.settings), "--epochs", str(epochs), "--dir", str(session.folder)]
         return [Command(label="Once committed", words=["inspect-bisect", "record", session.change.names[1], *again])]

@@ -17,5 +17,5 @@ def render(
         paths: As for `list_hunks`.
         split_moves: As for `list_hunks`.
     """
-    text = read_change(good, bad, paths, split_moves).text
-    return text.render(text.parse_subset(hunks))
+    change = read_change(good, bad, paths, split_moves)
+    return dict(change.variant(change.parse_subset(hunks)).files)

@@ -49,6 +49,8 @@ def split(
     versions, text = change.versions, change.text
     if versions.logs:
         raise BisectError("split commits files, and logs name none. Give the two prompts as files or revisions.")
+    if prompt := versions.registered[1]:
+        raise BisectError(f"split commits files, and {prompt.reference} is none. Give a file as BAD.")
     change.require_hunks()
     start = _start(good, bad, versions)
     blamed = _blame_of(change, blame_dir)
@@ -58,7 +60,7 @@ def split(
         BlamedHunk(**dict(hunk_row(hunk, change)), effect=blamed.hunks[index].effect if blamed else None)
         for index, hunk in enumerate(text.hunks)
     ]
-    names = {*text.good, *text.bad, *versions.unchanged}
+    names = {*text.good, *text.bad, *versions.unchanged, *versions.renamed.values()}
     texts = [versions.unchanged | text.render(range(1, stop + 1)) for stop in range(len(hunks) + 1)]
     opening = _edits(_committed(versions.root, start, names), texts[0])
     steps = [CommitDraft(f"Start from {good}\n", opening)] if opening else []

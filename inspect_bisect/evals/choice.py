@@ -1,6 +1,7 @@
 """From the user's settings to the eval that is run, its cases, and the way that a subset reaches it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ..change.change import MODEL, Change, SettingHunk
 from ..change.sources import LoggedRun, LogPair, Versions
@@ -10,6 +11,7 @@ from ..scale import Scale
 from ..settings import Settings
 from .promptfoo import PROMPTFOO_TASK, fit_config
 from .records import Case, EvalChoice
+from .registered import open_settings, registered_model
 from .suite import content_digest
 from .swap import pieces_of
 
@@ -27,6 +29,8 @@ def choose_eval(versions: Versions, settings: Settings) -> EvalChoice:
     )
     if versions.logs:
         choice = _from_log(choice, versions.logs.bad)
+    if prompt := versions.registered[1] or versions.registered[0]:
+        choice.model = registered_model(prompt, choice.model)
     if not choice.task:
         raise BisectError("No eval was named. Pass --task with a task file, a registered task or a promptfoo config.")
     fit_config(choice, versions, settings)
@@ -34,11 +38,23 @@ def choose_eval(versions: Versions, settings: Settings) -> EvalChoice:
 
 
 def with_setting_hunks(change: Change, choice: EvalChoice, settings: Settings, good_model: str | None = None) -> Change:
-    """The change with a hunk for the model, if the good prompt was scored on another one."""
+    """The change with a hunk for the model, if the good prompt was scored on another one.
+
+    Of the setting hunks that came from a registry, it keeps those that no option overrides.
+    """
     logs, given = change.versions.logs, _given_model(settings).model_copy(update={"name": good_model})
+    if change.settings:
+        hunks, notes = open_settings(change, choice.model, _given_model(settings))
+        if good_model:
+            hunks = [hunk for hunk in hunks if hunk.name != MODEL]
+            hunks.append(SettingHunk(MODEL, choice.model.model_copy(update={"name": good_model}), choice.model))
+        versions = replace(change.versions, notes=(*change.versions.notes, *notes))
+        return Change(change.names, versions, change.text, hunks)
     if not good_model and not (logs and logs.model_changed and not settings.model):
         return change
     before = _logged_model(logs.good, given) if logs else given
+    if prompt := change.versions.registered[1]:
+        before = registered_model(prompt, before)
     return change if before == choice.model else change.with_settings([SettingHunk(MODEL, before, choice.model)])
 
 

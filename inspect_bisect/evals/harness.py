@@ -13,7 +13,7 @@ from typing import Any
 import anyio
 from inspect_ai import Task
 from inspect_ai.hooks import BeforeModelGenerate, Hooks, hooks
-from inspect_ai.model import ChatMessage
+from inspect_ai.model import ChatMessage, get_model
 from inspect_ai.scorer import Score, Scorer, Target
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.util import LimitExceededError, registry_info, resource
@@ -24,7 +24,7 @@ from . import private
 from .active import source_swap
 from .draws import CaseId
 from .suite import steps_of
-from .swap import Context, OutgoingRequest, Swap, SwapTarget, Unswappable
+from .swap import Context, OutgoingRequest, Swap, SwapTarget, Unswappable, merged_roles
 
 MISSES_ALLOWED = 10
 _FORMATTING_SOLVERS = {f"inspect_ai/{name}" for name in ("system_message", "prompt_template", "user_message")}
@@ -122,7 +122,7 @@ def fit(
             lookout.busy = True
             probe.swap, probe.lookout = Swap(lookout.prompt, probe.variant.files), lookout
             values = ChainMap(parameters, state.metadata)
-            probe.context = Context(_question(state), values, templates)
+            probe.context = Context(_question(state), values, templates, merged_roles=merged_roles(get_model().api))
             source_swap.set(probe.swap.source)
         probes[state.sample_id, state.epoch] = probe
         _solving.set(probe)

@@ -28,7 +28,7 @@ class SwapRunner:
 
     def __init__(self, choice: EvalChoice, change: Change) -> None:
         self._choice = choice
-        self._lookout = Lookout(SwapTarget(change.text, change.versions.unchanged))
+        self._lookout = Lookout(SwapTarget.of(change))
         self._loaded: dict[str, LoadedEval] = {}
         self.suite = describe(self._load(change.bad))
         self.pieces = [piece.name for piece in self._lookout.prompt.changed]

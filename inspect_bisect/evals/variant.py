@@ -29,7 +29,7 @@ def variant_task(good: str, bad: str, hunks: object, settings: Settings) -> Task
     if needs_checkout(change.versions, choice, settings):
         return _checked_out_task(choice, change, variant)
     task = load_task(choice.task, choice.task_args)
-    fit(task, lambda case, epoch: Probe(variant), Lookout(SwapTarget(change.text, change.versions.unchanged)))
+    fit(task, lambda case, epoch: Probe(variant), Lookout(SwapTarget.of(change)))
     return task
 
 

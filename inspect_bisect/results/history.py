@@ -27,7 +27,7 @@ class RecordResult(Result):
     status: Literal["recorded", "outside_git", "refused", "unfinished"]
     """`unfinished` if the budget ended first. The notes say why nothing was recorded."""
     commit: str | None = None
-    """The full sha of the commit that got the note."""
+    """The full sha of the commit that got the note. For a version in a registry, its number, as in `v3`."""
     score: Estimate | None
     epochs: int
     passes: int
@@ -58,7 +58,7 @@ class LogEntry(BaseModel):
     """A version of the prompt. A commit has an entry for each of its scores, or one with no score."""
 
     commit: str
-    """The full sha."""
+    """The full sha. For a version in a registry, its number, as in `v3`."""
     date: str
     """As YYYY-MM-DD."""
     subject: str

@@ -17,8 +17,9 @@ _FEW_VALUES = 5
 def hunk_row(hunk: Hunk, change: Change | None = None) -> HunkRow:
     history = change.versions.history if change else None
     commit = history.commit_of(hunk.file, hunk.good_lines, hunk.bad_lines) if history else None
-    about = {name: getattr(hunk, name) for name in ("id", "kind", "file", "line", "heading", "before", "after")}
-    return HunkRow(**about, words=hunk.word_diff(), commit=" ".join(commit) if commit else None)
+    about = {name: getattr(hunk, name) for name in ("id", "kind", "heading", "before", "after")}
+    file, line = change.place_of(hunk) if change else (hunk.file, hunk.line)
+    return HunkRow(**about, file=file, line=line, words=hunk.word_diff(), commit=" ".join(commit) if commit else None)
 
 
 def case_row(case: Case, before: Sequence[Draw], after: Sequence[Draw], measure: Measure) -> CaseRow:

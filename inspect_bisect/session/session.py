@@ -135,7 +135,7 @@ def open_session(command: str, change: Change, choice: EvalChoice, settings: Set
         with claim(settings.dir, identity_of(command, change, choice, runner.suite, cases)) as folder:
             journal, progress = Journal(folder / "journal.jsonl", redact), _Relay(settings.progress, redact)
             evaluator = Evaluator(runner, cases, journal, measure, Budget(calls, settings.token_budget), progress)
-            notes = [*change.versions.notes, *change.text.warnings, *notes]
+            notes = [*change.notes, *notes]
             session = Session(change, choice, settings, folder, evaluator, progress, notes)
             yield session
     except (BisectError, OSError) as error:

@@ -18,6 +18,10 @@ def snapshot_of(session: Session, home: Home, scores: Sequence[Sequence[float]])
     suite, scale, settings = session.evaluator.runner.suite, session.scale, session.settings
     cases = sorted(zip(session.cases, scores, strict=True), key=lambda pair: str(pair[0].id))
     model = without_secrets(model_identity(session.choice.model))
+    if prompt := session.change.versions.registered[1]:
+        # A version's own settings are part of the prompt, and no reason not to compare it with another version.
+        own = prompt.generate.keys() - settings.generate.keys()
+        model["generate"] = {name: value for name, value in model["generate"].items() if name not in own}
     return Snapshot(
         recorded=datetime.now(UTC).isoformat(timespec="seconds"),
         path=home.path,

@@ -44,7 +44,7 @@ def claim(folder: str | Path | None, identity: Identity) -> Iterator[Path]:
         raise BisectError(f"Another run is using {path}. Wait for it to end, or choose another --dir.") from None
     try:
         stored = {}
-        if state.exists() and _has_answers(path):
+        if state.exists() and has_answers(path):
             stored = read_versioned(state)["identity"]
             _check_identity(path, stored, identity)
         else:
@@ -81,7 +81,7 @@ def write_whole(file: Path, text: str) -> None:
     draft.replace(file)
 
 
-def _has_answers(path: Path) -> bool:
+def has_answers(path: Path) -> bool:
     """Whether anything was paid for. A run that failed on its set-up leaves the folder free for the corrected one."""
     journal = path / "journal.jsonl"
     return journal.exists() and b'"value":' in journal.read_bytes()

@@ -1,7 +1,9 @@
 import json
+import re
 import shutil
 from pathlib import Path
 
+import pytest
 import shop
 
 EVAL = ["--task", "shop.py", "--model", "desk/clerk"]
@@ -187,3 +189,26 @@ def test_log_outside_git_says_so(workdir, cli):
     Path("prompt.md").write_text("Hello.\n")
     result = cli("log", "prompt.md")
     assert (result.exit_code, "is not in a git repository" in result.stderr) == (2, True)
+
+
+def test_log_follows_a_rename(cli, clerk, git, commit):
+    shas = []
+    for old, new, text in [("good", "v1", shop.GOOD), ("v1", "v2", shop.BAD)]:
+        Path(f"{old}.md").unlink()
+        Path("bad.md").unlink(missing_ok=True)
+        Path("shop.py").write_text(re.sub(r'"\w+\.md"', f'"{new}.md"', Path("shop.py").read_text()))
+        shas.append(commit(new, **{new: text}))
+        assert cli("record", f"{new}.md", "--task", "shop.py", "--model", "desk/clerk", "--epochs", 6).exit_code == 0
+    log = cli("log", "v2.md", "--json").json
+    assert [(entry["commit"], entry["against"]) for entry in log["entries"]] == [(shas[0], None), (shas[1], shas[0])]
+    assert len(log["drops"][0]["hunks"]) == 4
+
+
+@pytest.mark.parametrize("solver", ["system_message('bad.md')", "system_message(TEXT)"])
+def test_record_refuses_a_task_that_sends_a_longer_version(solver, cli, clerk):
+    longer = shop.GOOD + "\nUse roman numerals.\n"
+    in_code = {"code": f"TEXT = {longer!r}", "bad": "Unused."} if "TEXT" in solver else {"bad": longer}
+    shop.write(cases=2, solver=f"[{solver}, generate()]", **in_code)
+    result = cli("record", "good.md", "--task", "shop.py", "--model", "desk/clerk")
+    assert (result.exit_code, clerk.asked) == (2, [])
+    assert re.search(r"sends (bad\.md|shop\.py:\d+), which holds all of good\.md and more", result.stderr)

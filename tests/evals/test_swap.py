@@ -6,7 +6,7 @@ from pathlib import Path
 import inspect_ai
 import pytest
 import shop
-from inspect_ai.model import ChatMessageSystem
+from inspect_ai.model import ChatMessageSystem, ChatMessageUser, ContentImage, ContentText, GenerateConfig, get_model
 from loopback import Fault
 
 import inspect_bisect
@@ -18,6 +18,21 @@ BAD = "You work in a large shop.\n\nRepeat the number of the order.\n\nSay nothi
 TURNS = "You work in a shop.\n\nuser: Order 7\nassistant: 7\n\nuser: Order 8\nassistant: 8\n"
 MORE_TURNS = TURNS.replace("a shop", "a large shop") + "\nuser: Order 9\nassistant: nine\n"
 CHAT = [{"role": "system", "content": "You work in a shop."}, {"role": "user", "content": "Order 7"}]
+
+TEMPLATED_CHAT = """[
+  {"role": "system", "content": "You work in a shop by the sea."},
+  {% for order in n %}
+  {"role": "user", "content": {{ order | string | tojson }} }, {"role": "assistant", "content": "Noted."},
+  {% endfor %}
+  {"role": "user", "content": "Here is the very next order: {{ q }}. Repeat it."}
+]"""
+# Each provider's model, the path of its API, and the arguments that choose its wire format.
+WIRE_FORMATS = {
+    "OpenAI chat": (shop.MODEL, "/v1", {}),
+    "OpenAI Responses": ("openai/gpt-4o", "/v1", {"responses_api": True}),
+    "Anthropic": ("anthropic/claude-sonnet-4-5", "", {"config": GenerateConfig(max_tokens=100)}),
+    "Google": ("google/gemini-2.5-flash", "", {}),
+}
 
 HELPERS = """
 import json, re, string, textwrap, yaml, jinja2
@@ -103,6 +118,18 @@ PLACES = {
         as_json([{**CHAT[0], "content": "You work in a big shop."}, CHAT[1], {"role": "assistant", "content": "7"}]),
         "send(lambda s: [(m['role'], m['content']) for m in json.loads(TEXT)] + ASK(s))",
     ),
+    "chat that ends in a user turn": (
+        "json",
+        as_json([*CHAT, {"role": "user", "content": "Here is the next."}]),
+        as_json([{**CHAT[0], "content": "You work in a big shop."}, CHAT[1], {"role": "user", "content": "Go on."}]),
+        "send(lambda s: [(m['role'], m['content']) for m in json.loads(TEXT)] + ASK(s))",
+    ),
+    "JSON once rendered": (
+        "json",
+        TEMPLATED_CHAT,
+        TEMPLATED_CHAT.replace("a shop", "a big shop").replace("very next", "last"),
+        "send(lambda s: [(m['role'], m['content']) for m in json.loads(jinja2.Template(TEXT).render(q='1', n=[7]))])",
+    ),
     "YAML strings": (
         "yaml",
         "role: You work in a shop by the sea.\nrules:\n  - Be brief.\n  - Use digits.\n",
@@ -127,8 +154,8 @@ PLACES = {
 }
 
 
-def evaluate(task, **options):
-    (log,) = inspect_ai.eval(task, model=shop.MODEL, display="none", ctl_server=False, log_realtime=False, **options)
+def evaluate(task, model=shop.MODEL, **options):
+    (log,) = inspect_ai.eval(task, model=model, display="none", ctl_server=False, log_realtime=False, **options)
     return log
 
 
@@ -138,13 +165,21 @@ def variant(hunks, kind="md", **options):
 
 
 def sent(provider):
-    requests = sorted(json.dumps([request["messages"], request.get("tools")]) for request in provider.requests)
+    requests = sorted(json.dumps(request, sort_keys=True) for request in provider.requests)
     provider.requests.clear()
     return requests
 
 
-@pytest.mark.parametrize("place", PLACES)
-def test_subset_reaches_the_model_wherever_the_prompt_sits(place, workdir, provider):
+@pytest.mark.parametrize(
+    ("place", "wire"),
+    [
+        *((place, "OpenAI chat") for place in PLACES),
+        *((place, wire) for place in ("chat that ends in a user turn", "tool schema") for wire in [*WIRE_FORMATS][1:]),
+    ],
+)
+def test_subset_reaches_the_model_wherever_the_prompt_sits(place, wire, workdir, provider):
+    name, path, arguments = WIRE_FORMATS[wire]
+    model = get_model(name, base_url=provider.url.removesuffix("/v1") + path, api_key=provider.key, **arguments)
     kind, good, bad, solver = PLACES[place]
     shop.write(solver=solver, code=f"SENT = 'sent.{kind}'\n{HELPERS}", cases=1)
     Path(f"good.{kind}").write_bytes(good.encode())
@@ -152,12 +187,12 @@ def test_subset_reaches_the_model_wherever_the_prompt_sits(place, workdir, provi
     (subset,) = inspect_bisect.render(f"good.{kind}", f"bad.{kind}", "all,-1").values()
     assert subset not in (good, bad)
     Path(f"sent.{kind}").write_bytes(subset.encode())
-    evaluate("shop.py")
+    assert evaluate("shop.py", model).status == "success"
     expected = sent(provider)
     assert expected
     for version in (good, bad):
         Path(f"sent.{kind}").write_bytes(version.encode())
-        log = variant("all,-1", kind)
+        log = variant("all,-1", kind, model=model)
         assert log.status == "success", log.error.message
         assert sent(provider) == expected
 
@@ -248,3 +283,25 @@ def test_variant_with_a_new_item_is_sent_whole_or_not_at_all():
     assert swapped(good, bad, longer, "Be brief.\nBe sly.") == "Be brief.\nA\nB"
     with pytest.raises(Unswappable, match="adds or removes items in p"):
         swapped(good, bad, longer, "1. Be brief. 2. Be sly.")
+
+
+IMAGE = ContentImage(image="data:image/png;base64,AA==")
+MERGED = {"combined_from": ["turn", "question"]}
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("Hello.\nBe brief.\nBe shy.\nOrder 1", "Hello.\nBe kind.\nOrder 1"),
+        ([ContentText(text="Be brief."), IMAGE], [ContentText(text="Be kind."), IMAGE]),
+    ],
+    ids=["one version holds the other", "image"],
+)
+def test_turns_that_inspect_merged_with_other_messages(content, expected):
+    good, bad, variant = (
+        {"p.json": json.dumps([{"role": "user", "content": text}])}
+        for text in ("Be brief.", "Be brief.\nBe shy.", "Be kind.")
+    )
+    request = OutgoingRequest([ChatMessageUser(content=content, metadata=MERGED)], [], Context())
+    Swap(SwapTarget(split_change(good, bad), {}), variant).request(request)
+    assert [message.content for message in request.finish()] == [expected]

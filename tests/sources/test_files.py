@@ -38,10 +38,10 @@ def test_a_file_outside_the_current_folder_is_named_from_its_parent(here, monkey
 def test_folders_give_only_the_files_that_differ():
     for side in ("old", "new"):
         write({f"{side}/same.md": "Same", f"{side}/logo.png": b"\0", f"{side}/sub/edited.md": side})
-        write({f"{side}/.DS_Store": side, f"{side}/__pycache__/x.pyc": side, f"{side}/{side}.md": "Only"})
+        write({f"{side}/.DS_Store": side, f"{side}/__pycache__/x.pyc": side, f"{side}/{side}.md": side})
     versions = read_versions("old", "new/")
-    assert versions.good == {"new/old.md": "Only", "new/sub/edited.md": "old"}
-    assert versions.bad == {"new/new.md": "Only", "new/sub/edited.md": "new"}
+    assert versions.good == {"new/old.md": "old", "new/sub/edited.md": "old"}
+    assert versions.bad == {"new/new.md": "new", "new/sub/edited.md": "new"}
 
 
 def test_one_prompt_is_a_file_or_a_folder():

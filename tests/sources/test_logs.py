@@ -1,6 +1,7 @@
 import random
 from pathlib import Path
 
+import fsspec
 import pytest
 from inspect_ai import Task, eval
 from inspect_ai.dataset import Sample
@@ -24,6 +25,7 @@ from inspect_ai.solver import (
 )
 from inspect_ai.tool import ToolDef
 
+from inspect_bisect import list_hunks
 from inspect_bisect.change.sources import read_logs, read_versions
 from inspect_bisect.errors import BisectError
 
@@ -245,3 +247,32 @@ def test_logs_that_cannot_be_used():
             read_logs(good, bad)
     with pytest.raises(BisectError, match="no sample in common"):
         read_versions(good, log_of(samples=[Sample("Other", target="D")]))
+
+
+def test_logs_at_a_url():
+    good, bad = log_of(system_message("Be brief.")), log_of(system_message("Be warm."), log_format="json")
+    fsspec.filesystem("memory").pipe("/logs/red.json", Path(bad).read_bytes())
+    assert files(Path(good).resolve().as_uri(), "memory://logs/red.json") == {"system.md": ("Be brief.", "Be warm.")}
+    for spec, message in [("memory://gone.eval", "There is no log file"), ("memory://a.md", "only Inspect logs")]:
+        with pytest.raises(BisectError, match=message):
+            read_versions(good, spec)
+
+
+def test_hunks_are_placed_where_the_project_has_their_text():
+    async def refund(order: str):
+        return order
+
+    def run_with(rule, description):
+        tool = ToolDef(refund, description=description, parameters={"order": "Its number."})
+        return log_of(system_message(f"You are a clerk.\n\n{rule}\n\nSay who you are."), use_tools(tool))
+
+    good = run_with("Be brief.\n\nQuote prices in euros.", "Refunds an order. Ask the customer first.")
+    bad = run_with("Be warm.", "Refunds an order. Never ask before you do.")
+    Path("v1.md").write_text("You are a clerk.\n\nBe brief.\n\nQuote prices in euros.\n\nSay who you are.")
+    Path("v2.md").write_text("\nYou are a clerk.\n\nBe warm.\n\nSay who you are.")
+    assert [(hunk.file, hunk.line) for hunk in list_hunks(good, bad).hunks][-1] == ("tools/refund.md", 1)
+    Path("tools.py").write_text(
+        'import os\n\nTEXT = (\n    "Refunds an order. "\n    "Never ask "\n    "before you do."\n)'
+    )
+    places = [(hunk.file, hunk.line) for hunk in list_hunks(good, bad).hunks]
+    assert places == [("v2.md", 4), ("v2.md", 6), ("tools.py", 5)]

@@ -8,6 +8,7 @@ from ...errors import BisectError
 from ...text_files import NotText
 from .files import files_in_commit, prompt_text, same_content
 from .git import git_text
+from .renames import find_renames
 from .revisions import Revisions
 
 _NOT_PROMPTS = {
@@ -17,18 +18,26 @@ _NOT_PROMPTS = {
 _LISTED = 10
 
 
-def read_changes(history: Revisions, paths: Sequence[str]) -> tuple[dict[str, str], dict[str, str], list[str]]:
-    """The good and the bad text of each changed prompt file under `paths`, and notes on the other changed files."""
+def kind_of_file(name: str) -> str | None:
+    """What a file is, if its name shows that it is no prompt."""
+    return next((kind for glob, kind in _NOT_PROMPTS.items() if PurePosixPath(name.lower()).match(glob)), None)
+
+
+def read_changes(
+    history: Revisions, paths: Sequence[str]
+) -> tuple[dict[str, str], dict[str, str], dict[str, str], list[str]]:
+    """The good and bad texts of the changed prompt files under `paths`, their renames, and notes on other files."""
     old, new = (files_in_commit(history.repo, sha[:7], sha) for sha in (history.good, history.bad))
     selected = {name for path in paths for name in _changed_under(history, path)}
+    renames = find_renames(*({name: side[name] for name in side if not kind_of_file(name)} for side in (old, new)))
+    selected |= {name for pair in renames.items() if selected.intersection(pair) for name in pair}
     texts: dict[str, list[str | None]] = {}
     left_out = defaultdict(list)
     for name in sorted(name for name in old | new if not same_content(old.get(name), new.get(name))):
         named = _is_named(history.repo / name, paths)
-        kind = next((kind for glob, kind in _NOT_PROMPTS.items() if PurePosixPath(name.lower()).match(glob)), None)
         if paths and name not in selected:
             left_out["outside --path"].append(name)
-        elif kind and not named:
+        elif (kind := kind_of_file(name)) and not named:
             left_out[kind].append(name)
         else:
             try:
@@ -38,7 +47,13 @@ def read_changes(history: Revisions, paths: Sequence[str]) -> tuple[dict[str, st
                     raise
                 left_out[error.cause].append(name)
     good, bad = ({name: text for name, ends in texts.items() if (text := ends[end]) is not None} for end in (0, 1))
-    return good, bad, [f"Changed but left out ({reason}): {_list(names)}" for reason, names in left_out.items()]
+    renames = {now: was for now, was in renames.items() if now in bad and was in good}
+    return (
+        good,
+        bad,
+        renames,
+        [f"Changed but left out ({reason}): {listed(names)}" for reason, names in left_out.items()],
+    )
 
 
 def _changed_under(history: Revisions, path: str) -> list[str]:
@@ -56,6 +71,6 @@ def _is_named(file: Path, paths: Sequence[str]) -> bool:
     return any(Path(path).resolve() == file or ("*" in path and file.match(path)) for path in paths)
 
 
-def _list(names: list[str]) -> str:
+def listed(names: list[str]) -> str:
     more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
     return ", ".join(names[:_LISTED]) + more

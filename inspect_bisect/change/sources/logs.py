@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from inspect_ai.log import EvalLog
 
 _JSON_HEADER = re.compile(rb'"eval"\s*:\s*\{.*"(?:run_id|created)"\s*:', re.DOTALL)
+_URL = re.compile(r"[A-Za-z][\w+.-]+(?:::[\w+.-]+)*://")
 _HEADER_BYTES = 4096
 _REDACTED = "<redacted>"
 
@@ -22,7 +23,7 @@ class LoggedRun:
     """How a logged eval was run.
 
     Attributes:
-        path: The log file.
+        path: The log's path or URL.
         task: A registry name or `file@name`, as `inspect eval` takes it from the current folder.
         task_args: The arguments that were passed to the task.
         solver: The `--solver` that replaced the task's own, if any.
@@ -36,7 +37,7 @@ class LoggedRun:
         log: The log, with its samples and their attachments resolved.
     """
 
-    path: Path
+    path: str
     task: str
     task_args: dict[str, Any]
     solver: str | None
@@ -60,8 +61,14 @@ class LogPair:
     model_changed: bool
 
 
+def is_url(spec: str) -> bool:
+    return bool(_URL.match(spec))
+
+
 def is_log(spec: str) -> bool:
-    """Whether an argument names an Inspect log on disk. Does not import Inspect."""
+    """Whether an argument names an Inspect log, on disk or by a URL such as `s3://`. Does not import Inspect."""
+    if is_url(spec):
+        return spec.endswith((".eval", ".json"))
     path = Path(spec)
     if not path.is_file() or path.suffix != ".json":
         return path.is_file() and path.suffix == ".eval"
@@ -85,8 +92,8 @@ def _read_run(spec: str) -> LoggedRun:
         limits["token_limit"] = f"{header.config.token_limit_type}:{limits['token_limit']}"
     name = header.task_registry_name or header.task
     return LoggedRun(
-        path=Path(spec),
-        task=f"{_find_file(header.task_file, Path(spec))}@{name}" if header.task_file else name,
+        path=spec,
+        task=f"{_find_file(header.task_file, spec)}@{name}" if header.task_file else name,
         task_args=_replayable(header.task_args_passed),
         solver=header.solver,
         model=header.model,
@@ -114,7 +121,7 @@ def _replayable(arguments: dict[str, Any]) -> dict[str, Any]:
 
 
 def _read_log(spec: str) -> "EvalLog":
-    if not Path(spec).is_file():
+    if not is_url(spec) and not Path(spec).is_file():
         raise BisectError(f"There is no log file {spec!r}. Check the path.")
     if not is_log(spec):
         raise BisectError(f"{spec} is not an Inspect log. Give a .eval or .json log that `inspect eval` wrote.")
@@ -123,9 +130,12 @@ def _read_log(spec: str) -> "EvalLog":
 
     try:
         log = read_eval_log(spec, resolve_attachments=True)
-    except Exception as error:  # Zip, JSON and validation errors have no common base.
+    except FileNotFoundError as error:
+        raise BisectError(f"There is no log file {spec!r}. Check the path.") from error
+    except Exception as error:  # Zip, JSON, validation and storage errors have no common base.
         cause = str(error).partition("\n")[0]
-        raise BisectError(f"{spec} is not a readable Inspect log ({cause}). Run the eval again.") from error
+        advice = "Check that `inspect log dump` can read it." if is_url(spec) else "Run the eval again."
+        raise BisectError(f"{spec} is not a readable Inspect log ({cause}). {advice}") from error
     if not log.samples:
         raise BisectError(
             f"{spec} holds no samples: the eval stopped early, or ran with --no-log-samples. "
@@ -134,10 +144,11 @@ def _read_log(spec: str) -> "EvalLog":
     return log
 
 
-def _find_file(file: str, log: Path) -> str:
+def _find_file(file: str, log: str) -> str:
     """A log names files from the folder that the eval ran in, which it does not record."""
     here = Path.cwd().resolve()
-    for folder in (here, *log.resolve().parents):
+    local = log.removeprefix("file://")
+    for folder in (here, *(() if is_url(local) else Path(local).resolve().parents)):
         if (path := folder / file).is_file():
             return (path.relative_to(here) if path.is_relative_to(here) else path).as_posix()
     return file

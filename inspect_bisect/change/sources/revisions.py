@@ -5,11 +5,13 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from .git import GitError, git, git_text
+from .renames import earlier_names
 
 _BLAME_HEADER = re.compile(r"([0-9a-f]{40,64}) \d+ (\d+)(?: \d+)?")
 
@@ -72,7 +74,8 @@ def _removed_by(history: Revisions, file: str) -> dict[int, str]:
             sha = row.removeprefix("commit ")
         elif row.startswith("-") and row[1:].strip():
             remover.setdefault(row[1:], sha)
-    lines = _lines(history, "cat-file", "blob", f"{history.good}:{file}")
+    names = chain([file], (name for name, _ in earlier_names(history.repo, history.bad, file)))
+    lines = next(filter(None, (_lines(history, "cat-file", "blob", f"{history.good}:{name}") for name in names)), [])
     return {number: remover[line] for number, line in enumerate(lines, 1) if line in remover}
 
 

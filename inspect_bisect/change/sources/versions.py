@@ -3,20 +3,22 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from ...errors import BisectError
 from ...text_files import NotText
+from ..registries import RegisteredPrompt
 from .carriers import prompt_carriers
-from .changes import read_changes
+from .changes import listed, read_changes
 from .files import prompt_text, same_content
 from .git import resolve_commit, top_level
 from .logs import LogPair, is_log, read_logs
 from .places import Location, locate
 from .recovery import later_differences, recover_prompts
+from .renames import ALIKE, find_renames, follow_renames, likeness
 from .revisions import Revisions
 
-_KINDS = "Give two files, two folders, two git revisions or two Inspect logs; a file or folder may be REV:path."
+_KINDS = "Give two prompts, two folders, two git revisions or two Inspect logs."
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,9 @@ class Versions:
         notes: What the user should know about the reading, such as changed files that were left out.
         untested: Differences between the two prompts that are in neither text, so that no all-clear can be given.
         unchanged: The text files that two folders share. A sample may send only one of these.
+        renamed: The old name of each renamed file, by its new one. Both `good` and `bad` use the new name.
+        registered: The good and the bad version in a registry. None for one that is from elsewhere.
+        longer: For a single prompt, the texts in the project that hold one of its files and more, by file and place.
     """
 
     good: dict[str, str]
@@ -42,31 +47,34 @@ class Versions:
     notes: tuple[str, ...] = ()
     untested: tuple[str, ...] = ()
     unchanged: dict[str, str] = field(default_factory=dict)
+    renamed: dict[str, str] = field(default_factory=dict)
+    registered: tuple[RegisteredPrompt | None, RegisteredPrompt | None] = (None, None)
+    longer: dict[str, dict[str, str]] = field(default_factory=dict)
 
 
 def read_versions(good: str, bad: str, *, paths: Sequence[str] = ()) -> Versions:
     """Read two files, two folders, two git revisions or two Inspect logs. `paths` narrows two revisions."""
     with _naming_unreadable_files():
         if history := _as_revisions(good, bad):
-            good_texts, bad_texts, notes = read_changes(history, paths)
-            return Versions(good_texts, bad_texts, history.repo, history, notes=tuple(notes))
+            good_texts, bad_texts, renames, notes = read_changes(history, paths)
+            return _following(renames, Versions(good_texts, bad_texts, history.repo, history, notes=tuple(notes)))
         if paths:
             raise BisectError(f"--path goes with two git revisions, and {good} and {bad} are not. Leave it out.")
         if is_log(good) and is_log(bad):
             return _from_logs(read_logs(good, bad))
-        places = locate(good), locate(bad)
-        kinds = _kind(good, places[0]), _kind(bad, places[1])
+        places = [None if is_log(spec) else locate(spec) for spec in (good, bad)]
+        kinds = [_kind(place) for place in places]
         if kinds[0] != kinds[1]:
             raise BisectError(f"{good} is {kinds[0]} but {bad} is {kinds[1]}. {_KINDS}")
-        return _from_places(*places)
+        return _from_places(*filter(None, places))
 
 
 def read_prompt(spec: str) -> dict[str, str]:
     """Read one file, folder or `REV:path`, with files named as `read_versions` names them."""
     with _naming_unreadable_files():
-        place = locate(spec)
         if is_log(spec):
             raise BisectError(f"{spec} is an Inspect log. Give the prompt's file or folder.")
+        place = locate(spec)
         if not place.files:
             raise BisectError(f"The folder {spec} holds no prompt files. Hidden files are not read.")
         return {place.name_of(name): prompt_text(file) for name, file in sorted(place.files.items())}
@@ -103,11 +111,14 @@ def _as_revisions(good: str, bad: str) -> Revisions | None:
     return None
 
 
-def _kind(spec: str, place: Location) -> str:
-    return "an Inspect log" if is_log(spec) else "a prompt file" if place.is_file else "a folder"
+def _kind(place: Location | None) -> str:
+    return "an Inspect log" if place is None else "a prompt file" if place.is_file else "a folder"
 
 
 def _from_places(good: Location, bad: Location) -> Versions:
+    if good.commit and bad.old_path:
+        # Both sides will be run in the bad commit's tree, where the task knows only the name of that time.
+        bad = replace(bad, path=PurePosixPath(bad.old_path))
     names = sorted(good.files.keys() | bad.files.keys())
     unchanged = {}
     if not bad.is_file:
@@ -121,7 +132,65 @@ def _from_places(good: Location, bad: Location) -> Versions:
         for place in (good, bad)
     )
     history = Revisions(bad.root, good.commit, bad.commit) if good.commit and bad.commit else None
-    return Versions(good_texts, bad_texts, bad.root, history, unchanged=unchanged)
+    renames = {bad.name_of(now): bad.name_of(was) for now, was in find_renames(good.files, bad.files).items()}
+    moved = {str(bad.path): good.old_path} if good.old_path and good.old_path != str(bad.path) else {}
+    versions = Versions(good_texts, bad_texts, bad.root, history, unchanged=unchanged, renamed=moved)
+    versions = _following(renames, versions)
+    versions = replace(versions, untested=tuple(_copies(versions)))
+    return _with_registered(versions, good, bad) if good.registered or bad.registered else versions
+
+
+def _with_registered(versions: Versions, good: Location, bad: Location) -> Versions:
+    for one, other in ((good, bad), (bad, good)):
+        if one.registered and one.registered.is_chat and other.path.suffix != ".json":
+            raise BisectError(
+                f"{one.registered.reference} is a list of chat messages, and {other.files['.'].label} is not. "
+                "Give two chat prompts, each from a registry or in a .json file."
+            )
+    prompts = good.registered, bad.registered
+    untested = []
+    if good.registered and bad.registered:
+        old, new = good.registered.other_config, bad.registered.other_config
+        untested = [
+            f"`{key}` differs between the two versions' configs. It is not a known model setting, so it was not tested."
+            for key in old | new
+            if old.get(key) != new.get(key)
+        ]
+        if bool(good.registered.model) != bool(bad.registered.model):
+            untested.append("Only one of the two versions names a model, so both were run on the same one.")
+    return replace(versions, registered=prompts, untested=tuple(untested))
+
+
+def _following(renames: dict[str, str], versions: Versions) -> Versions:
+    """The versions with each renamed file under its new name, and a note on each file that one of them lacks."""
+    good, bad, unchanged = dict(versions.good), dict(versions.bad), dict(versions.unchanged)
+    renamed = follow_renames(good, bad, renames)
+    for name in [name for name in bad if renamed and good.get(name) == bad[name]]:
+        unchanged[name] = good.pop(name)
+        del bad[name]
+    notes = []
+    for end, other, names in (("bad", "good", bad.keys() - good.keys()), ("good", "bad", good.keys() - bad.keys())):
+        if names:
+            notes.append(f"Only the {end} version has {listed(sorted(names))}. The {other} one runs without that text.")
+    return replace(
+        versions,
+        good=good,
+        bad=bad,
+        unchanged=unchanged,
+        renamed=versions.renamed | renamed,
+        notes=(*versions.notes, *notes),
+    )
+
+
+def _copies(versions: Versions) -> Iterator[str]:
+    """A new file that was copied from an old one often replaces it. Testing it against nothing would prove nothing."""
+    for name in sorted(versions.bad.keys() - versions.good.keys()):
+        older = {other: likeness(text, versions.bad[name]) for other, text in versions.unchanged.items()}
+        if older and older[original := max(older, key=older.__getitem__)] >= ALIKE:
+            yield (
+                f"{name} is new, so it was compared with an empty prompt. It looks like a new version of {original}. "
+                f"To compare those two, give {original} as GOOD and {name} as BAD."
+            )
 
 
 def _from_logs(logs: LogPair) -> Versions:

@@ -17,7 +17,7 @@ from ...session.session import Session, open_session
 from ...session.snapshots import snapshot_of
 from ...settings import Limits, Settings
 from ...spec import recorded
-from ...store.history import attach, find_home, home_of_change
+from ...store.history import find_home, home_of_change, keep
 from ...trials import Interval, OutOfBudget
 from .logs import compare_logs
 from .verdict import Evidence, conclude, score_rules, token_reasons
@@ -157,7 +157,7 @@ def _record(session: Session, result: CompareResult) -> None:
     elif not epochs:
         session.notes.append("Nothing was recorded, since nothing was measured. `record` scores a single prompt.")
     else:
-        attach(home.repo, home.commit, snapshot_of(session, home, [row[:epochs] for row in scores]))
+        keep(home, snapshot_of(session, home, [row[:epochs] for row in scores]))
         result.recorded = home.commit
 
 

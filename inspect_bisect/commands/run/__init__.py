@@ -106,7 +106,7 @@ def _result(
         status = "model_changed"
     elif status == "no_regression" and session.blind_spots:
         status = "inconclusive"
-    rows = [hunk_row(hunk, change) for hunk in change.text.hunks]
+    rows = [hunk_row(hunk, change) for hunk in change.hunks if hunk.id != change.model_hunk]
     session.notes += advice.notes(session, verdict)
     gains = {name: getattr(verdict, name) for name in ("drop", "recovered", "recovered_new_cases", "remaining")}
     span = scale.high - scale.low

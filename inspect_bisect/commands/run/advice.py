@@ -21,10 +21,11 @@ _HOPELESS_CALLS_A_CASE = 100
 
 
 def announce(session: Session, estimate: str) -> None:
-    say, hunks = session.progress.say, session.change.text.hunks
+    change = session.change
+    say, hunks = session.progress.say, [each for each in change.hunks if each.id != change.model_hunk]
     say(f"{count(len(hunks), 'hunk')}:")
     for hunk in hunks[:_LISTED_HUNKS]:
-        say(_one_line(hunk))
+        say(_one_line(hunk, *change.place_of(hunk)))
     if len(hunks) > _LISTED_HUNKS:
         say(f"     and {len(hunks) - _LISTED_HUNKS} more; `inspect-bisect hunks` lists them all.")
     session.announce(estimate)
@@ -40,18 +41,25 @@ def announce(session: Session, estimate: str) -> None:
 def repair(session: Session, verdict: Verdict) -> list[Command]:
     """Write the repaired prompt and its patch, and give the commands that apply and replay it."""
     repaired = session.change.text.all - set(verdict.revert)
-    replay = replay_command(session.change.names, format_subset(repaired), session.choice, session.settings)
+    choice = session.choice.under(session.change.variant(session.change.all - set(verdict.revert)))
+    replay = replay_command(session.change.names, format_subset(repaired), choice, session.settings)
     if not verdict.revert:
         unsettled = verdict.status == "inconclusive"
         return [*(_roll_back(session) if unsettled else []), replay, *_other_questions(session, verdict)]
+    for hunk in session.change.hunks:
+        if hunk.kind == "setting" and hunk.id in verdict.revert:
+            session.notes.append(
+                f"Hunk {hunk.id} is a setting, which no patch changes. Put {hunk.heading} back yourself."
+            )
+    if repaired == session.change.text.all:
+        return [replay]
     for name, text in session.change.text.render(repaired).items():
         if keys_in({name: text}, session.choice):
             session.notes.append(f"{name} holds an API key, so no repaired copy of it was written. Apply the patch.")
         else:
             write_whole(session.folder / "repaired" / name, text)
     apply = Command(label="Apply", words=_write_patch(session, "revert.patch", repaired))
-    if session.change.versions.logs:
-        # The prompt was recovered from requests, so the patch fits no file of the user's.
+    if not _is_in_files(session):
         apply = Command(label="Read", words=["cat", str(session.folder / "revert.patch")])
     return [apply, replay]
 
@@ -91,8 +99,13 @@ def _other_questions(session: Session, verdict: Verdict) -> list[Command]:
     return [suggest("Gate", "compare", change.names, session.settings)] if all_clear else []
 
 
+def _is_in_files(session: Session) -> bool:
+    """Whether a patch fits any file of the user's. It does not for a prompt from logs or from a registry."""
+    return not (session.change.versions.logs or session.change.versions.registered[1])
+
+
 def _roll_back(session: Session) -> list[Command]:
-    if session.change.versions.logs or not session.change.text.hunks:
+    if not _is_in_files(session) or not session.change.text.hunks:
         return []
     return [Command(label="Roll back", words=_write_patch(session, "rollback.patch", frozenset()))]
 
@@ -109,7 +122,9 @@ def _write_patch(session: Session, name: str, subset: frozenset[int]) -> list[st
     return ["git", "-C", str(root), *apply, str(file.resolve())]
 
 
-def _one_line(hunk: Hunk) -> str:
+def _one_line(hunk: Hunk, file: str, line: int) -> str:
+    if hunk.kind == "setting":
+        return f"{hunk.id:>4} {hunk.kind:<10} {hunk.heading}: {hunk.before} -> {hunk.after}"
     text = show_whitespace(hunk.after or hunk.before) if hunk.kind == "whitespace" else hunk.after or hunk.before
     text = " ".join(text.split())
-    return f"{hunk.id:>4} {hunk.kind:<10} {hunk.file}:{hunk.line:<4} {text[:60]}{'…' * (len(text) > 60)}"
+    return f"{hunk.id:>4} {hunk.kind:<10} {file}:{line:<4} {text[:60]}{'…' * (len(text) > 60)}"

@@ -1,8 +1,18 @@
 """Finds a version of the prompt in a request that a task is about to send, and puts another in its place."""
 
 from .matching import Context, Unswappable
+from .merging import merged_roles
 from .pieces import pieces_of, reverted_pieces
 from .prompt import Swap, SwapTarget
 from .request import OutgoingRequest
 
-__all__ = ["Context", "OutgoingRequest", "Swap", "SwapTarget", "Unswappable", "pieces_of", "reverted_pieces"]
+__all__ = [
+    "Context",
+    "OutgoingRequest",
+    "Swap",
+    "SwapTarget",
+    "Unswappable",
+    "merged_roles",
+    "pieces_of",
+    "reverted_pieces",
+]

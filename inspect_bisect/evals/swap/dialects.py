@@ -12,6 +12,7 @@ from typing import Any
 import jinja2
 from jinja2.sandbox import SandboxedEnvironment
 
+from ...change.hunks.syntax import LATEX_COMMAND
 from ...change.patterns import TextPattern, hole_name
 from ..private import format_template
 
@@ -25,7 +26,7 @@ _PLACEHOLDER = re.compile(
 )
 # Not after a word or a caret, as in LaTeX's \boxed{answer} and x^{n}.
 _FIELD = re.compile(r"(?<![\w}^])(\{\{\s*[A-Za-z_][\w.]*\s*\}\}|\{[A-Za-z_][\w.]*\})")
-_LATEX = re.compile(r"(?:\\[A-Za-z]+|\^|(?<![A-Za-z])[A-Za-z]_)(?:\{[^{}]*\})+")
+_LATEX = re.compile(LATEX_COMMAND + r"(?:\{[^{}]*\})+")
 _BLOCK = re.compile(r"\{%[-+]?\s*(end)?(?:if|for|macro|filter|with|block|raw)\b")
 
 

@@ -1,11 +1,12 @@
 """Finds a prompt in a sent text, and writes another version of it as the task would have sent it."""
 
 import textwrap
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 
 from ...change.patterns import Captures, Occurrence, TextPattern, hole_name, occurrences
+from ...text_files import with_lf
 from . import dialects
 from .dialects import Dialect, Values, known_value
 
@@ -26,6 +27,8 @@ class Context:
     """The templates of the task's steps that are known to go through Inspect's formatter."""
     doubts: set[str] = field(default_factory=set)
     """Collects the ways in which what is sent may not be what the task would send."""
+    merged_roles: Collection[str] = ()
+    """The roles whose neighbouring messages Inspect merges for the model's provider."""
 
 
 @dataclass(frozen=True)
@@ -92,7 +95,7 @@ def find(version: str, other: str, text: str, context: Context) -> list[Match]:
     """Where `text` holds `version`. `other`, the prompt's other version, helps to tell which dialect is at work."""
     if not version.strip(PADDING):
         return []
-    formatted = any(_unpad(_unix(version))[1] in template for template in context.formatted)
+    formatted = any(_unpad(with_lf(version))[1] in template for template in context.formatted)
     for tidy in _tidies(version):
         before, core, after = _unpad(tidy(version))
         for dialect in _dialects(version, other, formatted, context.values):
@@ -128,19 +131,15 @@ def _unpad(text: str) -> tuple[str, str, str]:
     return text[:start], core, text[start + len(core) :]
 
 
-def _unix(text: str) -> str:
-    return text.replace("\r\n", "\n")
-
-
 @lru_cache(maxsize=512)
 def _dedented(text: str) -> str:
-    return textwrap.dedent(_unix(text))
+    return textwrap.dedent(with_lf(text))
 
 
 def _tidies(version: str) -> list[Callable[[str], str]]:
     """What a task may do to a text first. Most read files with universal newlines, so that is tried first."""
     distinct: dict[str, Callable[[str], str]] = {}
-    for tidy in (_unix, str, _dedented):
+    for tidy in (with_lf, str, _dedented):
         distinct.setdefault(tidy(version), tidy)
     return list(distinct.values())
 

@@ -5,6 +5,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import PurePosixPath
@@ -12,8 +13,12 @@ from typing import Any
 
 import yaml
 
+from ...change.hunks.syntax import TEMPLATE_SYNTAX
+from ...text_files import BOM, with_lf
+
 _TURN = re.compile(r"^(user|assistant): ?", re.M)
-_UNPARSED = (ValueError, SyntaxError, yaml.YAMLError)
+_HIDDEN = re.compile(rf"(?P<line>^[ \t]*\{{%[^\n%]*%\}}[ \t]*\n)|{TEMPLATE_SYNTAX.pattern}", re.M)
+_UNPARSED = (ValueError, SyntaxError, RecursionError, MemoryError, yaml.YAMLError)
 
 KeyPath = tuple[str | int, ...]
 
@@ -37,11 +42,11 @@ class Piece:
 def pieces_of(file: str, good: str, bad: str, variant: str | None = None) -> tuple[Piece, ...]:
     """Every piece of a file, changed or not, longest first, since a short one may stand inside a long one."""
     texts = good, bad, bad if variant is None else variant
-    try:
-        pieces = _walk(file, (), *(_document(file, text) for text in texts))
-    except _UNPARSED:  # Such a file is sent whole or not at all.
-        return (Piece(file, (), *texts),)
-    return tuple(sorted(pieces, key=lambda piece: -len(str(piece.bad))))
+    for read in (_document, _template_strings):
+        with suppress(*_UNPARSED):
+            pieces = _walk(file, (), *(read(file, text.removeprefix(BOM)) for text in texts))
+            return tuple(sorted(pieces, key=lambda piece: -len(str(piece.bad))))
+    return (Piece(file, (), *texts),)  # Such a file is sent whole or not at all.
 
 
 def reverted_pieces(file: str, good: str, bad: str, variant: str) -> set[str]:
@@ -90,7 +95,6 @@ def _line_up(good: list[Any], bad: list[Any]) -> bool:
 
 @lru_cache(maxsize=256)
 def _document(file: str, text: str) -> Any:
-    text = text.removeprefix("\ufeff")
     match PurePosixPath(file).suffix.lower():
         case ".json" | ".yaml" | ".yml" if not text.strip():
             return None
@@ -104,9 +108,30 @@ def _document(file: str, text: str) -> Any:
             return _turns(text)
 
 
+def _template_strings(file: str, text: str) -> dict[str, Any]:
+    """The strings of JSON or YAML that is valid only once rendered, and the rest as a piece that no swap can apply."""
+    hidden: list[str] = []
+    statements: list[str] = []
+
+    def hide(found: re.Match[str]) -> str:
+        if found["line"]:
+            statements.append(found[0].strip())
+            return ""
+        hidden.append(found[0])
+        return f"_hidden{len(hidden) - 1}_"
+
+    # YAML's scanner reads JSON too, and minds neither a bare word nor a spare comma.
+    tokens = list(yaml.scan(_HIDDEN.sub(hide, with_lf(text))))
+    strings = (token.value for token in tokens if isinstance(token, yaml.ScalarToken))
+    return {
+        "strings": [re.sub(r"_hidden(\d+)_", lambda found: hidden[int(found[1])], string) for string in strings],
+        "its structure": (*statements, *map(type, tokens)),
+    }
+
+
 def _turns(text: str) -> list[dict[str, str]]:
     """A text as chat messages: a system message, then one for each line that starts `user:` or `assistant:`."""
-    head, *rest = _TURN.split(text.replace("\r\n", "\n"))
+    head, *rest = _TURN.split(with_lf(text))
     turns = [("system", head)] * bool(head.strip()) + list(zip(rest[::2], rest[1::2], strict=True))
     return [{"role": role, "content": content.strip()} for role, content in turns]
 

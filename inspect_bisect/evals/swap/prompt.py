@@ -1,14 +1,18 @@
 """A prompt of one or more files, and the swap of all of it in one sample's requests."""
 
 import difflib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import PurePosixPath
 
+from ...change.change import Change
 from ...change.hunks import TextChange
+from ...change.registries import fetch_all
+from ...text_files import with_lf
 from .matching import PADDING, Unswappable
 from .pieces import KeyPath, Piece, is_chat, is_lines, is_tool, pieces_of, strings_in
-from .request import OutgoingRequest
+from .request import OutgoingRequest, Turn
 
 # A shorter string of a structured file, such as a label, could stand in a sample's own text by chance.
 _DISTINCTIVE = 20
@@ -16,9 +20,23 @@ _LIST_JOINERS = ("\n", "\n- ", "\n* ", "\n\n", " ", ", ", "")
 
 
 class SwapTarget:
-    """Both versions of a prompt. `unchanged` holds its files that are the same in both."""
+    """Both versions of a prompt, and the other texts that a task might send in their place.
 
-    def __init__(self, change: TextChange, unchanged: Mapping[str, str]) -> None:
+    Args:
+        change: The two versions.
+        unchanged: The prompt's files that are the same in both.
+        others: Further versions of each file. A task that sends one of these has it replaced too.
+        longer: Texts that hold all of a file and more, by file and by where they are. Sending one is an error.
+    """
+
+    def __init__(
+        self,
+        change: TextChange,
+        unchanged: Mapping[str, str],
+        others: Mapping[str, Sequence[str]] | None = None,
+        longer: Mapping[str, Mapping[str, str]] | None = None,
+    ) -> None:
+        self.others, self.longer = others or {}, longer or {}
         good, bad = {**unchanged, **change.good}, {**unchanged, **change.bad}
         self.versions = {file: (good.get(file, ""), bad.get(file, "")) for file in good | bad}
         pieces = [piece for file, texts in self.versions.items() for piece in pieces_of(file, *texts)]
@@ -29,7 +47,22 @@ class SwapTarget:
         shortest = _DISTINCTIVE if self.changed else 1
         self.constant_texts = [value for value in same if isinstance(value, str) and len(value) >= shortest]
         self.constant_chats = [value for value in same if is_chat(value)]
+        known = [
+            *self.versions.items(),
+            *self.others.items(),
+            *((file, [*texts.values()]) for file, texts in self.longer.items()),
+        ]
+        self.chats = [chat for file, texts in known for text in texts for chat in _chats(file, text)]
         self.own_lines = {file: self._own_lines(file) for file, (old, new) in self.versions.items() if old != new}
+
+    @classmethod
+    def of(cls, change: Change) -> "SwapTarget":
+        """A task that fetches its prompt from a registry may get any version, so all of them are looked for."""
+        versions, others = change.versions, {}
+        if prompt := versions.registered[1] or versions.registered[0]:
+            texts = [each.text for each in fetch_all(prompt.reference) if each.is_chat == prompt.is_chat]
+            others = {file: [text for text in reversed(texts) if len(text) >= _DISTINCTIVE] for file in versions.bad}
+        return cls(change.text, versions.unchanged, others, versions.longer)
 
     def _own_lines(self, file: str) -> tuple[set[str], set[str]]:
         """The lines that only this file has: all of them, and those that the change adds or removes."""
@@ -60,9 +93,11 @@ class Swap:
     confirmed: bool = False
     """Whether it has sent any part of the prompt. A sample that uses only unchanged parts needs no swap."""
     _swapped_at_source: set[str] = field(default_factory=set)
+    _other_sent: dict[str, str] = field(default_factory=dict)
 
     def source(self, source: str) -> str:
         """The variant of a file or string that a solver is about to render."""
+        self._notice_other_versions(lambda file, text: len(text) * (_bare(text) == _bare(source)))
         for file, good, bad, variant in self._edited_files():
             if _bare(source) in (_bare(good), _bare(bad)):
                 self._swapped_at_source.add(file)
@@ -78,6 +113,8 @@ class Swap:
 
     def request(self, request: OutgoingRequest) -> None:
         """Swap every part of the prompt that the request holds."""
+        request.separate_turns(self.prompt.chats)
+        self._notice_other_versions(lambda file, text: request.weight_of(text, _chats(file, text)))
         for file, good, bad, variant in self._edited_files():
             if file in self._swapped_at_source:
                 continue
@@ -103,6 +140,20 @@ class Swap:
             or any(map(request.holds_turns, self.prompt.constant_chats))
         )
 
+    def _notice_other_versions(self, weight: Callable[[str, str], int]) -> None:
+        """One version may stand inside another, so the one that is sent is the one of which the most is found."""
+        for file in {*self.prompt.others, *self.prompt.longer} - self._swapped_at_source:
+            own = max(weight(file, text) for text in self.prompt.versions[file])
+            for place, text in self.prompt.longer.get(file, {}).items():
+                if weight(file, text) > own:
+                    raise Unswappable(
+                        f"The task sends {place}, which holds all of {file} and more. A score would not be that of "
+                        f"{file}. Make the task use {file}, or give the prompt that it does use."
+                    )
+            other = max(self.prompt.others.get(file, ()), key=partial(weight, file), default="")
+            if other and weight(file, other) > own:
+                self._other_sent[file] = other
+
     def _look_for_unswapped_lines(self, request: OutgoingRequest) -> None:
         """A third version that holds one of the two, or a copy in another form, keeps its lines in every variant."""
         untouched, question = request.untouched(), request.context.input
@@ -121,6 +172,7 @@ class Swap:
     def _edited_files(self) -> Iterator[tuple[str, str, str, str]]:
         """Each file's name with its good, bad and variant text, unless all three are the same."""
         for file, (good, bad) in self.prompt.versions.items():
+            good = self._other_sent.get(file, good)
             variant = self.files.get(file, self.prompt.unchanged.get(file, ""))
             if not good == bad == variant:
                 yield file, good, bad, variant
@@ -128,6 +180,10 @@ class Swap:
     def _saw(self, file: str, path: KeyPath = ()) -> None:
         self.seen |= {each.name for each in self.prompt.changed if (each.file, each.path[: len(path)]) == (file, path)}
         self.confirmed = True
+
+
+def _chats(file: str, text: str) -> list[list[Turn]]:
+    return [piece.good for piece in pieces_of(file, text, text) if is_chat(piece.good)]
 
 
 def _edited_pieces(file: str, good: str, bad: str, variant: str) -> list[Piece]:
@@ -155,7 +211,7 @@ def _lines(text: str) -> set[str]:
 
 
 def _bare(text: str) -> str:
-    return text.replace("\r\n", "\n").strip(PADDING)
+    return with_lf(text).strip(PADDING)
 
 
 def _overlap(one: str, other: str) -> float:

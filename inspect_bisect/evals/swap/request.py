@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from inspect_ai.model import (
@@ -15,6 +16,7 @@ from inspect_ai.model import (
 from inspect_ai.tool import ToolCall, ToolInfo, ToolParams
 
 from .matching import PADDING, Context, Match, find, pooled
+from .merging import merge_messages, split_messages, was_merged
 
 Turn = dict[str, Any]
 
@@ -34,12 +36,22 @@ class OutgoingRequest:
     """Copies of a request's messages and tools. Each `swap_` method says whether it found either version."""
 
     def __init__(self, messages: Sequence[ChatMessage], tools: Sequence[ToolInfo], context: Context) -> None:
-        self._messages = [_copy(message) for message in messages]
         self.context = context
         self.tools = [tool.model_copy(deep=True) for tool in tools]
-        self._slots = list(self._find_slots())
-        # Text edits wait until the end, so that no piece is looked for in what another piece wrote.
-        self._edits: list[list[tuple[int, int, str]]] = [[] for _ in self._slots]
+        self._merged_roles = {*context.merged_roles, *(message.role for message in messages if was_merged(message))}
+        self._start_from(messages)
+
+    def separate_turns(self, chats: Sequence[list[Turn]]) -> None:
+        """Give the turns of whichever chat the request holds messages of their own. It must come before any swap."""
+        merged = self._messages
+        if not any(map(was_merged, merged)):
+            return
+        best, best_weight = merged, 0
+        for chat in filter(_has_turns, chats):
+            self._start_from(split_messages(merged, partial(self._turn_spans, chat)))
+            if (found := self._locate(chat, chat)) and (weight := _weight(found[3])) > best_weight:
+                best, best_weight = self._messages, weight
+        self._start_from(best)
 
     @property
     def texts(self) -> list[str]:
@@ -48,8 +60,14 @@ class OutgoingRequest:
     def holds(self, text: str) -> bool:
         return any(find(text, text, sent, self.context) for sent in self.texts)
 
+    def weight_of(self, text: str, chats: Sequence[list[Turn]]) -> int:
+        """How much of a version the request holds, as one text or as its chats. It is 0 if that version is not sent."""
+        as_text = [_weight(find(text, text, sent, self.context)[:1]) for sent in self.texts]
+        as_chats = [_weight(found[3]) for chat in chats if chat and (found := self._locate(chat, chat))]
+        return max([sum(as_chats), *as_text])
+
     def holds_turns(self, chat: list[Turn]) -> bool:
-        return any(turn["role"] != "system" for turn in chat) and self._locate(chat, chat) is not None
+        return _has_turns(chat) and self._locate(chat, chat) is not None
 
     def swap_text(self, good: str, bad: str, variant: str, *, whole: bool = False) -> bool:
         """Replace a text wherever it stands, or with `whole` only where nothing else does."""
@@ -72,7 +90,7 @@ class OutgoingRequest:
                 self._messages[at:at] = [_message(turn, _content(turn)) for turn in variant]
                 return True
             return False
-        head, start, stop, matches = max(located, key=lambda found: sum(match.weight + 1 for match in found[3]))
+        head, start, stop, matches = max(located, key=lambda found: _weight(found[3]))
         writer = pooled(matches)
         if head is not None:
             system = _content(variant[0]) if variant and variant[0]["role"] == "system" else ""
@@ -109,7 +127,17 @@ class OutgoingRequest:
                 setattr(slot.owner, slot.attribute, slot.text[:start] + text + slot.text[end:])
             if edits and not slot.text:
                 emptied.add(id(slot.owner))
-        return [message for message in self._messages if id(message) not in emptied]
+        return merge_messages([each for each in self._messages if id(each) not in emptied], self._merged_roles)
+
+    def _start_from(self, messages: Sequence[ChatMessage]) -> None:
+        self._messages = [_copy(message) for message in messages]
+        self._slots = list(self._find_slots())
+        # Text edits wait until the end, so that no piece is looked for in what another piece wrote.
+        self._edits: list[list[tuple[int, int, str]]] = [[] for _ in self._slots]
+
+    def _turn_spans(self, chat: list[Turn], role: str, text: str) -> Iterator[tuple[int, int]]:
+        turns = [_content(turn) for turn in chat if turn["role"] == role]
+        return ((match.start, match.end) for turn in turns for match in find(turn, turn, text, self.context)[:1])
 
     def _find_slots(self) -> Iterator[_TextField]:
         for message in self._messages:
@@ -161,6 +189,14 @@ def _copy(message: ChatMessage) -> ChatMessage:
     """A copy that can be edited: the original is still part of the sample's conversation."""
     content = message.content if isinstance(message.content, str) else [part.model_copy() for part in message.content]
     return message.model_copy(update={"content": content})
+
+
+def _has_turns(chat: list[Turn]) -> bool:
+    return any(turn["role"] != "system" for turn in chat)
+
+
+def _weight(matches: list[Match]) -> int:
+    return sum(match.weight + 1 for match in matches)
 
 
 def _covers(match: Match, text: str) -> bool:

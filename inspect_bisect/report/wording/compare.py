@@ -6,7 +6,7 @@ from ...results import CompareResult, SliceRow
 from ...results.compare import ReasonCode
 from ...trials import Interval
 from ..blocks import Block, Figure, KeyFigures, Report, Section, Table, Tag, Tone
-from .phrases import Units, count, listing, more_calls, sentences, unscored
+from .phrases import Units, count, listing, more_calls, sentences, unscored, version_noun
 from .shared import assemble, case_section, dominant_slice, flipped_assertions
 
 VERDICTS: dict[str, Tone] = {"PASS": "good", "FAIL": "bad", "OPEN": "unsure"}
@@ -21,7 +21,9 @@ def describe_compare(result: CompareResult) -> Report:
         _passed(result, units),
         _figures(result, units),
         _caveats(result),
-        f"The scores were recorded on commit {result.recorded[:7]}." if result.recorded else "",
+        f"The scores were recorded on {version_noun(result.recorded)} {result.recorded[:7]}."
+        if result.recorded
+        else "",
     ]
     title = "Regressed cases" + (", unconfirmed" if _unconfirmed(result) else "")
     cases = case_section(title, result.cases, units, ("Good prompt", "Bad prompt"), in_terminal=_CASES_IN_TERMINAL)

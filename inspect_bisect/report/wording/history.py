@@ -6,7 +6,7 @@ from ..safety import one_line
 from .blame import verdict_tag
 from .compare import slice_section
 from .hunks import diff
-from .phrases import Units, count, listing, sentences, tone_of, unscored
+from .phrases import Units, count, listing, sentences, tone_of, unscored, version_noun
 from .shared import HUNK, assemble
 
 _FAILING_CASES = 20
@@ -16,8 +16,9 @@ _TOLD_DROPS = 3
 
 def describe_record(result: RecordResult) -> Report:
     units = Units(result.scale, result.alpha)
+    commit = result.commit or ""
     stored = {
-        "recorded": f"The scores were recorded on commit {(result.commit or '')[:7]}.",
+        "recorded": f"The scores were recorded on {version_noun(commit)} {commit[:7]}.",
         "outside_git": "The prompt is not in a git repository, so nothing was recorded.",
         "unfinished": "The budget ran out, so nothing was recorded.",
     }
@@ -43,12 +44,13 @@ def describe_log(result: LogResult) -> Report:
         change = units.signed(entry.change.estimate) if entry.change else ""
         rows.append([*version, level, change, _mark(entry), _remarks(entry, above)])
         above = entry.commit if entry.score else above
-    columns = ["Commit", "Date", "Subject", *["Model"] * models, "Score", "Change", "Verdict", "Remarks"]
+    noun = version_noun(result.entries[0].commit if result.entries else "")
+    columns = [noun.capitalize(), "Date", "Subject", *["Model"] * models, "Score", "Change", "Verdict", "Remarks"]
     answer: list[Block] = [
         *(_drop(drop, result) for drop in result.drops[:_TOLD_DROPS]),
         Table(columns, rows, ["Score", "Change"]),
         "Each change is from the last score with the same model, settings, cases and scorer." if several else "",
-        "" if scored else "`inspect-bisect record` scores a version and attaches the result to its commit.",
+        "" if scored else "`inspect-bisect record` scores a version and keeps the result for this list.",
     ]
     sections = [_plots(result, scored), *(_drop_section(drop, result) for drop in result.drops[:_TOLD_DROPS])]
     bisects = {
@@ -110,7 +112,7 @@ def _log_headline(result: LogResult, scored: list[LogEntry]) -> tuple[str, Tone]
 def _drop(drop: Drop, result: LogResult) -> str:
     units = Units(drop.scale, result.alpha)
     cause = (
-        f"{count(drop.versions, 'commit')} in that range changed the prompt."
+        f"{count(drop.versions, version_noun(drop.bad))} in that range changed the prompt."
         if drop.versions
         else "The prompt is the same at both, so the cause is probably the provider or the task's code."
     )

@@ -14,7 +14,7 @@ _KINDS = {"insert": "added", "delete": "removed", "reword": "reworded", "move": 
 
 
 def describe_hunks(result: HunksResult) -> Report:
-    files = dict.fromkeys(hunk.file for hunk in result.hunks)
+    files = dict.fromkeys("the settings" if hunk.kind == "setting" else hunk.file for hunk in result.hunks)
     headline = f"{count(len(result.hunks), 'hunk')} in {listing(files, 3)}." if files else "Nothing changed."
     diffs = [diff(row) for hunk in result.hunks for row in (hunk, *parts_of(hunk, result.parts))]
     notes: list[Block] = [Notes(result.notes)] if result.notes else []
@@ -29,6 +29,8 @@ def diff(hunk: HunkRow, tag: Tag | None = None, evidence: str = "") -> Diff:
     is_part = "." in str(hunk.id)
     place = [f"{_KINDS.get(hunk.kind, f'{hunk.kind} changed')} at {hunk.file}:{hunk.line}"]
     place += [f'under "{hunk.heading}"'] if hunk.heading else []
+    if hunk.kind == "setting":
+        place = [f"the setting {hunk.heading}"]
     place += [f"from commit {hunk.commit}"] if hunk.commit else []
     words = [(mark, show_whitespace(text) if hunk.kind == "whitespace" else text) for mark, text in hunk.words]
     return Diff(f"{'Part' if is_part else 'Hunk'} {hunk.id}", ", ".join(place), words, tag, evidence, is_part)
@@ -50,6 +52,8 @@ def abridged(whole: Diff) -> Diff:
 
 def gist(hunk: HunkRow) -> str:
     """A hunk in a few words, for a table."""
+    if hunk.kind == "setting":
+        return one_line(f"{hunk.heading}: {hunk.before} -> {hunk.after}", _GIST_CHARACTERS)
     text = hunk.after or hunk.before
     mark, start = hunk.words[0] if hunk.words else ("added", "")
     if hunk.kind == "reword" and mark == "same" and min(len(text), 2 * len(start)) > _GIST_CHARACTERS:

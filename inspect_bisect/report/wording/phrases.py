@@ -156,3 +156,8 @@ class Units:
         """To about a thousandth of the score's range."""
         decimals = max(0, round(3 - math.log10(self._factor * (self.scale.high - self.scale.low)) - 0.3) - coarse)
         return f"{self._factor * value:{sign},.{decimals}f}"
+
+
+def version_noun(commit: str) -> str:
+    """What to call a result's `commit`, which is a sha or, in a registry, a number such as `v3`."""
+    return "version" if commit.startswith("v") else "commit"

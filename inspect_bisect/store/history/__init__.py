@@ -2,7 +2,7 @@
 
 from .branches import CommitDraft, write_branch
 from .homes import Home, find_home, home_of_change
-from .snapshots import NOTES_REF, ScoredCase, Snapshot, attach, read_snapshots
+from .snapshots import NOTES_REF, ScoredCase, Snapshot, attach, keep, read_snapshots
 
 __all__ = [
     "NOTES_REF",
@@ -13,6 +13,7 @@ __all__ = [
     "attach",
     "find_home",
     "home_of_change",
+    "keep",
     "read_snapshots",
     "write_branch",
 ]

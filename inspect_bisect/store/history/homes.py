@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from ...change.registries import RegisteredPrompt
 from ...change.sources import Revisions
 from ...change.sources.files import files_in_commit, is_skipped, same_content
 from ...change.sources.git import resolve_commit, top_level
@@ -12,25 +13,37 @@ from ...change.sources.places import Location, locate
 
 
 class Home(NamedTuple):
-    """A prompt's place in a repository.
+    """A prompt's place in a repository, or in a registry.
 
     Attributes:
         repo: The top level of the work tree.
         path: The prompt's file or folder, from there.
         commit: The commit that holds this very version, or None if it is not committed.
+        digest: Set for a registry's version. `path` is then like `mlflow:support`, and `commit` like `v3`.
     """
 
     repo: Path
     path: str
     commit: str | None
+    digest: str | None = None
+
+    @property
+    def registry_key(self) -> str:
+        return f"{self.path} {self.commit} {self.digest}"
 
 
 def find_home(spec: str) -> Home | None:
-    """The home of a file, a folder or a `REV:path`. None outside git."""
+    """The home of a file, a folder, a `REV:path` or a registry's version. None for a file outside git."""
     place = locate(spec)
+    if place.registered:
+        return registry_home(place.registered)
     if top_level(place.root) is None:
         return None
     return Home(place.root, str(place.path), place.commit or _head_if_unchanged(place))
+
+
+def registry_home(prompt: RegisteredPrompt) -> Home:
+    return Home(Path.cwd().resolve(), prompt.reference.prompt, f"v{prompt.version.number}", prompt.digest)
 
 
 def home_of_change(history: Revisions, names: Sequence[str]) -> Home:

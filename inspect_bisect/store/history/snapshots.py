@@ -1,6 +1,7 @@
 """A prompt's scores, kept in a git note on its commit.
 
 A note holds one snapshot a line, so that `git notes merge --strategy cat_sort_uniq` can join two people's notes.
+A registry's version has no commit, so its snapshots are lines of a file that a team can commit.
 """
 
 import json
@@ -11,9 +12,11 @@ from pydantic import BaseModel, Field
 
 from ...scale import Scale
 from ...settings import DELIVERY_SETTINGS
+from .homes import Home
 from .notes import edit_note, note_blobs, read_lines
 
 NOTES_REF = "refs/notes/inspect-bisect"
+REGISTRY_SCORES = Path(".bisect/registry-scores.jsonl")
 FORMAT = 1
 
 
@@ -72,6 +75,29 @@ class Snapshot(BaseModel):
             "the scorer": self.scorer_digest != other.scorer_digest,
         }
         return [what for what, applies in differs.items() if applies]
+
+
+def keep(home: Home, snapshot: Snapshot) -> None:
+    """Store a snapshot with its prompt's commit, or with its version in a registry."""
+    assert home.commit
+    if not home.digest:
+        attach(home.repo, home.commit, snapshot)
+        return
+    file = home.repo / REGISTRY_SCORES
+    file.parent.mkdir(exist_ok=True)
+    with file.open("a", encoding="utf-8") as lines:
+        lines.write(json.dumps({"version": home.registry_key, **snapshot.model_dump(mode="json")}) + "\n")
+
+
+def read_registry_snapshots(root: Path) -> dict[str, list[Snapshot]]:
+    """The snapshots by `Home.registry_key`. A later one replaces any of the same model and suite."""
+    file = root / REGISTRY_SCORES
+    found: dict[str, list[Snapshot]] = {}
+    for line in file.read_bytes().splitlines() if file.exists() else ():
+        if snapshot := _parse(line):
+            key = json.loads(line).get("version")
+            found[key] = [*(old for old in found.get(key, []) if not _is_replaced(old, snapshot)), snapshot]
+    return found
 
 
 def attach(repo: Path, commit: str, snapshot: Snapshot) -> None:

@@ -1,0 +1,129 @@
+"""A registry's version of a prompt as a file with settings, and back."""
+
+import hashlib
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ...errors import BisectError
+from .references import PromptReference, parse_reference
+from .registry import PromptVersion, using
+
+# Inspect's name for each generation setting, by the names that registries and providers use.
+_SETTINGS = {
+    **{name: name for name in ("temperature", "top_p", "top_k", "frequency_penalty", "presence_penalty", "seed")},
+    **{name: name for name in ("reasoning_effort", "reasoning_tokens", "verbosity", "parallel_tool_calls")},
+    **dict.fromkeys(("max_tokens", "max_completion_tokens", "max_output_tokens"), "max_tokens"),
+    **dict.fromkeys(("stop_sequences", "stop", "stop_seqs"), "stop_seqs"),
+}
+_MODEL_KEYS = ("provider", "model", "model_name")
+_PROVIDERS = {"gemini": "google"}
+
+
+@dataclass(frozen=True)
+class RegisteredPrompt:
+    """A version, and its reference, which always has its number."""
+
+    reference: PromptReference
+    version: PromptVersion
+
+    @property
+    def is_chat(self) -> bool:
+        return not isinstance(self.version.template, str)
+
+    @property
+    def file(self) -> str:
+        """The name that hunks and copies of it go by."""
+        return re.sub(r"[^\w-]+", "-", self.reference.name) + (".json" if self.is_chat else ".md")
+
+    @property
+    def text(self) -> str:
+        template = self.version.template
+        return template if isinstance(template, str) else json.dumps(template, indent=2, ensure_ascii=False) + "\n"
+
+    @property
+    def digest(self) -> str:
+        """Tells it from the version with the same number in another registry."""
+        return hashlib.sha256(json.dumps([self.text, self.version.config], sort_keys=True).encode()).hexdigest()[:16]
+
+    @property
+    def model(self) -> str | None:
+        """The model that it names, as `provider/model` if it names the provider too."""
+        provider, *names = (self.version.config.get(key) for key in _MODEL_KEYS)
+        if not (name := next(filter(None, names), None)):
+            return None
+        provider = str(provider or "").lower()
+        return f"{_PROVIDERS.get(provider, provider)}/{name}" if provider else str(name)
+
+    @property
+    def generate(self) -> dict[str, Any]:
+        """Its generation settings, under Inspect's names."""
+        config = self.version.config
+        settings = {_SETTINGS[key]: config[key] for key in config if key in _SETTINGS and config[key] is not None}
+        if isinstance(settings.get("stop_seqs"), str):
+            settings["stop_seqs"] = [settings["stop_seqs"]]
+        return settings
+
+    @property
+    def other_config(self) -> dict[str, Any]:
+        """What only the user's own code knows how to apply."""
+        return {key: value for key, value in self.version.config.items() if key not in (*_SETTINGS, *_MODEL_KEYS)}
+
+
+def fetch(reference: PromptReference) -> RegisteredPrompt:
+    wanted = reference.alias if reference.number is None else reference.number
+    if wanted is None:
+        raise BisectError(f"{reference} names no version. Write {reference}/3 or {reference}@production.")
+    with using(reference.scheme, f"read {reference}") as registry:
+        version = registry.get(reference.name, wanted)
+    return RegisteredPrompt(reference._replace(number=version.number), version)
+
+
+def fetch_all(reference: PromptReference) -> list[RegisteredPrompt]:
+    """Every version of a prompt, oldest first."""
+    with using(reference.scheme, f"list the versions of {reference.prompt}") as registry:
+        versions = sorted(registry.versions(reference.name), key=lambda version: version.number)
+    if not versions:
+        raise BisectError(f"The registry has no version of {reference.prompt}. Check the name.")
+    return [RegisteredPrompt(reference._replace(number=each.number, alias=None), each) for each in versions]
+
+
+def pin(spec: str, earlier: object = None) -> str:
+    """An argument with its alias's version written in, as in `mlflow:support/3@production`. Others are unchanged.
+
+    If `earlier` is the same alias as an earlier run pinned it, that version is kept.
+    """
+    reference = parse_reference(spec)
+    if not reference or reference.number is not None or not reference.alias:
+        return spec
+    pinned = parse_reference(str(earlier))
+    if pinned and pinned.number is not None and pinned._replace(number=None) == reference:
+        return str(pinned)
+    return str(fetch(reference).reference)
+
+
+def register_version(
+    base: RegisteredPrompt, files: Mapping[str, str], settings: Mapping[str, Any], message: str
+) -> str:
+    """Register a variant of `base` as a new version, move no alias, and return the new version's name.
+
+    Args:
+        base: The version that it is a variant of. Whatever the variant leaves alone is copied from there.
+        files: The variant's files.
+        settings: The variant's settings, as in `Variant.settings`.
+        message: Describes the new version.
+    """
+    text, config = files.get(base.file, base.text), dict(base.version.config)
+    for setting, value in settings.items():
+        name = setting.removeprefix("generate.")
+        keys = [key for key in _SETTINGS if _SETTINGS[key] == name]
+        if not keys:
+            raise BisectError(f"{setting} is no setting of {base.reference}, so it cannot be registered there.")
+        key = next((key for key in keys if key in config), keys[0])
+        config = {other: config[other] for other in config if other != key} | ({} if value is None else {key: value})
+    version = replace(base.version, template=json.loads(text) if base.is_chat else text, config=config, message=message)
+    with using(base.reference.scheme, f"register a version of {base.reference.prompt}") as registry:
+        number = registry.register(base.reference.name, replace(version, aliases=()))
+    return f"{base.reference.prompt}/{number}"
