@@ -99,7 +99,7 @@ def reworded(sentence: str) -> str:
 
 
 def measure(name: str, sentence: Callable[[Random], str], write: Callable[[list[str]], str], scale: int):
-    """Return the least CPU time of three splits, and the number of hunks."""
+    """Return the CPU time of a split, and the number of hunks. A short time is the least of three."""
     random = Random(1)
     count = scale * SIZE * 200 // len(write([sentence(random) for _ in range(200)]).encode())
     good = [sentence(random) for _ in range(count)]
@@ -109,7 +109,7 @@ def measure(name: str, sentence: Callable[[Random], str], write: Callable[[list[
         bad[at : at + 1] = random.choice([[reworded(good[at])], [reworded(good[at])], [], [good[at], varied(random)]])
     versions = {name: write(good)}, {name: write(bad)}
     times = []
-    for _ in range(3):
+    for _ in range(3 if scale == 1 else 1):
         start = time.process_time()
         change = split_change(*versions)
         times.append(time.process_time() - start)

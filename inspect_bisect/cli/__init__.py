@@ -11,7 +11,8 @@ from .outcome import Commands
 def main() -> None:
     """Find the prompt edit that broke an Inspect AI or promptfoo eval.
 
-    GOOD and BAD are two files, two folders, REV:path, two git revisions, or two Inspect logs.
+    GOOD and BAD are two files, two folders, REV:path, two git revisions, or two Inspect logs. A version in a
+    registry, such as mlflow:NAME/3 or langfuse:NAME@production, can stand for a file.
 
     \b
       inspect-bisect demo

@@ -18,6 +18,7 @@ def record(as_json: bool, markdown: bool, **arguments: Any) -> None:
     """Score a prompt by slice, and attach the scores to its commit.
 
     PROMPT is a file, a folder or REV:path. The scores go into a git note. Outside git they are only printed.
+    For a registry's version, such as mlflow:NAME/3, they go into .bisect/registry-scores.jsonl.
 
     \b
       inspect-bisect record prompt.md --task support.py --model openai/gpt-4o-mini
@@ -33,6 +34,8 @@ def record(as_json: bool, markdown: bool, **arguments: Any) -> None:
 @options.formats
 def log(as_json: bool, markdown: bool, **arguments: Any) -> None:
     """Show a prompt's recorded scores, commit by commit.
+
+    PROMPT is a file or folder in git, or a prompt in a registry, such as mlflow:NAME.
 
     \b
       inspect-bisect log prompt.md
