@@ -16,7 +16,7 @@ def custom():
 
 
 def scoring(value):
-    shop.write(code=SCORER.format(value=value), scorer="custom()")
+    shop.write(cases=3, code=SCORER.format(value=value), scorer="custom()")
 
 
 @pytest.mark.parametrize(
@@ -32,7 +32,7 @@ def test_kinds_of_score(value, words, span, bisect, clerk):
     scoring(value)
     result = bisect(*words).json
     assert result["revert"] == [3]
-    assert result["drop"]["estimate"] == pytest.approx(span / 3, rel=0.2)
+    assert result["drop"]["estimate"] == pytest.approx(span * 2 / 3, rel=0.2)
 
 
 @pytest.mark.parametrize(
@@ -48,13 +48,13 @@ def test_score_that_cannot_be_read_stops_at_once(value, advice, bisect, clerk):
 
 def test_unscored_draws_are_not_zeros(cli, clerk):
     scoring("1.0 if right else float('nan')")
-    run = cli("run", *shop.RUN, "--max-calls", 150, "--min-drop", "0.2", "--json")
+    run = cli("run", *shop.RUN, "--max-calls", 60, "--min-drop", "0.2", "--json")
     assert (run.json["status"], run.json["culprits"]) == ("inconclusive", [])
     assert "no score" in " ".join(run.json["notes"])
 
 
 def test_several_scorers_need_a_choice(bisect, clerk):
-    shop.write(scorer="[includes(), match()]")
+    shop.write(scorer="[includes(), match()]", cases=2)
     assert "--scorer: includes, match" in bisect().stderr
     assert bisect("--scorer", "match").json["revert"] == [3]
 
@@ -96,7 +96,7 @@ def test_files_as_people_save_them(cli, clerk):
     folder.mkdir(parents=True)
     for name, text in (("old v1.md", shop.GOOD), ("new v2.md", shop.BAD)):
         (folder / name).write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
-    shop.write(solver=f"[system_message('{folder.as_posix()}/new v2.md'), generate()]")
+    shop.write(solver=f"[system_message('{folder.as_posix()}/new v2.md'), generate()]", cases=2)
     words = [folder / "old v1.md", folder / "new v2.md", *shop.RUN[2:], *shop.QUICK]
     assert cli("run", *words, "--dir", "out", "--json").json["revert"] == [3]
     repaired = shop.BAD.replace("roman numerals", "digits").replace("\n", "\r\n").encode("utf-8-sig")

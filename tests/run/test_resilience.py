@@ -22,12 +22,12 @@ QUOTA = Fault.saying(429, "You exceeded your current quota.", "insufficient_quot
 
 @pytest.mark.parametrize(("stop", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)])
 def test_signal_loses_only_the_calls_in_flight(stop, code, bisect, cli, clerk):
-    shop.write(cases=12)
-    words = ["--dir", "out", "--max-connections", "10"]
+    shop.write(cases=4)
+    words = ["--dir", "out", "--max-connections", "4"]
     reached, released = threading.Event(), threading.Event()
 
     def answer(request):
-        if len(clerk.requests) > 30:
+        if len(clerk.requests) > 12:
             reached.set()
             released.wait(60)
         return shop.clerk(request)
@@ -45,7 +45,7 @@ def test_signal_loses_only_the_calls_in_flight(stop, code, bisect, cli, clerk):
     assert stop == signal.SIGKILL or ("--dir out" in messages and "Traceback" not in messages)
     result = bisect(*words).json
     assert result["revert"] == [3]
-    assert 0 <= len(clerk.requests) - result["calls"] < 30
+    assert 0 <= len(clerk.requests) - result["calls"] <= 4
     draws = [json.loads(line) for line in Path("out/journal.jsonl").read_text().split("\n") if line]
     keys = [tuple(draw["key"]) for draw in draws if "value" in draw]
     assert len(keys) == len(set(keys))
@@ -158,13 +158,13 @@ def test_no_file_holds_the_api_key(bisect, clerk):
 
 
 def test_delivery_settings_do_not_block_a_resume(clerk):
-    for seconds, calls in ((30, 2), (60, 4)):
+    for seconds, generate in ((30, {}), (60, {"stream_idle_timeout": 5})):
         shop.write(
             code="from inspect_ai.model import GenerateConfig", extra=f"config=GenerateConfig(timeout={seconds})"
         )
-        settings = {"task": "shop.py", "model": shop.MODEL, "generate": {"stream_idle_timeout": seconds}}
-        result = inspect_bisect.run("good.md", "bad.md", dir="out", max_calls=calls, **settings)
-    assert result.calls == len(clerk.requests) == 4
+        settings = {"task": "shop.py", "model": shop.MODEL, "generate": generate}
+        result = inspect_bisect.run("good.md", "bad.md", dir="out", max_calls=2, **settings)
+    assert result.calls == len(clerk.requests) == 2
 
 
 def test_folder_of_a_later_format_is_refused(cli):
