@@ -16,6 +16,7 @@ from .registries import RegisteredPrompt, pin
 from .sources import Versions, read_prompt, read_versions
 from .sources.places import locate
 from .sources.project import Project
+from .sources.promptfoo import ProviderChange, set_provider_apart
 from .variant import ModelChoice, Variant
 
 MODEL = "model"
@@ -153,12 +154,22 @@ class Change:
         raise BisectError(" ".join([problem, *others, *versions.untested]))
 
 
-def read_change(good: str, bad: str, paths: Sequence[str] = (), split_moves: bool = False) -> Change:
-    """Read two prompts, folders, git revisions or Inspect logs, and split their difference into hunks."""
+def read_change(
+    good: str, bad: str, paths: Sequence[str] = (), split_moves: bool = False, *, all_text: bool = False
+) -> Change:
+    """Read two prompts, folders, git revisions or Inspect logs, and split their difference into hunks.
+
+    The provider in a promptfoo config gives setting hunks. With `all_text`, its lines are hunks like any others.
+    """
     names = pin(str(good)), pin(str(bad))
     versions = read_versions(*names, paths=paths)
+    if not (all_text or versions.logs or versions.results):
+        texts, provider = set_provider_apart(versions.good, versions.bad)
+        versions = replace(versions, good=texts, provider=provider)
     text = split_change(versions.good, versions.bad, split_moves=split_moves)
-    return Change(names, versions, text, _registered_settings(*versions.registered))
+    return Change(
+        names, versions, text, _registered_settings(*versions.registered) or _provider_settings(versions.provider)
+    )
 
 
 def read_single(prompt: str) -> Change:
@@ -196,6 +207,22 @@ def _registered_settings(good: RegisteredPrompt | None, bad: RegisteredPrompt | 
     hunks = [SettingHunk(f"generate.{name}", old.get(name), new.get(name)) for name in names]
     if good.model and bad.model and good.model != bad.model:
         hunks.append(SettingHunk(MODEL, ModelChoice(name=good.model), ModelChoice(name=bad.model)))
+    return hunks
+
+
+def _provider_settings(change: ProviderChange | None) -> list[SettingHunk]:
+    if change is None:
+        return []
+    old, new = ({name: side["config"].get(name) for name in change.settings} for side in (change.good, change.bad))
+    if change.changes_api:
+        return [
+            SettingHunk(
+                MODEL, ModelChoice(name=change.good["id"], args=old), ModelChoice(name=change.bad["id"], args=new)
+            )
+        ]
+    hunks = [SettingHunk(f"provider.{name}", old[name], new[name]) for name in change.settings]
+    if change.good["id"] != change.bad["id"]:
+        hunks.append(SettingHunk(MODEL, ModelChoice(name=change.good["id"]), ModelChoice(name=change.bad["id"])))
     return hunks
 
 

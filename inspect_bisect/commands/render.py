@@ -18,4 +18,10 @@ def render(
         split_moves: As for `list_hunks`.
     """
     change = read_change(good, bad, paths, split_moves)
-    return dict(change.variant(change.parse_subset(hunks)).files)
+    variant, provider = change.variant(change.parse_subset(hunks)), change.versions.provider
+    if provider and provider.file:
+        return {
+            **variant.files,
+            provider.file: provider.written(variant.files[provider.file], variant.provider_changes),
+        }
+    return dict(variant.files)

@@ -45,9 +45,9 @@ def split(
         BisectError: For bad input, or a branch that exists already.
     """
     good, bad = str(good), str(bad)
-    change = read_change(good, bad, paths, split_moves)
+    change = read_change(good, bad, paths, split_moves, all_text=True)
     versions, text = change.versions, change.text
-    if versions.logs:
+    if versions.logs or versions.results:
         raise BisectError("split commits files, and logs name none. Give the two prompts as files or revisions.")
     if prompt := versions.registered[1]:
         raise BisectError(f"split commits files, and {prompt.reference} is none. Give a file as BAD.")

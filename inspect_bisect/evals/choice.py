@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..change.change import MODEL, Change, SettingHunk
+from ..change.scoring import CaseScoring
 from ..change.sources import LoggedRun, LogPair, Versions
 from ..change.variant import ModelChoice
 from ..errors import BisectError
 from ..scale import Scale
 from ..settings import Settings
-from .promptfoo import PROMPTFOO_TASK, fit_config
+from .promptfoo import PROMPTFOO_TASK, fit_config, open_provider_settings
 from .records import Case, EvalChoice
 from .registered import open_settings, registered_model
 from .suite import content_digest
@@ -21,7 +22,7 @@ _LISTED = 20
 def choose_eval(versions: Versions, settings: Settings) -> EvalChoice:
     """The eval that the settings name. With two logs, the red one fills in whatever they leave open."""
     choice = EvalChoice(
-        task=str(settings.task or ""),
+        task=str(settings.task or versions.results or ""),
         task_args=dict(settings.task_args),
         model=_given_model(settings),
         roles=dict(settings.model_roles),
@@ -40,11 +41,14 @@ def choose_eval(versions: Versions, settings: Settings) -> EvalChoice:
 def with_setting_hunks(change: Change, choice: EvalChoice, settings: Settings, good_model: str | None = None) -> Change:
     """The change with a hunk for the model, if the good prompt was scored on another one.
 
-    Of the setting hunks that came from a registry, it keeps those that no option overrides.
+    Of the setting hunks that came from a registry or a config, it keeps those that no option overrides.
     """
     logs, given = change.versions.logs, _given_model(settings).model_copy(update={"name": good_model})
     if change.settings:
-        hunks, notes = open_settings(change, choice.model, _given_model(settings))
+        if change.versions.provider:
+            hunks, notes = open_provider_settings(change, choice)
+        else:
+            hunks, notes = open_settings(change, choice.model, _given_model(settings))
         if good_model:
             hunks = [hunk for hunk in hunks if hunk.name != MODEL]
             hunks.append(SettingHunk(MODEL, choice.model.model_copy(update={"name": good_model}), choice.model))
@@ -104,6 +108,15 @@ def choose_cases(
         raise BisectError("No case is left to run. Check the dataset and --limit.")
     # A resumed run must count its cases in the same order, however they were shuffled.
     return sorted(cases, key=lambda case: str(case.id)) if shuffled else cases
+
+
+def require_assertions(scoring: CaseScoring | None, cases: Sequence[Case]) -> None:
+    """Refuse cases that all pass whatever the model says, since any change would then get an all-clear."""
+    if scoring and not any(scoring.get(str(case.id), True) for case in cases):
+        raise BisectError(
+            "None of these tests has an assertion, so every answer would pass. Add an `assert` to the tests or to "
+            "`defaultTest`. In a CSV file, add a column named `__expected`."
+        )
 
 
 def in_slices(cases: Sequence[Case], names: Sequence[str]) -> list[int]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from ..change.change import MODEL, Change, SettingHunk
 from ..change.sources import Versions
 from ..errors import BisectError
 from ..settings import Settings
@@ -22,6 +23,31 @@ def fit_config(choice: EvalChoice, versions: Versions, settings: Settings) -> No
         _refuse_edited_keys(choice, versions)
         _leave_model_to_config(choice, versions, settings)
         choice.task_args = _promptfoo_column(choice.task_args, versions, named_model=bool(choice.model.name))
+        _set_bad_provider(choice, versions)
+
+
+def _set_bad_provider(choice: EvalChoice, versions: Versions) -> None:
+    """The config on disk may be either side's. Another config's provider is left alone."""
+    from ..suites.promptfoo import only_provider_id
+
+    change = versions.provider
+    if change and only_provider_id(Path(choice.task_args["config"])) in (change.good["id"], change.bad["id"]):
+        bad = {"id": change.bad["id"]} | {name: change.bad["config"].get(name) for name in change.settings}
+        choice.task_args["provider_changes"] = bad | choice.task_args.get("provider_changes", {})
+
+
+def open_provider_settings(change: Change, choice: EvalChoice) -> tuple[list[SettingHunk], list[str]]:
+    """Those of a provider's setting hunks that reach the model, and a note on each other one."""
+    if "provider_changes" not in choice.task_args:
+        return [], ["The provider of a promptfoo config changed, but that config is not the task. That is not tested."]
+    hunks, notes = [], []
+    for hunk in change.settings.values():
+        name = hunk.name.removeprefix("provider.")
+        if name in choice.model.generate or (name == MODEL and choice.model.name):
+            notes.append(f"The two providers differ in {name}, but your option sets it for both. That is not tested.")
+        else:
+            hunks.append(hunk)
+    return hunks, notes
 
 
 def keys_in(files: Mapping[str, str], choice: EvalChoice) -> set[str]:

@@ -27,6 +27,8 @@ class EvalChoice(BaseModel):
 
     def under(self, variant: Variant) -> "EvalChoice":
         """This eval with a variant's model and settings."""
+        if "provider_changes" in self.task_args:
+            return self._with_provider_of(variant)
         model = variant.model or self.model
         sections = {"generate": dict(model.generate), "task_args": dict(self.task_args)}
         for setting, value in variant.settings.items():
@@ -37,6 +39,12 @@ class EvalChoice(BaseModel):
                 sections[section][name] = value
         model = model.model_copy(update={"generate": sections["generate"]})
         return self.model_copy(update={"model": model, "task_args": sections["task_args"]})
+
+    def _with_provider_of(self, variant: Variant) -> "EvalChoice":
+        changes = variant.provider_changes
+        model = self.model if "id" in changes else variant.model or self.model
+        arguments = self.task_args | {"provider_changes": self.task_args["provider_changes"] | changes}
+        return self.model_copy(update={"model": model, "task_args": arguments})
 
 
 class Case(BaseModel):
@@ -66,6 +74,8 @@ class TaskOutline(BaseModel):
     model: str
     """The name of the model under test, as Inspect resolved it."""
     note: str | None
+    scoring: dict[str, str | None] | None = None
+    """What the task gives as `CASE_SCORING`."""
 
     @property
     def scorer(self) -> str:

@@ -20,6 +20,7 @@ from inspect_ai.scorer import Scorer
 from inspect_ai.util import registry_info
 from rich.text import Text
 
+from ..change.scoring import CASE_SCORING
 from ..change.variant import ModelChoice
 from ..errors import BisectError
 from ..settings import DELIVERY_SETTINGS
@@ -113,6 +114,7 @@ def describe(loaded: LoadedEval) -> TaskOutline:
         solver_digests=[digest([steps, shaping]), digest([steps, settings])],
         model=str(model_of(task, choice)),
         note=(task.metadata or {}).get(TASK_NOTE),
+        scoring=(task.metadata or {}).get(CASE_SCORING),
     )
 
 

@@ -1,6 +1,7 @@
 """The task that runs a promptfoo config, and promptfoo's offline `echo` model."""
 
 from pathlib import Path
+from typing import Any
 
 from inspect_ai import Task, task
 from inspect_ai.model import ChatMessage, GenerateConfig, ModelAPI, ModelOutput, ModelUsage, modelapi
@@ -18,22 +19,24 @@ def promptfoo(
     skip_unsupported: bool = False,
     base_url: str | None = None,
     embedding: str | None = None,
+    provider_changes: dict[str, Any] | None = None,
 ) -> Task:
     """Run a promptfoo config, with promptfoo's verdicts.
 
     Args:
-        config: The config file.
+        config: The config file, or a file of results from `promptfoo eval -o results.json`.
         prompt: The label of the only prompt to run. By default all run.
         provider: The label of the only provider to run. By default all run.
         skip_unsupported: Leave out the assertions that are not supported, instead of refusing the config.
         base_url: Another address for the config's providers.
         embedding: The provider that embeds texts for `similar`, such as `sentence-transformers:all-MiniLM-L6-v2`.
+        provider_changes: An `id` and settings that replace those of the config's only provider. None removes one.
     """
     from ..evals.private import PrerequisiteError
     from ..suites.promptfoo import promptfoo_task
 
     try:
-        return promptfoo_task(Path(config), prompt, provider, skip_unsupported, base_url, embedding)
+        return promptfoo_task(Path(config), prompt, provider, skip_unsupported, base_url, embedding, provider_changes)
     except BisectError as error:
         # Inspect prints this kind without a traceback.
         raise PrerequisiteError(escape(str(error))) from None

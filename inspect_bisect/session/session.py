@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from ..change.change import Change
 from ..errors import BisectError
 from ..evals.checkout import CheckoutRunner, revision_notes
-from ..evals.choice import choose_cases, choose_scale, needs_checkout
+from ..evals.choice import choose_cases, choose_scale, needs_checkout, require_assertions
 from ..evals.draws import Measure
 from ..evals.evaluator import Evaluator, Runner
 from ..evals.identity import identity_of
@@ -131,6 +131,7 @@ def open_session(command: str, change: Change, choice: EvalChoice, settings: Set
         runner, notes = _choose_runner(change, choice, settings)
         cases = choose_cases(runner.suite.cases, settings, change.versions.logs, runner.suite.shuffled)
         measure = Measure(choose_scale(choice.task, settings))
+        require_assertions(runner.suite.scoring, cases)
         calls = 10_000 + 10 * len(cases) if settings.max_calls is None else settings.max_calls
         with claim(settings.dir, identity_of(command, change, choice, runner.suite, cases)) as folder:
             journal, progress = Journal(folder / "journal.jsonl", redact), _Relay(settings.progress, redact)

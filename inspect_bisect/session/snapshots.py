@@ -37,5 +37,10 @@ def snapshot_of(session: Session, home: Home, scores: Sequence[Sequence[float]])
         # The environment may name another model by the time that these are used.
         options=eval_words(replace(settings, model=settings.model or os.environ.get("INSPECT_EVAL_MODEL"))),
         folder=Path(os.path.relpath(Path.cwd().resolve(), home.repo)).as_posix(),
-        cases=[ScoredCase(id=case.id, slices=case.slices, scores=list(row)) for case, row in cases],
+        cases=[
+            ScoredCase(
+                id=case.id, slices=case.slices, scores=list(row), scoring=(suite.scoring or {}).get(str(case.id))
+            )
+            for case, row in cases
+        ],
     )

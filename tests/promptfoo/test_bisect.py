@@ -1,10 +1,12 @@
 """The command line with a promptfoo config as its task."""
 
+import json
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
+import yaml
 from inspect_ai.log import read_eval_log
 from loopback import Fault, text_of
 
@@ -160,3 +162,72 @@ def test_an_unsupported_feature_is_named_before_the_first_call(bisect, write, pr
     assert "moderation is not supported" in result.stderr
     assert not provider.requests
     assert culprit(bisect("-T", "skip_unsupported=true")) == "Offer credit."
+
+
+def test_a_suite_that_asserts_nothing_gets_no_all_clear(cli, write, run, provider, openai):
+    tests = [{"vars": {"q": "a"}}, {"vars": {"q": "b"}, "metadata": {"kind": "checked"}, "assert": [REFUND]}]
+    write(FILES, prompts=["new.txt"], providers=[openai()], tests=tests)
+    for command in ("run", "compare"):
+        result = cli(command, "old.txt", "new.txt", "--task", "promptfooconfig.yaml", "--limit", "1")
+        assert (result.exit_code, "None of these tests has an assertion" in result.stderr) == (2, True)
+    assert not provider.requests
+    logs = [run(write(prompts=[text], tests=tests[:1])).location for text in (OLD, NEW)]
+    assert "None of these tests" in cli("compare", *logs, "--no-rerun").stderr
+
+
+def test_a_new_test_is_no_change_of_the_scorer(cli, write, run):
+    more = [*TESTS, {"vars": {"q": "d"}, "assert": [REFUND]}]
+    stricter = [TESTS[0] | {"assert": [REFUND, {"type": "contains", "value": "Q"}]}]
+    first, *others = (run(write(prompts=[OLD], tests=tests)).location for tests in (TESTS, more, stricter))
+    differences = [cli("compare", first, log, "--no-rerun", "--json").json["differences"] for log in others]
+    assert [[each["what"] for each in found] for found in differences] == [["data"], ["scorer assertions fingerprint"]]
+
+
+def test_two_revisions_with_a_new_test(bisect, commit):
+    for text, rows in ((OLD, "abc"), (NEW, "abcd")):
+        sheet = "q,__expected\n" + "".join(f"{row},contains:refund\n" for row in rows)
+        commit({"p.txt": text, "t.csv": sheet}, prompts=["p.txt"], tests="t.csv")
+    result = bisect(ends=("HEAD~1", "HEAD"))
+    assert culprit(result) == "Offer credit."
+    notes = " ".join(result.json["notes"])
+    assert ("dataset changed" in notes, "scorer changed" in notes) == (True, False)
+
+
+def test_a_provider_setting_is_a_hunk(bisect, cli, commit, provider, openai):
+    provider.answer = lambda request: "credit" if request["temperature"] else "refund"
+    texts = []
+    for text, entry in ((OLD, openai()), (NEW, openai("gpt-4o", temperature=0.9))):
+        commit(providers=[entry], prompts=[text], tests=TESTS)
+        texts.append(Path("promptfooconfig.yaml").read_text())
+    hunks = cli("hunks", "HEAD~1", "HEAD", "--json").json["hunks"]
+    assert [(hunk["before"], hunk["after"]) for hunk in hunks[2:]] == [
+        ("not set", "0.9"),
+        ("openai:chat:gpt-4o-mini", "openai:chat:gpt-4o"),
+    ]
+    rendered = [cli("render", "HEAD~1", "HEAD", "--hunks", subset).stdout for subset in ("none", "all", "3")]
+    assert rendered[:2] == texts
+    assert yaml.safe_load(rendered[2])["providers"] == [openai(temperature=0.9)]
+    assert culprit(bisect(ends=("HEAD~1", "HEAD"))) == "0.9"
+    assert ("gpt-4o-mini", 0) in {(request["model"], request["temperature"]) for request in provider.requests}
+
+
+def test_two_configs_that_differ_in_the_model_alone(cli, write, provider, openai):
+    provider.answer = lambda request: "refund" if request["model"] == "old" else "credit"
+    for name in ("old", "new"):
+        write(FILES, providers=[openai(name)], prompts=["new.txt"], tests=TESTS).rename(f"{name}.yaml")
+    result = cli(
+        "run", "old.yaml", "new.yaml", "--task", "old.yaml", "--strategy", "midpoint", "--alpha", "0.5", "--json"
+    )
+    assert (result.exit_code, result.json["status"], result.json["culprits"]) == (1, "model_changed", [])
+
+
+def test_two_files_of_results(cli, workdir):
+    """promptfoo 0.126.0 wrote both, for the example's two prompts. Their folder does not exist here."""
+    green, red = (str(Path(__file__).parent / "recorded" / "results" / name) for name in ("green.json", "red.json"))
+    result = cli("run", green, red, "--strategy", "midpoint", "--alpha", "0.5", "--json")
+    assert "store credit" in culprit(result)
+    stored = cli("compare", green, red, "--no-rerun", "--json")
+    failed = [row for row in json.loads(Path(red).read_bytes())["results"]["results"] if not row["success"]]
+    assert stored.json["losses"] == len(failed) == len(result.json["broken_cases"])
+    assert set(stored.json["regressed_cases"]) <= set(result.json["broken_cases"])
+    assert not stored.json["differences"]

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...settings import DELIVERY_SETTINGS
 from ...store.redaction import masked
+from ..scoring import CASE_SCORING, scored_alike
 from .samples import SampleMatching
 
 if TYPE_CHECKING:
@@ -40,6 +41,8 @@ def model_differences(good: "EvalLog", bad: "EvalLog") -> list[LogDifference]:
 def other_differences(good: "EvalLog", bad: "EvalLog", samples: SampleMatching) -> list[LogDifference]:
     """Differences in the task, its data, its scorers and the packages."""
     differences = _compare(task_facts(good), task_facts(bad))
+    if scored_alike(*((log.eval.metadata or {}).get(CASE_SCORING) for log in (good, bad))):
+        differences = [each for each in differences if not each.what.startswith("scorer ")]
     if samples.only_good or samples.only_bad:
         shared = len(samples.same) + len(samples.reworded)
         counts = (f"{shared + own} cases, {own} only here" for own in (samples.only_good, samples.only_bad))

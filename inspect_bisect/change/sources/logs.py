@@ -78,14 +78,16 @@ def is_log(spec: str) -> bool:
 
 def read_logs(good: str, bad: str) -> LogPair:
     """Read two logs and compare how they were run, without recovering their prompts."""
-    before, after = _read_run(good), _read_run(bad)
+    return pair_logs(logged_run(good, _read_log(good)), logged_run(bad, _read_log(bad)))
+
+
+def pair_logs(before: LoggedRun, after: LoggedRun) -> LogPair:
     model = model_differences(before.log, after.log)
     rest = other_differences(before.log, after.log, match_samples(before.log, after.log))
     return LogPair(before, after, (*model, *rest), model_changed=bool(model))
 
 
-def _read_run(spec: str) -> LoggedRun:
-    log = _read_log(spec)
+def logged_run(spec: str, log: "EvalLog") -> LoggedRun:
     header = log.eval
     limits = {name: value for name in LIMITS if (value := getattr(header.config, name)) is not None}
     if header.config.token_limit_type and "token_limit" in limits:

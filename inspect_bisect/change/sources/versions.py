@@ -14,6 +14,7 @@ from .files import prompt_text, same_content
 from .git import resolve_commit, top_level
 from .logs import LogPair, is_log, read_logs
 from .places import Location, locate
+from .promptfoo import ProviderChange, ResultFile, is_result_file, prompt_files, provider_change
 from .recovery import later_differences, recover_prompts
 from .renames import ALIKE, find_renames, follow_renames, likeness
 from .revisions import Revisions
@@ -37,6 +38,8 @@ class Versions:
         renamed: The old name of each renamed file, by its new one. Both `good` and `bad` use the new name.
         registered: The good and the bad version in a registry. None for one that is from elsewhere.
         longer: For a single prompt, the texts in the project that hold one of its files and more, by file and place.
+        provider: How a promptfoo config's provider differs, where that is kept out of the texts.
+        results: The bad side's file, when the prompts come from two files of promptfoo's results.
     """
 
     good: dict[str, str]
@@ -50,6 +53,8 @@ class Versions:
     renamed: dict[str, str] = field(default_factory=dict)
     registered: tuple[RegisteredPrompt | None, RegisteredPrompt | None] = (None, None)
     longer: dict[str, dict[str, str]] = field(default_factory=dict)
+    provider: ProviderChange | None = None
+    results: Path | None = None
 
 
 def read_versions(good: str, bad: str, *, paths: Sequence[str] = ()) -> Versions:
@@ -62,6 +67,8 @@ def read_versions(good: str, bad: str, *, paths: Sequence[str] = ()) -> Versions
             raise BisectError(f"--path goes with two git revisions, and {good} and {bad} are not. Leave it out.")
         if is_log(good) and is_log(bad):
             return _from_logs(read_logs(good, bad))
+        if is_result_file(good) or is_result_file(bad):
+            return _from_results(good, bad)
         places = [None if is_log(spec) else locate(spec) for spec in (good, bad)]
         kinds = [_kind(place) for place in places]
         if kinds[0] != kinds[1]:
@@ -191,6 +198,25 @@ def _copies(versions: Versions) -> Iterator[str]:
                 f"{name} is new, so it was compared with an empty prompt. It looks like a new version of {original}. "
                 f"To compare those two, give {original} as GOOD and {name} as BAD."
             )
+
+
+def _from_results(*specs: str) -> Versions:
+    if others := [spec for spec in specs if not is_result_file(spec)]:
+        raise BisectError(f"{others[0]} is no file of promptfoo's results, as the other side is. Give two of them.")
+    good, bad = map(ResultFile.read, specs)
+    old, new = good.settings, bad.settings
+    provider = provider_change(old, new)
+    names = [name for name in ("tests", "defaultTest", "scenarios") if old.get(name) != new.get(name)]
+    notes = [f"The tests differ between the two files. Those of {bad.path} are run on both sides."] if names else []
+    untested = []
+    if not provider and old.get("providers") != new.get("providers"):
+        untested.append(f"The providers differ too. Only those of {bad.path} were run, so that change was not tested.")
+    if [each.get("config") for each in good.prompts] != [each.get("config") for each in bad.prompts]:
+        untested.append(f"A prompt's `config` differs too. Only that of {bad.path} was run, so that was not tested.")
+    texts = prompt_files(good, bad)
+    return Versions(
+        *texts, Path.cwd(), notes=tuple(notes), untested=tuple(untested), provider=provider, results=bad.path
+    )
 
 
 def _from_logs(logs: LogPair) -> Versions:

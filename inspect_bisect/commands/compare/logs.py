@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 
+from ...change.scoring import CASE_SCORING
 from ...change.sources import LoggedRun, LogPair, is_log, read_logs
+from ...change.sources.promptfoo import is_result_file
 from ...change.sources.samples import match_samples
 from ...engine import stats
 from ...errors import BisectError
-from ...evals.choice import choose_cases, choose_scale
+from ...evals.choice import choose_cases, choose_scale, require_assertions
 from ...evals.draws import CaseId, Draw, Key, Measure
 from ...evals.records import Case
 from ...evals.samples import read_draw, take_score
@@ -24,13 +26,12 @@ _Ids = dict[CaseId, tuple[CaseId | None, CaseId | None]]
 
 
 def compare_logs(good: str, bad: str, limits: Limits, settings: Settings) -> CompareResult:
-    if others := [spec for spec in (good, bad) if not is_log(spec)]:
-        raise BisectError(f"--no-rerun compares two Inspect logs, and {others[0]} is not one. Check the path.")
-    logs = read_logs(good, bad)
+    logs = _read(good, bad, settings)
     scorer = _choose_scorer(logs, settings.scorer)
     measure = Measure(choose_scale(logs.bad.task, settings))
     every_case, ids = _match_cases(logs)
     cases = choose_cases(every_case, settings)
+    require_assertions((logs.bad.log.eval.metadata or {}).get(CASE_SCORING), cases)
     before, after = _draws(logs.good, scorer), _draws(logs.bad, scorer)
     evidence = Evidence(
         cases, [before[ids[case.id][0]] for case in cases], [after[ids[case.id][1]] for case in cases], measure
@@ -52,6 +53,16 @@ def compare_logs(good: str, bad: str, limits: Limits, settings: Settings) -> Com
     with claim(settings.dir, {"command": ["compare --no-rerun"]}) as folder:
         save_result(result, folder)
     return result
+
+
+def _read(good: str, bad: str, settings: Settings) -> LogPair:
+    if is_result_file(good) and is_result_file(bad):
+        from ...suites.promptfoo import read_results
+
+        return read_results(good, bad, settings.task_args)
+    if others := [spec for spec in (good, bad) if not is_log(spec)]:
+        raise BisectError(f"--no-rerun compares two Inspect logs, and {others[0]} is not one. Check the path.")
+    return read_logs(good, bad)
 
 
 def _choose_scorer(logs: LogPair, wanted: str | None) -> str:

@@ -101,7 +101,10 @@ def _other_questions(session: Session, verdict: Verdict) -> list[Command]:
 
 def _is_in_files(session: Session) -> bool:
     """Whether a patch fits any file of the user's. It does not for a prompt from logs or from a registry."""
-    return not (session.change.versions.logs or session.change.versions.registered[1])
+    versions = session.change.versions
+    if versions.results:
+        return all(Path(name).is_file() for name in versions.bad)
+    return not (versions.logs or versions.registered[1])
 
 
 def _roll_back(session: Session) -> list[Command]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ...change.change import Change
+from ...change.scoring import scored_alike
 from ...change.sources import Revisions
 from ...change.variant import Variant
 from ...errors import BisectError
@@ -71,7 +72,7 @@ def revision_notes(choice: EvalChoice, history: Revisions, bad: TaskOutline | No
             f"The dataset changed between the revisions too: {len(after - before)} of {len(after)} samples are new or "
             f"different, and {len(before - after)} are no longer as they were. That alone can move the score."
         )
-    if good.scorer_digest != bad.scorer_digest:
+    if good.scorer_digest != bad.scorer_digest and not scored_alike(good.scoring, bad.scoring):
         notes.append("The scorer changed between the revisions too. That alone can move the score.")
     return notes
 

@@ -42,6 +42,7 @@ class SwapTarget:
         pieces = [piece for file, texts in self.versions.items() for piece in pieces_of(file, *texts)]
         self.changed = [piece for piece in pieces if piece.good != piece.bad]
         self.unchanged = unchanged
+        self.needs_no_swap = False
         same = [piece.good for piece in pieces if piece.good == piece.bad]
         same += [old for old, new in self.versions.values() if old == new]
         shortest = _DISTINCTIVE if self.changed else 1
@@ -62,7 +63,9 @@ class SwapTarget:
         if prompt := versions.registered[1] or versions.registered[0]:
             texts = [each.text for each in fetch_all(prompt.reference) if each.is_chat == prompt.is_chat]
             others = {file: [text for text in reversed(texts) if len(text) >= _DISTINCTIVE] for file in versions.bad}
-        return cls(change.text, versions.unchanged, others, versions.longer)
+        target = cls(change.text, versions.unchanged, others, versions.longer)
+        target.needs_no_swap = bool(versions.provider) and not change.text.hunks
+        return target
 
     def _own_lines(self, file: str) -> tuple[set[str], set[str]]:
         """The lines that only this file has: all of them, and those that the change adds or removes."""
@@ -94,6 +97,9 @@ class Swap:
     """Whether it has sent any part of the prompt. A sample that uses only unchanged parts needs no swap."""
     _swapped_at_source: set[str] = field(default_factory=set)
     _other_sent: dict[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.confirmed |= self.prompt.needs_no_swap
 
     def source(self, source: str) -> str:
         """The variant of a file or string that a solver is about to render."""

@@ -26,6 +26,8 @@ class ScoredCase(BaseModel):
     id: str | int
     slices: list[str]
     scores: list[float]
+    scoring: str | None = Field(default=None, exclude_if=lambda digest: digest is None)
+    """Names how this case is scored, if it holds its own assertions."""
 
 
 class Snapshot(BaseModel):
@@ -72,7 +74,7 @@ class Snapshot(BaseModel):
             "the model": self.model != other.model,
             "the model's settings": self.model == other.model and _shaping(self) != _shaping(other),
             "the cases": self.dataset_digest != other.dataset_digest or len(self.cases) != len(other.cases),
-            "the scorer": self.scorer_digest != other.scorer_digest,
+            "the scorer": self.scorer_digest != other.scorer_digest and not _only_cases_differ(self, other),
         }
         return [what for what, applies in differs.items() if applies]
 
@@ -125,6 +127,13 @@ def read_snapshots(repo: Path) -> dict[str, list[Snapshot | None]]:
 
 def snapshots_in(repo: Path, blob: str) -> list[Snapshot | None]:
     return list(map(_parse, read_lines(repo, [blob])[0]))
+
+
+def _only_cases_differ(one: Snapshot, other: Snapshot) -> bool:
+    """Where cases hold their own assertions, a new case changes the scorer's digest too."""
+    old, new = ({case.id: case.scoring for case in snapshot.cases} for snapshot in (one, other))
+    alike = all(old[case] == new[case] for case in old.keys() & new.keys())
+    return old.keys() != new.keys() and any(old.values()) and alike
 
 
 def _shaping(snapshot: Snapshot) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ...change.sources.promptfoo import ResultFile, changed_provider, is_result_file, only_provider
 from ...errors import BisectError
 from ...store.redaction import is_secret_name
 from .code import js
@@ -30,14 +31,24 @@ class Config:
     prompt_vars: frozenset[str] = frozenset()
 
     @classmethod
-    def load(cls, path: Path) -> "Config":
-        """Read a YAML or JSON config. None of its code is run."""
+    def load(cls, path: Path, provider_changes: dict[str, Any] | None = None) -> "Config":
+        """Read a YAML or JSON config, or the one in a file of results. None of its code is run."""
         path = path.resolve()
         if path.suffix not in DATA_SUFFIXES:
             raise BisectError(f"{path} is not a YAML or JSON file. Name a config such as promptfooconfig.yaml.")
-        data = resolve_refs(read_data(path), path)
+        if is_result_file(str(path)):
+            results = ResultFile.read(str(path))
+            data, path = results.config(), results.folder / path.name
+        else:
+            data = resolve_refs(read_data(path), path)
         if not isinstance(data, dict) or not data.keys() & {"prompts", "providers", "targets", "tests"}:
             raise BisectError(f"{path} is not a promptfoo config: it has no prompts, providers or tests.")
+        if provider_changes:
+            if not (provider := only_provider(data)):
+                raise BisectError(
+                    f"{path} must have one provider, written in the file, for its settings to be changed."
+                )
+            data["providers"] = [changed_provider(provider, provider_changes)]
         env = dict(os.environ)
         written = {name: js.text(value) for name, value in mapping(data, "env", path.name).items()}
         env |= _fill(written, Templates(env))

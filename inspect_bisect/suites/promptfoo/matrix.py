@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass, replace
 from itertools import product
-from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from inspect_ai.model import Model, get_model
@@ -51,7 +50,7 @@ class Matrix:
 
 
 def load_matrix(
-    path: Path,
+    config: Config,
     prompt: str | None,
     provider: str | None,
     may_skip: bool,
@@ -60,7 +59,7 @@ def load_matrix(
     model: Model | None,
 ) -> Matrix:
     """Read a config, warn of its mistakes, and refuse at once whatever we cannot run."""
-    config, problems = Config.load(path), Problems()
+    problems = Problems()
     check_config(config, problems)
     prompts = _chosen(load_prompts(config, problems), prompt, "prompt")
     providers = [each.at(base_url) for each in _chosen(load_providers(config), provider, "provider")]
@@ -83,7 +82,9 @@ def load_matrix(
         if _is_picked(test, entry, endpoint.provider):
             cells["/".join([name, *labels.values()])] = Cell(test, entry, endpoint, labels)
     if not cells:
-        raise BisectError(f"{path} has no test to run. Check its `tests`, and any `prompts` or `providers` they name.")
+        raise BisectError(
+            f"{config.path} has no test to run. Check its `tests`, and any `prompts` or `providers` that they name."
+        )
     return Matrix(config, cells, prompts, endpoints, graders, skipped)
 
 

@@ -108,8 +108,8 @@ def _check_test(test: Placed, endpoint: Endpoint, config: Config, problems: Prob
         problems.refuse(test.place, "`storeOutputAs` is not supported, as tests run independently.")
     _require_files(options.get("transform") or options.get("postprocess"), test.place, config, problems)
     with problems.at(test.place):
-        if overrides := endpoint.overrides(options):
-            _check_settings(inline_files(overrides, config.folder), endpoint, test.place, problems)
+        if overrides := endpoint.overrides(options, config.folder):
+            _check_settings(overrides, endpoint, test.place, problems)
         map_strings([options["prefix"], options["suffix"]], config.templates.check)
     for value in test["vars"].values():
         if not _require_files(value, test.place, config, problems):

@@ -43,7 +43,7 @@ async def respond(state: TaskState, matrix: Matrix) -> TaskState:
     text, variables, returned = await to_thread.run_sync(
         render_prompt, cell.prompt, test, _provider(cell), matrix.config
     )
-    options = endpoint.overrides(test["options"])
+    options = endpoint.overrides(test["options"], matrix.config.folder)
     settings = endpoint.sample_settings(cell.prompt.settings | returned | options, variables, matrix.config)
     state.metadata["rendered_prompt"] = text
     state.store.set(_VARS_KEY, variables)
@@ -117,8 +117,7 @@ def _attempt(state: TaskState, matrix: Matrix) -> Attempt:
         raise BisectError("The sample ended before the model answered.")
     test, provider, reply = cell.test, cell.endpoint.provider, state.output
     variables, settings = state.store.get(_VARS_KEY), state.store.get(_SETTINGS_KEY)
-    dialect = provider.service.dialect if provider.service else "chat"
-    output = test.get("providerOutput") or to_output(reply, dialect, settings, matrix.config.folder)
+    output = test.get("providerOutput") or to_output(reply, provider, settings, matrix.config.folder)
     prompt = state.metadata["rendered_prompt"]
     context = {"vars": variables, "prompt": {"raw": prompt, "label": cell.prompt.label}}
     if provider.transform:

@@ -1,7 +1,6 @@
 """A promptfoo config as an Inspect task."""
 
 import glob
-import hashlib
 import json
 from pathlib import Path
 from typing import Any
@@ -12,18 +11,21 @@ from inspect_ai.model import Model, get_model
 from inspect_ai.scorer import Score, Scorer, Target, mean, scorer, stderr
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
+from ...change.scoring import CASE_SCORING
+from ...change.sources.promptfoo import only_provider
 from ...evals.active import TASK_NOTE
 from .assertions.table import all_assertions
 from .code import js
-from .code.scripts import split_reference
 from .config import Config
-from .documents import is_file, map_strings
 from .matrix import Cell, Matrix, load_matrix
-from .models.endpoints import PER_SAMPLE
+from .models.endpoints import Endpoint
+from .models.outputs import SHAPING
 from .models.providers import load_providers
 from .problems import Problems
 from .prompts.loading import load_prompts
 from .running import grade, metric_name, respond
+from .scoring import digest, scoring_digest
+from .tests import shown_vars
 
 
 def promptfoo_task(
@@ -33,6 +35,7 @@ def promptfoo_task(
     skip_unsupported: bool = False,
     base_url: str | None = None,
     embedding: str | None = None,
+    provider_changes: dict[str, Any] | None = None,
 ) -> Task:
     """An Inspect task that runs a promptfoo config and gives promptfoo's verdicts.
 
@@ -41,7 +44,9 @@ def promptfoo_task(
     The arguments are those of the `inspect_bisect/promptfoo` task.
     """
     override = _eval_model()
-    matrix = load_matrix(config, prompt, provider, skip_unsupported, base_url, embedding, override)
+    matrix = load_matrix(
+        Config.load(config, provider_changes), prompt, provider, skip_unsupported, base_url, embedding, override
+    )
     samples = [_sample(sample_id, cell) for sample_id, cell in matrix.cells.items()]
     note = f"Unsupported assertions skipped, and so not tested: {matrix.skipped}."
     return Task(
@@ -56,6 +61,12 @@ def promptfoo_task(
             "description": matrix.config.data.get("description"),
             "skipped_assertions": matrix.skipped,
             TASK_NOTE: note if matrix.skipped else None,
+            CASE_SCORING: {
+                name: scoring_digest(
+                    cell.test, matrix.config.folder, [_output_settings(cell.endpoint), cell.prompt.settings]
+                )
+                for name, cell in matrix.cells.items()
+            },
             "model_from_config": not override,
         },
     )
@@ -74,6 +85,12 @@ def provider_labels(config: Path) -> list[str]:
     return [provider.label for provider in load_providers(Config.load(config))]
 
 
+def only_provider_id(config: Path) -> str | None:
+    """The id of the config's provider, if it has just one and that is written out."""
+    provider = only_provider(Config.load(config).data)
+    return provider["id"] if provider else None
+
+
 def _eval_model() -> Model | None:
     try:
         model = get_model()
@@ -87,8 +104,7 @@ def _sample(sample_id: str, cell: Cell) -> Sample:
     metadata = json.loads(json.dumps(test["metadata"]))
     if test["description"]:
         metadata["description"] = js.text(test["description"])
-    shown = "\n".join(f"{name}: {js.text_or_json(value)}" for name, value in test["vars"].items())
-    return Sample(input=shown or "(no vars)", id=sample_id, metadata=metadata | cell.labels)
+    return Sample(input=shown_vars(test["vars"]), id=sample_id, metadata=metadata | cell.labels)
 
 
 def _solver(matrix: Matrix) -> Solver:
@@ -119,15 +135,13 @@ def _scorer(matrix: Matrix) -> Scorer:
 
 
 def _fingerprint(matrix: Matrix) -> str:
-    """A digest of all that decides a score apart from the prompt, with the files named there, so a change shows."""
-    digest, folder = hashlib.sha256(), matrix.config.folder
     parts: list[Any] = [cell.test for cell in matrix.cells.values()]
-    parts += [[each.provider.transform, *map(each.settings.get, PER_SAMPLE[:3])] for each in matrix.endpoints]
-    parts += [prompt.settings for prompt in matrix.prompts]
-    strings: set[str] = set()
-    map_strings(parts, strings.add)
-    digest.update(json.dumps(parts).encode())
-    for name in sorted(split_reference(value)[0] for value in strings if is_file(value)):
-        if (folder / name).is_file():
-            digest.update((folder / name).read_bytes())
-    return digest.hexdigest()[:16]
+    parts += [*map(_output_settings, matrix.endpoints), *(prompt.settings for prompt in matrix.prompts)]
+    return digest(parts, matrix.config.folder)
+
+
+def _output_settings(endpoint: Endpoint) -> list[Any]:
+    """What shapes an output and is not in the task's config. Stored digests hold the first four, written or not."""
+    settings, names = endpoint.settings, [*endpoint.varying, *SHAPING]
+    later = [settings[name] for name in names[3:] if name in settings]
+    return [endpoint.provider.transform, *map(settings.get, names[:3]), *later]

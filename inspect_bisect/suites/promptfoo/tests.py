@@ -51,7 +51,7 @@ def load_tests(config: Config, problems: Problems) -> dict[str, Placed]:
         if not isinstance(repeat, int) or repeat < 1:
             raise BisectError(f"{test.place}: `repeat` must be a whole number above 0.")
         for variables in _combinations(test, config):
-            name = _name(test.get("description"), variables)
+            name = test_name(test.get("description"), variables)
             seen[name] += 1
             name += f"-{seen[name]}" * (seen[name] > 1)
             for run in range(1, repeat + 1):
@@ -71,7 +71,12 @@ def _without_dates(test: Placed, problems: Problems) -> Placed:
     return test.having({key: map_strings(test[key], lose) for key in ("vars", "assert")})
 
 
-def _name(description: Any, variables: dict[str, Any]) -> str:
+def shown_vars(variables: dict[str, Any]) -> str:
+    """A test's vars as its sample's input."""
+    return "\n".join(f"{name}: {js.text_or_json(value)}" for name, value in variables.items()) or "(no vars)"
+
+
+def test_name(description: Any, variables: dict[str, Any]) -> str:
     digest = hashlib.sha256(json.dumps([description, variables], sort_keys=True).encode()).hexdigest()[:8]
     label = description or next((value for value in variables.values() if isinstance(value, str)), "")
     return "-".join([*(re.findall(r"\w+", js.text(label)[:40].lower())[:4] or ["test"]), digest])

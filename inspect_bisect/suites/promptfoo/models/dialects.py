@@ -223,7 +223,7 @@ def _gemini(request: Translation, service: Service) -> None:
 def _bedrock(request: Translation, service: Service) -> None:
     """Inspect calls every Bedrock model through the Converse API, so each family's names are mapped to that."""
     take, config = request.take, request.config
-    take("inferenceModelType")
+    family = f"{take('inferenceModelType') or ''} {request.model}"
     request.left |= (take("interfaceConfig") or {}) | (take("textGenerationConfig") or {})
     extra = dict(take("additionalModelRequestFields") or {})
     config["effort"] = take("effort") or extra.pop("output_config", {}).get("effort")
@@ -231,7 +231,7 @@ def _bedrock(request: Translation, service: Service) -> None:
     if choice := (take("toolConfig") or {}).get("toolChoice"):
         request.tool_choice = tools.tool_choice(choice)
     config["stop_seqs"] = take("stopSequences", "stop", "stop_sequences")
-    if service.dialect == "bedrock" and "claude" in request.model:
+    if service.dialect == "bedrock" and "claude" in family:
         thinking, sampling = _claude(request, "AWS_BEDROCK")
         config |= sampling | _thinking_config(thinking, config["effort"])
         return
@@ -241,8 +241,8 @@ def _bedrock(request: Translation, service: Service) -> None:
     config["reasoning_effort"] = take("reasoning_effort") or nova_effort or config["reasoning_effort"]
     limit = temperature = None
     if service.dialect == "bedrock" and not nova_effort:
-        limit = 1024 if re.search(r"llama|mistral|titan|cohere\.command-(text|light)", request.model) else None
-        temperature = 0.7 if "qwen" in request.model else 0.1 if "gpt-oss" in request.model else 0
+        limit = 1024 if re.search(r"llama|mistral|titan|cohere\.command-(text|light)", family) else None
+        temperature = 0.7 if "qwen" in family else 0.1 if "gpt-oss" in request.model else 0
     limits = ("maxTokens", "max_tokens", "max_completion_tokens", "max_gen_len", "max_new_tokens", "maxTokenCount")
     config["max_tokens"] = take(*limits, variable="AWS_BEDROCK_MAX_TOKENS", default=limit)
     config["temperature"] = take("temperature", variable="AWS_BEDROCK_TEMPERATURE", default=temperature)

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from inspect_ai.model import ChatMessage, GenerateConfig, Model, ModelOutput, ModelUsage, get_model_info
@@ -15,7 +16,7 @@ from .bodies import sending
 from .dialects import translate
 from .providers import ECHO, Provider
 from .services import Service
-from .translation import COMMON, Translation
+from .translation import COMMON, READ_ELSEWHERE, Translation
 
 # These describe tools and the reply's form. They may name a test's vars, so they are worked out for each sample.
 PER_SAMPLE = (
@@ -28,11 +29,7 @@ PER_SAMPLE = (
     "responseSchema",
 )
 _MAY_NAME_VARS = ("systemInstruction", "reasoning", "reasoning_effort")
-# A test's other `options` are settings of the provider.
-_TEST_OPTIONS = """
-    prefix suffix transform postprocess transformVars storeOutputAs provider rubricPrompt factuality repeat runSerially
-    disableVarExpansion disableConversationVar disableDefaultAsserts bustCache
-"""
+_TEST_OPTIONS = ("prefix", "suffix", "transform", "postprocess", "transformVars", "provider", "rubricPrompt")
 _HAS_CHAT_DEFAULTS = re.compile(
     r"(openai|openai-api|anthropic|mistral|groq|openrouter|together|deepseek|grok|perplexity|fireworks)/|bedrock/.*claude"
 )
@@ -56,20 +53,23 @@ class Endpoint:
         usual = {"omitDefaults": not _HAS_CHAT_DEFAULTS.match(str(self.model))}
         return translate(usual | settings, Service("chat", ""), self.model, self.provider.env)
 
+    @property
+    def varying(self) -> list[str]:
+        """The names of the settings that are worked out for each sample."""
+        return [*PER_SAMPLE, *(name for name in _MAY_NAME_VARS if re.search(r"\{[{%]", str(self.settings.get(name))))]
+
     def generate_config(self) -> GenerateConfig:
         """The settings that are the same for every sample."""
-        varying = [
-            *PER_SAMPLE,
-            *(name for name in _MAY_NAME_VARS if re.search(r"\{[{%]", str(self.settings.get(name)))),
-        ]
-        return self.translate(
-            {name: value for name, value in self.settings.items() if name not in varying}
-        ).generate_config()
+        fixed = {name: value for name, value in self.settings.items() if name not in self.varying}
+        return self.translate(fixed).generate_config()
 
-    def overrides(self, options: dict[str, Any]) -> dict[str, Any]:
-        """The provider settings among a test's `options`."""
-        names = options.keys() - _TEST_OPTIONS.split() if self.provider.service else COMMON | {*PER_SAMPLE}
-        return {name: value for name, value in options.items() if name in names}
+    def overrides(self, options: dict[str, Any], folder: Path) -> dict[str, Any]:
+        """The provider settings among a test's `options`. promptfoo hands all of them over, and most go unread."""
+        written = inline_files({name: value for name, value in options.items() if name not in _TEST_OPTIONS}, folder)
+        unread = (
+            self.translate(self.settings | written).left.keys() - READ_ELSEWHERE - COMMON - {"mcp"} if written else ()
+        )
+        return {name: value for name, value in written.items() if name not in unread}
 
     def sample_settings(self, overrides: dict[str, Any], variables: dict[str, Any], config: Config) -> dict[str, Any]:
         """The provider's settings under those of a prompt or a test, with the test's vars filled in."""

@@ -9,14 +9,16 @@ from inspect_ai.tool import ToolCall
 from ..code import js
 from ..code.scripts import call_code
 from ..documents import is_file
+from .providers import Provider
 from .services import Dialect
 
 # The settings that shape the output. A sample keeps them, with its vars filled in, for the scorer.
 SHAPING = ("showThinking", "functionToolCallbacks", "toolConfig")
 
 
-def to_output(reply: ModelOutput, dialect: Dialect, settings: dict[str, Any], folder: Path) -> Any:
+def to_output(reply: ModelOutput, provider: Provider, settings: dict[str, Any], folder: Path) -> Any:
     """The text, with any reasoning that promptfoo shows. JSON that a schema asked for is parsed."""
+    dialect = provider.service.dialect if provider.service else "chat"
     text, calls = reply.completion, reply.message.tool_calls or []
     thoughts = [part for part in reply.message.content if isinstance(part, ContentReasoning)]
     # Inspect cuts <think> tags out of the text, and promptfoo leaves them in.
@@ -30,6 +32,9 @@ def to_output(reply: ModelOutput, dialect: Dialect, settings: dict[str, Any], fo
     if wants_json and not calls and (data := js.parse(text)) is not js.UNDEFINED:
         return data
     match dialect:
+        case "bedrock" if calls and "nova" in provider.id:
+            uses = [{"toolUseId": call.id, "name": call.function, "input": call.arguments} for call in calls]
+            return "\n\n".join(map(js.stringify, uses))
         case "anthropic" | "converse" | "bedrock":
             blocks = [
                 {"type": "tool_use", "id": call.id, "name": call.function, "input": call.arguments} for call in calls
