@@ -1,7 +1,8 @@
 """How long the web app's pages take in a large project: 1,000 scored commits, and a suite of 5,000 cases.
 
-The history, the scores and the gate's result are generated. No model is called. Each page is timed on its first
-request to a newly started app, and then as the median of three more.
+The history, the scores and the gate's result are generated. No model is called. Each page is requested from a newly
+started app. A page that has more to read than it has time for answers with what it has, and the browser asks again.
+The table gives the slowest of those requests, their number, and the median of three more once the page is whole.
 
     python benchmarks/ui_pages.py
 """
@@ -121,9 +122,10 @@ def time_page(path):
     client.headers["Authorization"] = "Bearer token"
     client.get("/static/icon.svg")
     times = []
-    for _ in range(4):
+    complete = 0
+    while complete < 4:
         start = time.perf_counter(), cpu_seconds()
-        client.get(path).raise_for_status()
+        complete += 'id="reading"' not in client.get(path).raise_for_status().text
         times.append((time.perf_counter() - start[0], cpu_seconds() - start[1]))
     print(json.dumps(times))
 
@@ -145,13 +147,14 @@ def main():
             "Line by line": "/lines/prompt.md",
             "A run": f"/runs/{run}",
         }
-        print(f"{'Page':28} {'first, s':>9} {'(CPU)':>6} {'again, s':>9} {'(CPU)':>6}")
+        print(f"{'Page':28} {'slowest, s':>10} {'(CPU)':>6} {'requests':>9} {'then, s':>8} {'(CPU)':>6}")
         slowest = 0
         for name, path in pages.items():
-            first, *again = json.loads(subprocess.check_output([sys.executable, script, path]))
-            wall, cpu = map(median, zip(*again, strict=True))
-            print(f"{name:28} {first[0]:9.2f} {first[1]:6.2f} {wall:9.2f} {cpu:6.2f}", flush=True)
-            slowest = max(slowest, first[0], wall)
+            times = json.loads(subprocess.check_output([sys.executable, script, path]))
+            worst, then = max(times), [median(column) for column in zip(*times[-3:], strict=True)]
+            row = f"{name:28} {worst[0]:10.2f} {worst[1]:6.2f} {len(times) - 3:9} {then[0]:8.2f} {then[1]:6.2f}"
+            print(row, flush=True)
+            slowest = max(slowest, worst[0])
     print(f"The slowest took {slowest:.2f} s, and the target is {TARGET_SECONDS:g} s.")
     return slowest > TARGET_SECONDS
 

@@ -43,10 +43,10 @@ def create_app(workspace: Workspace, guard: Guard) -> FastAPI:
 
     @app.exception_handler(HTTPException)
     def not_served(request: Request, error: HTTPException) -> Response:
-        advice = "Check the address, or start again from the list of prompts."
-        return error_response(
-            request, error.status_code, "There is no such page", f"{error.detail.rstrip('.')}. {advice}"
-        )
+        if error.status_code == 413:
+            return error_response(request, 413, "That is too much text", error.detail)
+        advice = f"{error.detail}. Check the address, or start again from the list of prompts."
+        return error_response(request, error.status_code, "There is no such page", advice)
 
     @app.exception_handler(RequestValidationError)
     def not_understood(request: Request, error: RequestValidationError) -> Response:

@@ -19,7 +19,7 @@ from ..trials import Interval
 _ALPHA = 0.05
 _LOOKS_BACK = 5
 _CHARTED_VERSIONS = 30
-_READING_SECONDS = 0.4
+_READING_SECONDS = 0.3
 
 
 @dataclass(frozen=True)
@@ -58,13 +58,14 @@ class Scoreboard:
     """
 
     def __init__(self, repository: Repository) -> None:
+        self._deadline = time.monotonic() + _READING_SECONDS
         self.tip = repository.base_tip()
         self.timeline = timeline(repository.root, self.tip)
         self.incomplete = False
         self._repository = repository
         self._blobs = note_blobs(repository.root, NOTES_REF)
         self._noted = [sha for sha in self.timeline if sha in self._blobs]
-        self._deadline = time.monotonic() + _READING_SECONDS
+        self._next = {version.parent: sha for sha, version in self.timeline.items()}
         self._has_read = False
 
     def versions(self, file: str) -> list[Version]:
@@ -74,10 +75,9 @@ class Scoreboard:
     def of_version(self, version: Version, file: str) -> Score | None:
         """The first score that was recorded while a file was at this version."""
         changes = names_by_version(self._repository.root, self.tip, file)
-        later = {each.parent: sha for sha, each in self.timeline.items()} if version.sha not in self._blobs else {}
         sha: str | None = version.sha
         while sha and sha not in self._blobs:
-            sha = None if later.get(sha) in changes else later.get(sha)
+            sha = None if self._next.get(sha) in changes else self._next.get(sha)
         return self._with_change(sha) if sha else None
 
     def chart(self, file: str) -> TrendPlot | None:
@@ -115,7 +115,7 @@ class Scoreboard:
         for earlier in self._noted[start : start + _LOOKS_BACK] if score else ():
             if score and (other := self._score(earlier)) and other.series == score.series:
                 pair = self._blobs[earlier], self._blobs[sha]
-                if pair not in _gains and self._may_read():
+                if pair not in _gains and self.may_read():
                     tables = (_table(_snapshot(self._repository, blob)) for blob in pair)
                     _gains[pair] = score.units.scale.gain(stats.gain(*tables, alpha=_ALPHA))
                 return replace(score, against=earlier, change=_gains[pair]) if pair in _gains else score
@@ -123,7 +123,7 @@ class Scoreboard:
 
     def _score(self, sha: str) -> Score | None:
         key = self._repository.root, sha, self._blobs[sha]
-        if key not in _scores and self._may_read():
+        if key not in _scores and self.may_read():
             snapshot = _snapshot(self._repository, self._blobs[sha])
             level = stats.level(_table(snapshot), alpha=_ALPHA) if snapshot else None
             _scores[key] = None
@@ -132,7 +132,8 @@ class Scoreboard:
                 _scores[key] = Score(sha, Units(snapshot.scale, _ALPHA), snapshot.scale.level(level), series)
         return _scores.get(key)
 
-    def _may_read(self) -> bool:
+    def may_read(self) -> bool:
+        """Whether the page has time for one more slow step. It always has for the first, so that it gets somewhere."""
         self.incomplete = self._has_read and time.monotonic() > self._deadline
         self._has_read = True
         return not self.incomplete

@@ -1,6 +1,7 @@
 """What several pages show in the same way."""
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -41,6 +42,7 @@ class JobView:
     state: JobState
     folder: RunFolder
     estimate: CallEstimate | None
+    calls_left: int
     leading_suspect: Diff | None
 
     @property
@@ -69,14 +71,14 @@ def job_view(workspace: Workspace, job: WebJob) -> JobView:
     state, folder = workspace.jobs.state(job), workspace.jobs.folder(job)
     suspect = None
     if state in ("running", "stopped") and folder.suspects:
-        edits = edit_views(workspace, change_between(workspace.repository, job.good, job.bad), set())
+        edits = edit_views(workspace, change_between(workspace.repository, job.good, job.bad))
         suspect = next((edit.diff for edit in edits if edit.row.id == folder.suspects[0]), None)
-    return JobView(job, state, folder, workspace.estimate(job), suspect)
+    return JobView(job, state, folder, workspace.estimate(job), workspace.jobs.calls_left(), suspect)
 
 
-def edit_views(workspace: Workspace, change: TextChange, commits: set[str], warn: bool = False) -> list[EditView]:
-    """A change's hunks with what was measured at any of some commits. With `warn`, past culprits are pointed out."""
-    measured = measured_at(workspace, commits)
+def edit_views(workspace: Workspace, change: TextChange, commit: str = "", warn: bool = False) -> list[EditView]:
+    """A change's hunks with what was measured at a commit. With `warn`, past culprits are pointed out."""
+    measured = measured_edits_by_commit(workspace)[commit]
     culprits = past_culprits(workspace) if warn else []
     views = []
     for hunk, row in list(zip(change.hunks, hunk_rows(change), strict=True))[:MOST_EDITS]:
@@ -91,10 +93,15 @@ def edit_views(workspace: Workspace, change: TextChange, commits: set[str], warn
     return views
 
 
-def measured_at(workspace: Workspace, commits: set[str]) -> list[MeasuredEdit]:
-    """The latest first."""
-    events = reversed(read_events(workspace.repository.root))
-    return [edit for event in events if event.commit in commits for edit in event.edits]
+def measured_edits_by_commit(workspace: Workspace) -> dict[str, list[MeasuredEdit]]:
+    """The latest first. A merge has those of its request's tip too, which is where they were measured."""
+    events = read_events(workspace.repository.root)
+    merges = {event.commit: event.merge for event in events if event.merge}
+    measured: dict[str, list[MeasuredEdit]] = defaultdict(list)
+    for event in reversed(events):
+        for commit in filter(None, (event.commit, merges.get(event.commit))) if event.edits else ():
+            measured[commit] += event.edits
+    return measured
 
 
 def request_tag(workspace: Workspace, request: ChangeRequest) -> Tag:

@@ -84,6 +84,12 @@ class Workspace:
             raise BisectError("The test cases are not loaded yet. Wait a moment, then try again.")
         self.jobs.start(job, self._arguments_of(job), estimate.most)
 
+    def stop_runs_of(self, branch: str) -> None:
+        """Once a request has changed or ended, what its runs would find no longer counts."""
+        for job in self.jobs.all():
+            if job.running and job.branch == branch:
+                self.jobs.stop(job)
+
     def list_cases(self) -> None:
         job, self.cases_listed_at = self.job("list_cases"), self.repository.base_tip()
         self.jobs.start(job, self._arguments_of(job), 0)

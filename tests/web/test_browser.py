@@ -5,6 +5,7 @@ import threading
 import time
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 import shop
@@ -54,7 +55,7 @@ def page():
 @contextmanager
 def serving(workspace, address):
     server = uvicorn.Server(uvicorn.Config(create_app(workspace, address.guard), log_config=None))
-    thread = threading.Thread(target=server.run, args=([address.socket.dup()],))
+    thread = threading.Thread(target=server.run, args=([address.socket],))
     thread.start()
     try:
         yield
@@ -114,7 +115,7 @@ def test_edit_try_submit_gate_stop_resume_drop_and_merge(page, start_ui, provide
 
     expect(page.get_by_text("The app does not answer")).to_be_visible()
     restarted = Workspace(workspace.project, workspace.arguments)
-    with serving(restarted, address):
+    with serving(restarted, Address("127.0.0.1", urlsplit(address.url).port, "the-token")):
         while len(provider.requests) <= 2:
             time.sleep(0.05)
         expect(page.get_by_text("so far")).to_be_visible()

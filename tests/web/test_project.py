@@ -115,6 +115,7 @@ def test_merge_brings_a_branch_up_to_date_gates_it_and_stores_the_score(project,
     done = cli("merge", "large", "--json")
     assert (done.exit_code, done.json["commit"], done.json["gate"]["passed"]) == (0, git("rev-parse", "main"), True)
     assert Path("prompt.md").read_text() == LARGE.replace("else", "more")
+    assert git("log", "-1", "--format=%s") == "Work on large"
     scored = [entry["commit"] for entry in cli("log", "--json").json["entries"] if entry["score"]]
     assert scored == [git("rev-parse", "main")]
     assert "is merged" in cli("merge", "large").stderr

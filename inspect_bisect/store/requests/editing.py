@@ -44,6 +44,7 @@ def revise(request: ChangeRequest, start: str, steps: Sequence[CommitDraft], sum
     """
     repository, root = request.repository, request.repository.root
     own = write_commits(root, start, steps, author)[-1]
+    request.keep_title()
     while request.state == "open":
         tip = own
         if request.tip != start:
@@ -92,6 +93,7 @@ def bring_up_to_date(request: ChangeRequest, author: str = "", resolved: Mapping
             f"was altered. Choose between them in `inspect-bisect ui`, or run `git merge {repository.base}` on the "
             "branch. Then try again."
         )
+    request.keep_title()
     message = f"Bring {request.branch} up to date with {repository.base}\n"
     if resolved:
         with_markers = commit_tree(root, tree, [], message)

@@ -41,8 +41,7 @@ def merge_request(request: ChangeRequest, gate_digest: str, author: str = "", ov
     parents = [request.base_tip, request.tip]
     commit = commit_tree(repository.root, f"{request.tip}^{{tree}}", parents, message, request.author)
     repository.advance(repository.base, request.base_tip, commit)
-    if not request.latest("opened"):  # A branch made by hand, which may now be deleted.
-        request.add("opened", author=request.author, text=request.title)
+    request.keep_title()
     request.add("merged", author=author, text=override, base=request.base_tip, merge=commit)
     move_snapshots(repository.root, request.tip, commit)
     return commit

@@ -61,8 +61,9 @@ class Repository:
         return {name: prompt_text(files[name]) for name in names if name in files}
 
     def text_at(self, commit: str, name: str) -> str:
-        """A prompt's text under a name that it once had."""
-        return prompt_text(files_in_commit(self.root, commit[:7], commit, name)[name])
+        """A prompt's text under a name that it once had. It is empty if that commit removed the file."""
+        file = files_in_commit(self.root, commit[:7], commit, name).get(name)
+        return prompt_text(file) if file else ""
 
     def differences_from(self, commit: str) -> list[str]:
         """The tracked files that the working copy does not have as a commit has them."""

@@ -88,6 +88,11 @@ class ChangeRequest:
         event = RequestEvent.model_validate({"kind": kind, "branch": self.branch, "commit": self.tip, **fields})
         add_event(self.repository.root, event)
 
+    def keep_title(self) -> None:
+        """A branch made by hand goes by its last commit's subject and author, which a commit of ours would replace."""
+        if not self.latest("opened"):
+            self.add("opened", author=self.author, text=self.title)
+
     @property
     def _changed(self) -> tuple[str, ...]:
         return _changed_since_fork(self.repository.root, self.base_tip, self.tip)

@@ -50,6 +50,7 @@ def update(workspace: CurrentWorkspace, request: OpenRequest, form: Form, later:
     }
     _check(request, resolved, request.base_tip)
     bring_up_to_date(request, form.author, resolved)
+    workspace.stop_runs_of(request.branch)
     later.add_task(publish, workspace.repository, request.branch)
     updated = workspace.request(request.branch)
     # Someone who has just chosen between two texts will want to read the outcome before paying to test it.
@@ -90,8 +91,7 @@ def merge(workspace: CurrentWorkspace, request: OpenRequest, form: Form) -> Resp
         raise BisectError("This branch changes more than prompts, so an engineer must merge it.")
     reason = form.line("reason", "Say why this should go live without a pass.") if "override" in form else ""
     commit = merge_request(request, workspace.gate_digest, form.author, reason)
-    for command in ("compare", "run", "blame", "fix"):
-        workspace.jobs.stop(workspace.request_job(command, request))
+    workspace.stop_runs_of(request.branch)
     if not request.has_passed(workspace.gate_digest):
         # Only a pass leaves a score behind, and the history needs this one most of all.
         with suppress(BisectError):
@@ -108,9 +108,7 @@ def approve(request: OpenRequest, form: Form) -> Response:
 @router.post("/close")
 def close(workspace: CurrentWorkspace, request: OpenRequest, form: Form) -> Response:
     request.add("closed", author=form.author)
-    for job in workspace.jobs.all():
-        if job.branch == request.branch:
-            workspace.jobs.stop(job)
+    workspace.stop_runs_of(request.branch)
     return redirect("requests", request.branch)
 
 
@@ -161,5 +159,6 @@ def _save(
 ) -> Response:
     _check(request, texts, request.fork)
     branch = revise(request, request.tip, [CommitDraft(f"{summary}\n", texts)], summary, form.author)
+    workspace.stop_runs_of(branch)
     later.add_task(publish, workspace.repository, branch)
     return redirect("requests", branch)

@@ -66,7 +66,7 @@ def live_edits(http: Request, workspace: CurrentWorkspace, form: Form) -> Respon
     change = split_change({draft.file: draft.saved}, {draft.file: draft.text})
     now = draft.request.tip if draft.request else workspace.repository.base_tip()
     is_stale = workspace.repository.texts(now, [draft.file]) != {draft.file: draft.saved}
-    edits = edit_views(workspace, change, set(), warn=True)
+    edits = edit_views(workspace, change, warn=True)
     problem = problem or " ".join(change.warnings)
     return render(http, "parts/edits.html", edits=edits, problem=problem, is_stale=is_stale)
 
@@ -109,6 +109,7 @@ def submit(workspace: CurrentWorkspace, form: Form, later: BackgroundTasks) -> R
     steps = commit_each_hunk({draft.file: draft.saved}, {draft.file: draft.text})
     if draft.request:
         branch = revise(draft.request, draft.start, steps, title, author)
+        workspace.stop_runs_of(branch)
     else:
         branch = open_request(workspace.repository, draft.start, steps, title, author)
     later.add_task(publish, workspace.repository, branch)

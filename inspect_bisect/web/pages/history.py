@@ -8,8 +8,9 @@ from fastapi import APIRouter, BackgroundTasks, HTTPException, Request, Response
 from ...change.hunks import TextChange, split_change
 from ...errors import BisectError
 from ...report.blocks import Cases
+from ...results import HunkRow
 from ...store.history.timeline import Version, line_origins, names_by_version, timeline
-from ...store.requests import open_request, read_events
+from ...store.requests import Repository, open_request
 from ..changes import change_between, commit_each_hunk, hunk_rows
 from ..culprits import past_culprits
 from ..editable import check_edit, why_read_only
@@ -19,10 +20,12 @@ from ..paging import Paging
 from ..publishing import publish
 from ..rendering import redirect, render
 from ..scores import Scoreboard
-from ..views import EDIT_TAGS, MOST_CASES, edit_views, in_brief, job_view, measured_at
+from ..views import EDIT_TAGS, MOST_CASES, edit_views, in_brief, job_view, measured_edits_by_commit
 from ..workspace import Workspace
 
 router = APIRouter()
+
+_split_versions: dict[tuple[Repository, str], list[HunkRow]] = {}
 
 
 @router.get("/history")
@@ -34,10 +37,8 @@ def first_history(workspace: CurrentWorkspace) -> Response:
 def history(http: Request, workspace: CurrentWorkspace, file: str, page: int = 1) -> Response:
     board = Scoreboard(workspace.repository)
     paging = Paging(board.versions(workspace.prompt(file)), page)
-    scores = [board.of_version(version, file) for version in paging.items]
+    rows = [(version, board.of_version(version, file), _hunks(workspace, board, version)) for version in paging.items]
     chart = board.chart(file) if paging.number == 1 else None
-    hunks = [hunk_rows(_change_of(workspace, version)) for version in paging.items]
-    rows = list(zip(paging.items, scores, hunks, strict=True))
     return render(http, "history.html", file=file, rows=rows, chart=chart, board=board, paging=paging)
 
 
@@ -68,9 +69,7 @@ def version_page(http: Request, workspace: CurrentWorkspace, sha: str, file: str
         fallen=fallen[:MOST_CASES],
         n_fallen=len(fallen),
         inputs={case.id: case.input for case in listed.cases} if listed and fallen else {},
-        edits=edit_views(
-            workspace, _change_of(workspace, version), _measured_commits(workspace).get(sha, set()) | {sha}
-        ),
+        edits=edit_views(workspace, _change_of(workspace, version), sha),
         search=search,
         report=report,
         broken=next(with_cases, None),
@@ -115,14 +114,12 @@ def lines(http: Request, workspace: CurrentWorkspace, file: str) -> Response:
     text = repository.texts(board.tip, [workspace.prompt(file)])[file]
     origins = line_origins(repository.root, board.tip, file)
     numbered = list(enumerate(zip(origins, text.replace("\r\n", "\n").split("\n"), strict=False), 1))
-    commits, groups = _measured_commits(workspace), []
+    measured, groups = measured_edits_by_commit(workspace), []
     for sha, run in groupby(numbered, key=lambda row: row[1][0]):
         numbers, texts = zip(*((number, line) for number, (_, line) in run), strict=True)
         joined, version = "\n".join(texts), board.timeline[sha]
-        edits = measured_at(workspace, commits.get(sha, set()) | {sha})
-        own = next(
-            (edit for edit in edits if edit.file == file and edit.after.strip() and edit.after.strip() in joined), None
-        )
+        edits = (edit for edit in measured[sha] if edit.file == file and edit.after.strip())
+        own = next((edit for edit in edits if edit.after.strip() in joined), None)
         groups.append((numbers[0], texts, version, board.of_version(version, file), own))
     return render(http, "lines.html", file=file, groups=groups, board=board, edit_tags=EDIT_TAGS)
 
@@ -159,13 +156,16 @@ def _change_of(workspace: Workspace, version: Version) -> TextChange:
     return split_change({}, {})
 
 
+def _hunks(workspace: Workspace, board: Scoreboard, version: Version) -> list[HunkRow]:
+    """Splitting a long prompt takes a while too, so it shares the page's time for reading."""
+    key = workspace.repository, version.sha
+    if key not in _split_versions and board.may_read():
+        _split_versions[key] = hunk_rows(_change_of(workspace, version))
+    return _split_versions.get(key, [])
+
+
 def _search_job(workspace: Workspace, board: Scoreboard, version: Version, file: str) -> WebJob | None:
     score = board.of_version(version, file)
     if score is None or score.tone != "bad":
         return None
     return workspace.job("run", score.against, version.sha, title=version.title)
-
-
-def _measured_commits(workspace: Workspace) -> dict[str, set[str]]:
-    """For each merge, the tip of its request, where its hunks were measured."""
-    return {event.merge: {event.commit} for event in read_events(workspace.repository.root) if event.merge}

@@ -4,6 +4,7 @@ from fastapi import APIRouter, Request, Response
 
 from ...store.requests import list_requests
 from ..forms import CurrentWorkspace
+from ..paging import Paging
 from ..rendering import render
 from ..scores import Scoreboard
 from ..views import job_view, request_tag
@@ -14,13 +15,13 @@ _OPEN_REQUESTS = 10
 
 
 @router.get("/")
-def prompts(http: Request, workspace: CurrentWorkspace) -> Response:
+def prompts(http: Request, workspace: CurrentWorkspace, page: int = 1) -> Response:
     board = Scoreboard(workspace.repository)
-    cards = []
-    for file in workspace.prompts():
+    cards, paging = [], Paging(workspace.prompts(), page)
+    for file in paging.items:
         latest = board.versions(file)[0]
         scoring = job_view(workspace, workspace.job("record", bad=board.tip, subject=file))
         cards.append((file, latest, board.of_version(latest, file), board.chart(file), scoring))
     requests = [request for request in list_requests(workspace.repository) if request.state == "open"]
     rows = [(request, request_tag(workspace, request)) for request in requests[:_OPEN_REQUESTS]]
-    return render(http, "prompts.html", cards=cards, board=board, rows=rows, n_open=len(requests))
+    return render(http, "prompts.html", cards=cards, paging=paging, board=board, rows=rows, n_open=len(requests))

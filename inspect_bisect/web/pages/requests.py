@@ -56,7 +56,7 @@ def request_page(http: Request, workspace: CurrentWorkspace, branch: str) -> Res
         reports={command: in_brief(view.result) for command, view in jobs.items() if view.result},
         fix=proposed_fix(workspace, request),
         scoring=job_view(workspace, workspace.job("record", bad=request.tip)),
-        edits=edit_views(workspace, change, {request.tip}, warn=request.state == "open"),
+        edits=edit_views(workspace, change, request.tip, warn=request.state == "open"),
         editable=[name for name, text in change.bad.items() if not why_read_only(name, text)],
         pushed=pushed,
         push_failure=push_failure(repository, branch),
