@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from http import HTTPStatus
 
 import uvicorn
 from fastapi import FastAPI, Request, Response
@@ -45,7 +46,8 @@ def create_app(workspace: Workspace, guard: Guard) -> FastAPI:
     def not_served(request: Request, error: HTTPException) -> Response:
         if error.status_code == 413:
             return error_response(request, 413, "That is too much text", error.detail)
-        advice = f"{error.detail}. Check the address, or start again from the list of prompts."
+        cause = "" if error.detail == HTTPStatus(error.status_code).phrase else f"{error.detail}. "
+        advice = f"{cause}Check the address, or start again from the list of prompts."
         return error_response(request, error.status_code, "There is no such page", advice)
 
     @app.exception_handler(RequestValidationError)

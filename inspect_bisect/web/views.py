@@ -120,21 +120,21 @@ def in_brief(result: Result) -> Report:
     """A search's answer beside the change that it is about, which shows its own figures and numbers its edits."""
     report = describe(result)
     answer = [_as_edits(block) for block in report.answer if not isinstance(block, KeyFigures)]
-    return with_fewer_cases(report._replace(headline=_say_edit(report.headline), answer=answer))
+    return with_fewer_cases(report._replace(headline=say_edit(report.headline), answer=answer))
 
 
 def _as_edits(block: Block) -> Block:
     if isinstance(block, Hunks):
         return Hunks(
             [
-                each._replace(title=_say_edit(each.title), place=each.place.partition(", from commit ")[0])
+                each._replace(title=say_edit(each.title), place=each.place.partition(", from commit ")[0])
                 for each in block.diffs
             ]
         )
-    return _say_edit(block) if isinstance(block, str) else block
+    return say_edit(block) if isinstance(block, str) else block
 
 
-def _say_edit(text: str) -> str:
+def say_edit(text: str) -> str:
     """The app calls a hunk an edit."""
     return re.sub(r"\b([Hh])unk", lambda found: "Edit" if found[1] == "H" else "edit", text)
 

@@ -105,10 +105,10 @@ class Visitor:
                 catch_up(self.workspace)
 
     def read(self, path):
-        """A page's words."""
+        """A page's words, once it is whole."""
         response = self.client.get(path)
         assert response.status_code == 200, response.text
-        return words_of(response)
+        return self.read(path) if 'id="reading"' in response.text else words_of(response)
 
     def post(self, path, **fields):
         return self.client.post(path, data={"author": "Dana", **fields}, headers={"Accept": "text/plain"})

@@ -58,7 +58,7 @@ def editor(http: Request, workspace: CurrentWorkspace, file: str, branch: str = 
 def live_edits(http: Request, workspace: CurrentWorkspace, form: Form) -> Response:
     draft, problem = _draft(workspace, form), ""
     if draft.text == draft.saved:
-        return render(http, "parts/edits.html", edits=[], problem="", is_stale=False)
+        return render(http, "parts/edits.html", edits=[], problem="", warnings=[], is_stale=False)
     try:
         draft.check()
     except BisectError as error:
@@ -67,8 +67,11 @@ def live_edits(http: Request, workspace: CurrentWorkspace, form: Form) -> Respon
     now = draft.request.tip if draft.request else workspace.repository.base_tip()
     is_stale = workspace.repository.texts(now, [draft.file]) != {draft.file: draft.saved}
     edits = edit_views(workspace, change, warn=True)
-    problem = problem or " ".join(change.warnings)
-    return render(http, "parts/edits.html", edits=edits, problem=problem, is_stale=is_stale)
+    warnings = [
+        each.replace("the bad version", "your draft").replace("the good version", "the saved text")
+        for each in change.warnings
+    ]
+    return render(http, "parts/edits.html", edits=edits, problem=problem, warnings=warnings, is_stale=is_stale)
 
 
 @router.get("/cases")

@@ -76,12 +76,15 @@ def _gate_evidence(workspace: Workspace, verdict: RequestEvent | None) -> dict[s
     name = verdict.dir.rpartition("/")[2] if verdict else ""
     result = RunFolder(workspace.jobs.runs / name).result if name.strip(".") else None
     if not isinstance(result, CompareResult) or not verdict or not result.bad.startswith(verdict.commit):
-        return {"gate": None, "gate_run": "", "gate_report": None, "case_sections": []}
+        return {"gate_run": "", "gate_report": None, "case_sections": {}}
     units = Units(result.scale, result.alpha)
-    lists = {"Cases that broke": result.cases, "Cases that improved": result.improved}
-    sections = (case_section(title, rows, units, _SIDES, in_terminal=0) for title, rows in lists.items())
-    shown = [shortened(section) for section in sections if section]
-    return {"gate": result, "gate_run": name, "gate_report": describe(result), "case_sections": shown}
+    sections = {
+        kind: shortened(section)
+        for kind, rows in {"broke": result.cases, "improved": result.improved}.items()
+        if (section := case_section(f"Cases that {kind}", rows, units, _SIDES, in_terminal=0))
+    }
+    report = describe(result.model_copy(update={"recorded": None}))
+    return {"gate_run": name, "gate_report": report, "case_sections": sections}
 
 
 def _conflicts(request: ChangeRequest) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from ..forms import CurrentWorkspace, Form
 from ..jobs import WebJob
 from ..paging import Paging
 from ..rendering import render
-from ..views import job_view, with_fewer_cases
+from ..views import job_view, say_edit, with_fewer_cases
 from ..workspace import Workspace
 
 router = APIRouter()
@@ -97,7 +97,7 @@ def _row(folder: RunFolder, job: WebJob | None) -> RunRow:
     if result:
         report = describe(result)
         headline, tag = (
-            report.headline,
+            say_edit(report.headline),
             Tag("Finished", "plain") if report.tone == "plain" else Tag(_OUTCOMES[report.tone], report.tone),
         )
     elif job and job.running:

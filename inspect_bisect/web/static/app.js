@@ -123,9 +123,8 @@ function startEditor(form) {
     const number = ++newest;
     const html = await post("/edits", new FormData(form)).then((response) => response.text(), (error) => error);
     if (number !== newest) return;
-    const failed = html instanceof Error;
-    if (!failed) one("#edits").innerHTML = html;
-    showProblem(one("#edits"), failed ? html.message : "");
+    if (html instanceof Error) showProblem(one("#edits"), html.message);
+    else one("#edits").innerHTML = html;
   }
 
   function changed() {
