@@ -17,11 +17,12 @@ import inspect_bisect
 
 PACKAGE = Path(inspect_bisect.__file__).parent
 DOORS = {"cli", "web", "plugin"}
-STAGES = {"change", "engine", "evals", "session", "commands", "results", "report", "suites"}
+STAGES = {"change", "engine", "evals", "session", "commands", "results", "report", "suites", "repair"}
 ABOVE_THE_STAGES = {"commands", "session", "spec"} | DOORS
 NEVER_IMPORTS = {
     "change": {"engine", "evals", "results", "report", "suites"} | ABOVE_THE_STAGES,
     "engine": {"inspect_ai", "store", "text_files"} | STAGES | ABOVE_THE_STAGES,
+    "repair": {"inspect_ai", "engine", "evals", "results", "report"} | ABOVE_THE_STAGES,
     "evals": {"engine", "results", "report"} | ABOVE_THE_STAGES,
     "store": {"inspect_ai", "engine", "evals", "report"} | ABOVE_THE_STAGES,
     "results": {"inspect_ai", "change", "engine", "evals", "report"} | ABOVE_THE_STAGES,
