@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from .commands.blame import blame as blame
     from .commands.compare import compare as compare
     from .commands.demo import demo as demo
+    from .commands.fix import fix as fix
     from .commands.hunks import list_hunks as list_hunks
     from .commands.init import init as init
     from .commands.log import log as log
@@ -34,6 +35,7 @@ _HOMES = {
     "compare": "commands.compare",
     "demo": "commands.demo",
     "find_culprits": "engine.search",
+    "fix": "commands.fix",
     "init": "commands.init",
     "list_hunks": "commands.hunks",
     "load_result": "commands.report",

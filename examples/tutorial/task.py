@@ -28,8 +28,16 @@ def gives_link():
     return score
 
 
+@scorer(metrics=[accuracy()])
+def shows_warmth():
+    async def score(state, target):
+        return Score(value=CORRECT if "sorry" in state.output.completion else INCORRECT)
+
+    return score
+
+
 @task
-def support():
+def support(tone=False):
     samples = [
         Sample(
             id=f"{page}-{number}",
@@ -43,7 +51,7 @@ def support():
     return Task(
         dataset=samples,
         solver=[system_message(str(Path(__file__).with_name("prompt.md"))), generate()],
-        scorer=gives_link(),
+        scorer=[gives_link(), shows_warmth()] if tone else gives_link(),
         model="bisect-demo/simulated",
         config=GenerateConfig(seed=0),
     )

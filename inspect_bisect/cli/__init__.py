@@ -2,7 +2,7 @@
 
 import click
 
-from . import bisecting, gating, history, project, reading
+from . import bisecting, fixing, gating, history, project, reading
 from .outcome import Commands
 
 
@@ -25,7 +25,7 @@ def main() -> None:
 
 
 for command in (
-    *(bisecting.demo, reading.hunks, reading.render, bisecting.run),
+    *(bisecting.demo, reading.hunks, reading.render, bisecting.run, fixing.fix),
     *(gating.compare, gating.noise, gating.blame),
     *(history.record, history.log, history.split, bisecting.resume, reading.report),
     *(project.init, project.merge, project.ui),

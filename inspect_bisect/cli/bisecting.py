@@ -12,10 +12,10 @@ from .outcome import execute, spec_of
 @click.option("--dir", metavar="DIR", help="The run's folder.")
 @options.as_json
 def demo(dir: str | None, as_json: bool) -> None:
-    """See a bisect, offline, on a simulated model.
+    """See a bisect and a fix, offline, on a simulated model.
 
-    A customer-support prompt gets 17 edits, and its eval drops. This finds the edit at fault, through real Inspect
-    evals.
+    A customer-support prompt gets 17 edits, and its eval drops. This finds the edit at fault and then a fix for it,
+    through real Inspect evals.
     """
     execute(spec_of({"dir": dir}), as_json)
 
@@ -27,10 +27,7 @@ def demo(dir: str | None, as_json: bool) -> None:
 @options.alpha
 @options.min_drop
 @options.seed
-@click.option("--regressed", is_flag=True, help="Search on the cases that got worse, even if the mean held.")
-@click.option("--narrow/--no-narrow", default=True, help="Narrow a large culprit down to its parts.  [default: on]")
-@click.option("--good-model", metavar="PROVIDER/MODEL", help="The model that GOOD was scored on, if that changed too.")
-@click.option("--bad-model", metavar="PROVIDER/MODEL", help="The model that BAD was scored on.")
+@options.search
 @click.option(
     "--strategy",
     type=click.Choice(["adaptive", "midpoint"]),

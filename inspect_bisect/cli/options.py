@@ -145,6 +145,22 @@ class _Share(click.FloatRange):
         return super().convert(value, param, ctx)
 
 
+search = stack(
+    click.option("--regressed", is_flag=True, help="Search on the cases that got worse, even if the mean held."),
+    click.option("--narrow/--no-narrow", default=True, help="Narrow a large culprit down to its parts.  [default: on]"),
+    click.option(
+        "--good-model", metavar="PROVIDER/MODEL", help="The model that GOOD was scored on, if that changed too."
+    ),
+    click.option("--bad-model", metavar="PROVIDER/MODEL", help="The model that BAD was scored on."),
+)
+max_regression_rate = click.option(
+    "--max-regression-rate",
+    type=_Share(0, 1),
+    default=f"{Limits.max_regression_rate:.0%}",
+    show_default=True,
+    metavar="SHARE",
+    help="The share of cases that may regress. Under 100 cases, 1% allows none.",
+)
 gate = stack(
     alpha,
     min_drop,
@@ -155,14 +171,7 @@ gate = stack(
         show_default=True,
         help="The least change of a case that is a win or a loss, as a share of the score range.",
     ),
-    click.option(
-        "--max-regression-rate",
-        type=_Share(0, 1),
-        default=f"{Limits.max_regression_rate:.0%}",
-        show_default=True,
-        metavar="SHARE",
-        help="The share of cases that may regress. Under 100 cases, 1% allows none.",
-    ),
+    max_regression_rate,
     click.option("--must-hold", multiple=True, metavar="KEY=VALUE", help="A slice in which no case may regress."),
     click.option(
         "--max-token-growth", type=_Share(0), metavar="SHARE", help="How far output tokens may grow, as in 25%."
@@ -171,12 +180,11 @@ gate = stack(
     seed,
 )
 
-change = stack(
-    click.argument("good"),
-    click.argument("bad"),
+reading = stack(
     click.option("--path", "paths", multiple=True, metavar="PATH", help="With two revisions, where the prompt is."),
     click.option("--split-moves", is_flag=True, help="Give a move's deletion and insertion as two hunks."),
 )
+change = stack(click.argument("good"), click.argument("bad"), reading)
 checkout = click.option("--checkout", is_flag=True, help="With two revisions, always run in a scratch tree.")
 
 _evaluation = stack(

@@ -1,25 +1,40 @@
-"""`demo`: a whole bisect, offline."""
+"""`demo`: a whole bisect and a fix, offline."""
 
 import shutil
 from pathlib import Path
 
-from ..results import RunResult
+from ..results import DemoResult
+from ..session.saving import save_page
 from ..settings import Progress
-from ..spec import recorded
+from ..store.events import SPEC
+from ..store.folder import STATE
 from ..suites import demo as demo_suite
+from .fix import fix
 from .run import run
 
 _HOME = Path(".bisect/demo")
+_MODEL, _WRITER = "bisect-demo/simulated", "bisect-demo-writer/simulated"
+# One of the 36 cases is nearly 3 points, so ruling out the default of 2 would take many more calls.
+_FIX_MIN_DROP = 0.1
 
 
-@recorded
-def demo(dir: str | Path | None = None, progress: Progress | None = None) -> RunResult:
-    """Bisect a 17-edit customer-support prompt on a simulated model.
+class _Counts(Progress):
+    """Passes on the counts alone, as the fix starts by saying again what the run has said."""
+
+    def __init__(self, listener: Progress) -> None:
+        self._listener = listener
+
+    def update(self, round: int, done: int, total: int, calls: int) -> None:
+        self._listener.update(round, done, total, calls)
+
+
+def demo(dir: str | Path | None = None, progress: Progress | None = None) -> DemoResult:
+    """Bisect a 17-edit customer-support prompt on a simulated model, and go on to a fix from a simulated writer.
 
     The prompts and the task are copied to `.bisect/demo`, so that the commands in the result can be tried on them.
 
     Args:
-        dir: The run's folder. Defaults to a new one under `.bisect/`.
+        dir: The run's folder. Defaults to a new one under `.bisect/`. The fix has a folder of its own inside it.
         progress: Hears the plan and the progress.
     """
     progress = progress or Progress()
@@ -29,5 +44,20 @@ def demo(dir: str | Path | None = None, progress: Progress | None = None) -> Run
         shutil.copyfile(Path(demo_suite.__file__).with_name(name), _HOME / name)
     good, bad, task = (str(_HOME / name) for name in ("good.md", "bad.md", "task.py"))
     progress.say("The model is simulated; the evals and the search are real. To run it with fresh noise:")
-    progress.say(f"  inspect-bisect run {good} {bad} --task {task} --model bisect-demo/simulated\n")
-    return run(good, bad, task=task, model="bisect-demo/simulated", generate={"seed": 0}, dir=dir, progress=progress)
+    progress.say(f"  inspect-bisect run {good} {bad} --task {task} --model {_MODEL}\n")
+    found = run(good, bad, task=task, model=_MODEL, generate={"seed": 0}, dir=dir, progress=progress)
+
+    progress.say("\nNext comes the fix, with a second scorer that sees warmth. Its writer is simulated too.")
+    # In a copy of the run's folder, so that no call is repeated and both results are kept.
+    folder = Path(str(found.dir), "fix")
+    if not folder.exists():
+        folder.mkdir()
+        for name in (SPEC, STATE, "journal.jsonl"):
+            shutil.copy(folder.with_name(name), folder)
+    roles = {"writer": _WRITER}
+    fixed = fix(
+        str(folder), task_args={"tone": True}, model_roles=roles, min_drop=_FIX_MIN_DROP, progress=_Counts(progress)
+    )
+    result = DemoResult(**dict(found), fix=fixed)
+    save_page(result, folder.parent)
+    return result

@@ -1,4 +1,4 @@
-"""The demo's model provider."""
+"""The demo's model providers."""
 
 from inspect_ai.model import ModelAPI, modelapi
 
@@ -9,3 +9,10 @@ def simulated() -> type[ModelAPI]:
     from ..suites.demo.model import SimulatedAgent
 
     return SimulatedAgent
+
+
+@modelapi(name="bisect-demo-writer")
+def simulated_writer() -> type[ModelAPI]:
+    from ..suites.demo.writer import SimulatedWriter
+
+    return SimulatedWriter

@@ -6,6 +6,7 @@ Levels are in the scorer's own units. So are differences, where positive is bett
 from .blame import BlamedHunk, BlameResult, Effect
 from .common import CaseRow, Command, Cost, Difference, HunkRow, HunksResult, Result, Side
 from .compare import ComparedSlice, CompareResult, Reason, SliceRow, Tokens
+from .fix import CandidateOutcome, CandidateRow, DemoResult, FixResult, FixStatus, PromptFigures
 from .history import (
     Drop,
     FailingCase,
@@ -26,6 +27,7 @@ STORED: dict[str, type[Result]] = {
     for kind in (
         BlameResult,
         CompareResult,
+        FixResult,
         LogResult,
         NoiseResult,
         RecordResult,
@@ -40,6 +42,8 @@ STORED: dict[str, type[Result]] = {
 __all__ = [
     "BlameResult",
     "BlamedHunk",
+    "CandidateOutcome",
+    "CandidateRow",
     "CaseRow",
     "CasesResult",
     "Cause",
@@ -47,11 +51,14 @@ __all__ = [
     "CompareResult",
     "ComparedSlice",
     "Cost",
+    "DemoResult",
     "Difference",
     "Drop",
     "Effect",
     "FailingCase",
     "FallenCase",
+    "FixResult",
+    "FixStatus",
     "FlakyRow",
     "FlippedSlice",
     "HunkRow",
@@ -63,6 +70,7 @@ __all__ = [
     "MergeResult",
     "NoiseResult",
     "PreviewResult",
+    "PromptFigures",
     "Reason",
     "RecordResult",
     "Result",

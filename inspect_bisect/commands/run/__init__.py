@@ -1,6 +1,7 @@
 """`run`: which hunks caused the regression?"""
 
 import math
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -57,35 +58,63 @@ def run(
     Raises:
         BisectError: For bad input or a failed eval.
     """
-    if not (0 < alpha < 1 and 0 < min_drop < 1):
-        raise BisectError("--alpha and --min-drop are shares between 0 and 1, such as 0.05 and 0.02.")
     if strategy not in ("adaptive", "midpoint") or (epochs is not None and strategy != "midpoint"):
         raise BisectError("The strategies are adaptive and midpoint, and only --strategy midpoint takes --epochs.")
-    options = Settings(**settings)
+    with open_search("run", good, bad, Settings(**settings), good_model, bad_model) as session:
+        result, _ = find_cause(session, alpha, min_drop, seed, regressed, narrow, strategy, epochs)
+        return result
+
+
+def open_search(
+    command: str,
+    good: str,
+    bad: str,
+    options: Settings,
+    good_model: str | None,
+    bad_model: str | None,
+    all_scorers: bool = False,
+) -> AbstractContextManager[Session]:
+    """Read the change and open its run folder, for `run` or a command that starts as `run` does."""
     options = replace(options, model=bad_model or options.model)
     change = read_change(good, bad, options.paths, options.split_moves)
-    choice = choose_eval(change.versions, options)
+    choice = choose_eval(change.versions, options).model_copy(update={"all_scorers": all_scorers})
     change = with_setting_hunks(change, choice, options, good_model)
     change.require_hunks()
-    with open_session("run", change, choice, options) as session:
-        advice.announce(session, _estimate(session, strategy, epochs or 1))
-        drop_retired_model(session)
-        bisection = Bisection(session, min_drop, seed)
-        narrow = narrow and strategy == "adaptive" and any(is_large(change, number) for number in change.all)
-        regressed = regressed and bisection.keep_regressed_cases(alpha)
-        if strategy == "midpoint":
-            verdict = bisection.bisect(alpha, epochs or 1)
-            session.notes.append("Midpoint bisection has no error guarantee. The default strategy has one.")
-        else:
-            verdict = bisection.find(alpha * (1 - _NARROWING_SHARE * narrow))
-        verdict = set_model_apart(bisection, verdict, alpha)
-        if regressed:
-            # Figures from the chosen cases overstate the harm. And cases did regress, so there is no all-clear.
-            verdict = bisection.measure_revert(verdict, alpha)
-            verdict = verdict if verdict.status == "found" else replace(verdict, status="inconclusive")
-        broken = bisection.sweep(verdict, alpha)
-        parts = bisection.narrow(verdict, alpha * _NARROWING_SHARE) if narrow else []
-        return _result(bisection, verdict, broken, parts, alpha, strategy)
+    return open_session(command, change, choice, options)
+
+
+def find_cause(
+    session: Session,
+    alpha: float,
+    min_drop: float,
+    seed: int,
+    regressed: bool,
+    narrow: bool,
+    strategy: str = "adaptive",
+    epochs: int | None = None,
+) -> tuple[RunResult, float]:
+    """All that `run` does in its folder. Also returns the part of `alpha` that a later step may still spend."""
+    if not (0 < alpha < 1 and 0 < min_drop < 1):
+        raise BisectError("--alpha and --min-drop are shares between 0 and 1, such as 0.05 and 0.02.")
+    change = session.change
+    advice.announce(session, _estimate(session, strategy, epochs or 1))
+    drop_retired_model(session)
+    bisection = Bisection(session, min_drop, seed)
+    narrow = narrow and strategy == "adaptive" and any(is_large(change, number) for number in change.all)
+    regressed = regressed and bisection.keep_regressed_cases(alpha)
+    if strategy == "midpoint":
+        verdict = bisection.bisect(alpha, epochs or 1)
+        session.notes.append("Midpoint bisection has no error guarantee. The default strategy has one.")
+    else:
+        verdict = bisection.find(alpha * (1 - _NARROWING_SHARE * narrow))
+    verdict = set_model_apart(bisection, verdict, alpha)
+    if regressed:
+        # Figures from the chosen cases overstate the harm. And cases did regress, so there is no all-clear.
+        verdict = bisection.measure_revert(verdict, alpha)
+        verdict = verdict if verdict.status == "found" else replace(verdict, status="inconclusive")
+    broken = bisection.sweep(verdict, alpha)
+    parts = bisection.narrow(verdict, alpha * _NARROWING_SHARE) if narrow else []
+    return _result(bisection, verdict, broken, parts, alpha, strategy), verdict.alpha_left
 
 
 def _estimate(session: Session, strategy: str, epochs: int) -> str:

@@ -1,9 +1,11 @@
 """What a run hands the user beside its verdict: the plan, advice, the repaired prompt and the commands to use."""
 
 import math
+import shutil
 from pathlib import Path
 
-from ...change.hunks import Hunk, format_subset, show_whitespace
+from ...change.hunks import Files, Hunk, format_subset, show_whitespace
+from ...change.hunks.patch import unified_diff
 from ...engine.search import Verdict
 from ...engine.stats import compare_once
 from ...evals.logged import logged_scores
@@ -53,15 +55,19 @@ def repair(session: Session, verdict: Verdict) -> list[Command]:
             )
     if repaired == session.change.text.all:
         return [replay]
-    for name, text in session.change.text.render(repaired).items():
+    return [hand_over(session, "revert.patch", session.change.text.render(repaired)), replay]
+
+
+def hand_over(session: Session, patch: str, files: Files) -> Command:
+    """Write a prompt to `repaired/`, and its patch from the bad prompt. Returns the command that applies the patch."""
+    shutil.rmtree(session.folder / "repaired", ignore_errors=True)
+    for name, text in files.items():
         if keys_in({name: text}, session.choice):
             session.notes.append(f"{name} holds an API key, so no repaired copy of it was written. Apply the patch.")
         else:
             write_whole(session.folder / "repaired" / name, text)
-    apply = Command(label="Apply", words=_write_patch(session, "revert.patch", repaired))
-    if not _is_in_files(session):
-        apply = Command(label="Read", words=["cat", str(session.folder / "revert.patch")])
-    return [apply, replay]
+    apply = Command(label="Apply", words=_write_patch(session, patch, files))
+    return apply if _is_in_files(session) else Command(label="Read", words=["cat", str(session.folder / patch)])
 
 
 def notes(session: Session, verdict: Verdict) -> list[str]:
@@ -110,15 +116,17 @@ def _is_in_files(session: Session) -> bool:
 def _roll_back(session: Session) -> list[Command]:
     if not _is_in_files(session) or not session.change.text.hunks:
         return []
-    return [Command(label="Roll back", words=_write_patch(session, "rollback.patch", frozenset()))]
+    return [Command(label="Roll back", words=_write_patch(session, "rollback.patch", session.change.good.files))]
 
 
-def _write_patch(session: Session, name: str, subset: frozenset[int]) -> list[str]:
-    """Write the patch from the bad prompt to a subset, and return the command that applies it."""
+def _write_patch(session: Session, name: str, files: Files) -> list[str]:
+    """Write the patch from the bad prompt to these files, and return the command that applies it."""
     file, root = session.folder / name, session.change.versions.root
-    patch, apply = session.change.text.patch(subset), ["apply"]
-    if any(key in patch for key in keys_in(session.change.bad.files, session.choice)):
-        patch, apply = session.change.text.patch(subset, context=0), ["apply", "--unidiff-zero"]
+    shared = {name: text for name, text in session.change.versions.unchanged.items() if name in files}
+    bad = {**shared, **session.change.bad.files}
+    patch, apply = unified_diff(bad, files, 3), ["apply"]
+    if any(key in patch for key in keys_in(bad, session.choice)):
+        patch, apply = unified_diff(bad, files, 0), ["apply", "--unidiff-zero"]
     write_whole(file, patch)
     if root.samefile(Path.cwd()):
         return ["git", *apply, str(file)]

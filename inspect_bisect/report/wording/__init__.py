@@ -7,11 +7,13 @@ from pydantic import BaseModel
 
 from ... import results
 from ..blocks import Report
-from . import blame, compare, history, hunks, noise, project, run
+from . import blame, compare, fix, history, hunks, noise, project, run
 
 _WRITERS: dict[type[BaseModel], Callable[[Any], Report]] = {
     results.HunksResult: hunks.describe_hunks,
     results.RunResult: run.describe_run,
+    results.FixResult: fix.describe_fix,
+    results.DemoResult: fix.describe_demo,
     results.CompareResult: compare.describe_compare,
     results.NoiseResult: noise.describe_noise,
     results.BlameResult: blame.describe_blame,

@@ -9,11 +9,15 @@ from inspect_ai.tool import ToolChoice, ToolInfo
 _SLIP = 0.03
 _OBEDIENCE = 0.95
 _LINK = re.compile(r"\S+\.example/\w+")
+_URGENT = re.compile(r"stolen|lost|did not make")
 _FILLER = {"the", "for", "and", "that", "you", "there", "are", "what", "with", "can", "how", "not", "has", "account"}
 
 
 class SimulatedAgent(ModelAPI):
-    """Gives the link whose instruction shares most words with the ticket, after any opening that is asked for."""
+    """Gives the link whose instruction shares most words with the ticket, after any opening that is asked for.
+
+    If a sentence says that on urgent tickets something comes first, the link does.
+    """
 
     async def generate(
         self, input: list[ChatMessage], tools: list[ToolInfo], tool_choice: ToolChoice, config: GenerateConfig
@@ -30,7 +34,9 @@ class SimulatedAgent(ModelAPI):
             re.search(r"(open|begin|start)\b.*\b(empathy|sympathy|apolog)", prompt, re.I)
             and chance.random() < _OBEDIENCE
         ):
-            reply = f"I am so sorry, that sounds stressful. Take your time, I am here for you. {reply}"
+            empathy = "I am so sorry, that sounds stressful. Take your time, I am here for you."
+            link_first = _URGENT.search(ticket) and re.search(r"\burgent\b[^.\n]*\bfirst[.,]", prompt, re.I)
+            reply = f"{reply} {empathy}" if link_first else f"{empathy} {reply}"
         output = ModelOutput.from_content(self.model_name, reply)
         sent, answered = len((prompt + ticket).split()), len(reply.split())
         output.usage = ModelUsage(input_tokens=sent, output_tokens=answered, total_tokens=sent + answered)

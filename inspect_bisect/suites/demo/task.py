@@ -41,8 +41,19 @@ def gives_link() -> Scorer:
     return score
 
 
+@scorer(metrics=[accuracy()])
+def shows_warmth() -> Scorer:
+    async def score(state: TaskState, target: Target) -> Score:
+        if "sorry" in state.output.completion.lower():
+            return Score(value=CORRECT, explanation="The reply shows sympathy.")
+        return Score(value=INCORRECT, explanation="The reply is curt.")
+
+    return score
+
+
 @task
-def support() -> Task:
+def support(tone: bool = False) -> Task:
+    """With `tone`, a second scorer sees what the warm opening was for."""
     samples = [
         Sample(
             id=f"{page}-{number}",
@@ -54,4 +65,5 @@ def support() -> Task:
         for number, (ticket, opening) in enumerate(product(tickets, OPENINGS), 1)
     ]
     prompt = Path(__file__).with_name("bad.md")
-    return Task(dataset=samples, solver=[system_message(str(prompt)), generate()], scorer=gives_link())
+    scorers = [gives_link(), shows_warmth()] if tone else [gives_link()]
+    return Task(dataset=samples, solver=[system_message(str(prompt)), generate()], scorer=scorers)

@@ -1,0 +1,60 @@
+"""`fix DIR`: takes the change and the eval from the command that last used a run folder."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar
+
+from ...errors import BisectError
+from ...settings import Settings
+from ...spec import RunSpec
+from ...store.events import SPEC
+from ...store.folder import STATE
+from ..report import load_result
+
+_Parameters = ParamSpec("_Parameters")
+_Returned = TypeVar("_Returned")
+
+# These say what to do this time, so an earlier `fix` does not pass them on.
+_NOT_INHERITED = {"candidates", "rounds", "intent", "apply"}
+_MERGED = ("task_args", "model_args", "model_roles", "generate")
+
+
+def or_run_folder(command: Callable[_Parameters, _Returned]) -> Callable[_Parameters, _Returned]:
+    """Let a command take a run folder in place of GOOD and BAD. Arguments that are not at their default still win."""
+    parameters = inspect.signature(command).parameters
+    defaults = vars(Settings()) | {name: parameter.default for name, parameter in parameters.items()}
+
+    @functools.wraps(command)
+    def with_folder(*args: _Parameters.args, **kwargs: _Parameters.kwargs) -> _Returned:
+        arguments: dict[str, Any] = dict(zip(parameters, args, strict=False), **kwargs)
+        if arguments.get("bad") is not None or "good" not in arguments:
+            return command(*args, **kwargs)
+        folder = Path(arguments.pop("good"))
+        if arguments.get("dir") and Path(arguments["dir"]) != folder:
+            raise BisectError(f"{folder} is the run's folder already. Leave out --dir.")
+        stored = {name: value for name, value in _stored(folder).items() if name in defaults.keys() - _NOT_INHERITED}
+        given = {name: value for name, value in arguments.items() if value not in (defaults.get(name), [], {})}
+        merged = {name: {**stored.get(name, {}), **given.get(name, {})} for name in _MERGED}
+        call: Callable[..., _Returned] = command
+        return call(**stored | given | merged | {"dir": str(folder)})
+
+    return with_folder
+
+
+def _stored(folder: Path) -> dict[str, Any]:
+    if not (folder / STATE).is_file():
+        raise BisectError(f"{folder} is not a run's folder. Give the folder that `run` printed, or GOOD and BAD.")
+    if (folder / SPEC).is_file() and (arguments := RunSpec.read(folder).arguments).get("bad"):
+        return arguments
+    # The first run folders have no spec. Options that their result does not record must be given again.
+    result = load_result(folder)
+    scale = result.scale
+    return {
+        **result.model_dump(include={"good", "bad", "task", "model", "scorer", "alpha"}),
+        "min_drop": getattr(result, "min_drop", 0) / (scale.high - scale.low),
+        "key": scale.key,
+        "score_range": (scale.low, scale.high),
+        "lower_is_better": scale.lower_is_better,
+    }

@@ -1,0 +1,230 @@
+"""The search for a fix: survey the change, then gather and race candidates, round by round."""
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...change.hunks import Files
+from ...change.variant import Variant
+from ...engine.race import BAD, GOOD, REVERT, Call, Race, Scoreboard, Shortfall, Survey, survey
+from ...errors import BisectError
+from ...evals.draws import Draw, Measure
+from ...evals.writer import Writer
+from ...repair.brief import INSTRUCTIONS, Attempt, Brief, Example
+from ...repair.candidates import Candidate, partial_reverts
+from ...repair.edits import edit_size
+from ...repair.guards import CaseText, Guards
+from ...report.wording.phrases import count
+from ...results import RunResult
+from ...session.rows import typical
+from ...session.session import Session
+from ...settings import Limits
+from ...trials import OutOfBudget
+from .measures import every_scorer
+
+_EXAMPLES, _FAILURE_EXAMPLES = 4, 2
+# What a candidate was seen to do, and what could not be shown of it.
+_SHORTFALLS = {
+    "mend": ("leaves too much of the harm unmended", "it mends the harm"),
+    "mend_held_out": ("does not mend the broken cases that are held out", "it mends the held-out cases"),
+    "keep_culprit_gain": ("loses what the edit gained", "it keeps what the edit gained"),
+    "keep_other_gain": ("loses what the other edits gained", "it keeps what the other edits gained"),
+    "hold_mean": ("scores lower than the good prompt", "it scores as well as the good prompt"),
+    "hold_cases": ("breaks cases that the good prompt passes", "it breaks few enough other cases"),
+    "answer": ("gets no score too often", ""),
+}
+
+
+@dataclass
+class Entry:
+    """A candidate's part in the search. One that never ran has a `refusal`, and one that did has a `prompt`."""
+
+    source: str
+    candidate: Candidate | None = None
+    refusal: str = ""
+    prompt: int | None = None
+
+
+class FixSearch:
+    """Connects the race to the eval and to the writer.
+
+    Attributes:
+        variants: What each of the race's prompts runs.
+        survey: None if the budget ended before it was complete.
+    """
+
+    def __init__(self, session: Session, cause: RunResult, seed: int) -> None:
+        self.session, self.cause = session, cause
+        change = session.change
+        reverted = set(cause.revert or (change.settings if cause.status == "model_changed" else ()))
+        self.variants: list[Variant] = [change.good, change.bad, change.variant(change.all - reverted)]
+        self.measures: list[Measure] = []
+        self._seed = seed
+        self.survey: Survey | None = None
+        self.race: Race | None = None
+        self.entries: list[Entry] = []
+        self.winner: Entry | None = None
+        texts = [CaseText(case.input, [case.target]) for case in session.cases]
+        self._guards = Guards(
+            change.good.files, change.bad.files, self.variants[REVERT].files, change.versions.unchanged, texts
+        )
+
+    def run(
+        self, given: Sequence[Candidate], writer: Writer | None, rounds: int, intent: str | None, limits: Limits
+    ) -> None:
+        """Go on until a candidate is verified, or the rounds or the budget end."""
+        session, cause, say = self.session, self.cause, self.session.progress.say
+        culprits = [
+            hunk.id for hunk in cause.culprits if isinstance(hunk.id, int) and hunk.id in session.change.text.all
+        ]
+        waiting = [*given, *partial_reverts(session.change.text, culprits, cause.revert, [p.id for p in cause.parts])]
+        with suppress(OutOfBudget):
+            say("The cause is found. Next comes a look at what the change improved, and then the search for a fix.")
+            self.measures = every_scorer(session)
+            self.board = self._new_board()
+            broken = [index for index, case in enumerate(session.cases) if case.id in cause.broken_cases]
+            self.survey = survey(self.board, broken, limits.min_drop)
+            self.race = Race(
+                self.board,
+                self.survey,
+                alpha=limits.alpha,
+                min_drop=limits.min_drop,
+                max_regression_rate=limits.max_regression_rate,
+            )
+            # With no text at fault, there is nothing near which the writer could edit.
+            writer = writer if culprits else None
+            for number in range(1, rounds + 1 if writer else 2):
+                entries = [self._admit(candidate) for candidate in waiting] if number == 1 else []
+                entries += self._write(writer, intent, number) if writer else []
+                racing = {each.prompt: each for each in entries if each.prompt is not None}
+                say(f"Racing {count(len(racing), 'new candidate')}.")
+                sizes = {p: edit_size(self.before(self.variants[p].files), self.variants[p].files) for p in racing}
+                if (winner := self.race.run(sizes)) is not None:
+                    self.winner = racing[winner]
+                    return
+
+    def shortfall(self, entry: Entry) -> Shortfall | None:
+        return self.race.shortfalls.get(entry.prompt) if self.race and entry.prompt is not None else None
+
+    def reason(self, entry: Entry) -> str:
+        """Why a candidate is out. It names no case, so the writer may hear it."""
+        if not (shortfall := self.shortfall(entry)):
+            return entry.refusal
+        seen, unshown = _SHORTFALLS[shortfall.goal]
+        scorer = f", on {self.measures[shortfall.scorer].name}" if len(self.measures) > 1 else ""
+        return f"Fresh calls did not show that {unshown}{scorer}." if shortfall.unproven else f"It {seen}{scorer}."
+
+    def before(self, files: Files) -> Files:
+        """The bad prompt's version of a candidate's files."""
+        bad = {**self.session.change.versions.unchanged, **self.variants[BAD].files}
+        return {name: bad[name] for name in files if name in bad}
+
+    def draws(self, prompt: int, case: int) -> list[Draw]:
+        return self.session.evaluator.history[self.variants[prompt], case]
+
+    def _new_board(self) -> Scoreboard:
+        # A draw that `run` made has the main scorer's value only, so it cannot stand in for a case's first look.
+        seen = [
+            ((prompt, case), self._scores(draw))
+            for prompt, variant in enumerate(self.variants)
+            for case, draws in enumerate(self.session.evaluator.draws_of(variant))
+            for draw in draws
+            if draw.other_values or len(self.measures) == 1
+        ]
+        return Scoreboard(self._observe, (len(self.session.cases), len(self.measures)), seen, self._seed)
+
+    def _observe(self, calls: Sequence[Call]) -> list[list[float]]:
+        evaluator = self.session.evaluator
+        draws = evaluator.draws([(self.variants[prompt], case) for prompt, case in calls])
+        # A call that the budget cut off must not count against a candidate.
+        if evaluator.out_of_budget:
+            raise OutOfBudget
+        return [self._scores(draw) for draw in draws]
+
+    def _scores(self, draw: Draw | None) -> list[float]:
+        return [measure(draw) if draw else math.nan for measure in self.measures]
+
+    def _admit(self, candidate: Candidate) -> Entry:
+        # A fix is an edit of text, so it runs with the bad side's model and settings, as it would once applied.
+        variant = self.variants[BAD].with_files(candidate.files)
+        entry = Entry(
+            candidate.source, replace(candidate, files=variant.files), self._guards.objection(candidate) or ""
+        )
+        twin = next((each for each in self.entries if each.prompt and self.variants[each.prompt] == variant), None)
+        if twin:
+            entry.refusal = f"It is the same as {twin.source}."
+        if not entry.refusal:
+            entry.prompt = len(self.variants)
+            self.variants.append(variant)
+        self.entries.append(entry)
+        return entry
+
+    def _write(self, writer: Writer, intent: str | None, number: int) -> list[Entry]:
+        """Ask the writer once. A failed call or an unusable reply costs this round only."""
+        brief = self._brief(intent)
+        self.session.progress.say(f"Asking {writer.name} for fixes, in writing round {number}.")
+        try:
+            reply = writer.ask(INSTRUCTIONS, f"{brief.text(self._attempts())}{' Try again.' * (number - 1)}")
+            proposals, problem = brief.read(reply), "The reply holds no fix between <fix> and </fix>."
+        except BisectError as error:
+            proposals, problem = [], f"The writer's call failed. {str(error)[:300]}"
+        if not proposals:
+            self.entries.append(Entry(f"writer {number}", refusal=problem))
+        entries = []
+        for place, proposal in enumerate(proposals, 1):
+            source = f"writer {number}.{place}"
+            if isinstance(proposal, str):
+                self.entries.append(Entry(source, refusal=proposal))
+            else:
+                entries.append(self._admit(Candidate(source, "writer", proposal)))
+        return entries
+
+    def _brief(self, intent: str | None) -> Brief:
+        assert self.survey
+        ahead = np.nan_to_num(self.board.means(BAD) - self.board.means(REVERT))
+        # Where no single case is broken, those that look worst stand in.
+        broken = self.survey.broken if self.survey.broken.any() else ahead < 0
+        harms, gains = np.where(broken, -ahead, 0), np.where(self.survey.improved, ahead, 0)
+        return Brief(
+            self.variants[BAD].files,
+            self.variants[REVERT].files,
+            intent,
+            self._examples(_largest(harms), REVERT, BAD, _EXAMPLES),
+            self._examples(_largest(gains), BAD, REVERT, _EXAMPLES),
+        )
+
+    def _attempts(self) -> list[Attempt]:
+        attempts = []
+        for entry in self.entries:
+            if entry.candidate and entry.candidate.origin == "user" and entry.refusal:
+                continue
+            if not (reason := self.reason(entry)):
+                continue
+            examples = []
+            if (shortfall := self.shortfall(entry)) and entry.prompt:
+                better = {"mend": REVERT, "hold_mean": GOOD, "hold_cases": GOOD}.get(shortfall.goal, BAD)
+                cells = [(case, shortfall.scorer) for case in shortfall.cases]
+                examples = self._examples(cells, better, entry.prompt, _FAILURE_EXAMPLES)
+            attempts.append(Attempt(entry.candidate.files if entry.candidate else None, reason, examples))
+        return attempts
+
+    def _examples(self, cells: Sequence[tuple[int, int]], better: int, worse: int, limit: int) -> list[Example]:
+        """The first of these cases that are not held out. Every case that the writer sees comes through here."""
+        assert self.survey
+        examples = []
+        for case, scorer in [cell for cell in cells if not self.survey.held_out[cell[0]]][:limit]:
+            measure, about = self.measures[scorer], self.session.cases[case]
+            high, low = (typical(self.draws(prompt, case), measure)[0] for prompt in (better, worse))
+            # Only the main scorer's explanation is kept with a draw.
+            why = [f"{measure.name}: {side.score}. {side.reason * (scorer == 0)}".strip() for side in (high, low)]
+            examples.append(Example(about.input, about.target, high.output, why[0], low.output, why[1]))
+        return examples
+
+
+def _largest(changes: np.ndarray) -> list[tuple[int, int]]:
+    """The cases with a positive change, the largest first, each with the scorer on which it moved most."""
+    order = np.argsort(-changes.max(axis=1), kind="stable")
+    return [(int(case), int(changes[case].argmax())) for case in order if changes[case].max() > 0]

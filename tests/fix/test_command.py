@@ -1,0 +1,159 @@
+"""`fix` through real Inspect evals. The edit to roman numerals breaks the two urgent orders and adds style to all."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+import shop
+from loopback import Fault, text_of
+
+import inspect_bisect
+from inspect_bisect.change.sources import read_versions
+from inspect_bisect.commands.fix.applying import check_can_apply
+
+EDIT = "Write it in roman numerals."
+SOUND = "Use digits if it is urgent."
+GOOD = shop.BAD.replace(EDIT, "Write it in digits.")
+STYLE = """
+@scorer(metrics=[accuracy()])
+def style():
+    async def score(state, target):
+        return Score(value="C" if "!" in state.output.completion else "I")
+    return score
+"""
+# Loose limits keep the number of calls small.
+LOOSE = ["--alpha", "0.4", "--min-drop", "0.3"]
+WRITER = ["--model-role", "writer=openai-api/loop/writer"]
+
+
+def clerk(request):
+    prompt, order = request["messages"][0]["content"], shop.order_of(request)
+    mended = SOUND in prompt or f"number {order} is special" in prompt
+    answer = "I" * order if "roman" in prompt and order <= 2 and not mended else str(order)
+    return "no" if "Ignore four" in prompt and order == 4 else answer + "!" * ("roman" in prompt)
+
+
+def fixes(*additions):
+    return "".join(f"<fix><old>{EDIT}</old><new>{EDIT} {addition}</new></fix>" for addition in additions)
+
+
+def candidate(name, addition):
+    Path(name).write_text(shop.BAD.replace(EDIT, f"{EDIT} {addition}"))
+    return ["--candidate", name]
+
+
+@pytest.fixture
+def writer(workdir, provider):
+    """Sets up the shop. Append the writer's replies to the list that this returns."""
+    shop.write(good=GOOD, code=STYLE, scorer="[includes(), style()]")
+    replies = []
+    provider.answer = lambda request: replies.pop(0) if request["model"] == "writer" else clerk(request)
+    return replies
+
+
+def asked(provider):
+    return [text_of(request) for request in provider.requests if request["model"] == "writer"]
+
+
+def outcomes(result):
+    return {row["source"]: row["outcome"] for row in result["candidates"] if not row["source"].startswith("revert")}
+
+
+def test_fix_goes_on_from_a_run_until_the_writer_has_a_sound_fix(cli, provider, writer):
+    run = cli("run", *shop.RUN, *LOOSE, "--scorer", "includes", "--json").json
+    writer += [Fault.saying(400, "no"), fixes("Be brief.", "Order 1 and Order 2 are special."), fixes(SOUND)]
+    words = ["fix", run["dir"], *WRITER, "--intent", "add some style", "--json"]
+
+    done = cli(*words)
+    result = done.json
+    assert (done.exit_code, result["status"], result["sees_purpose"]) == (0, "fixed", True)
+    assert outcomes(result) == {
+        "writer 1": "refused",
+        "writer 2.1": "dropped",
+        "writer 2.2": "refused",
+        "writer 3.1": "verified",
+    }
+    assert (result["culprits"], result["dir"]) == (run["culprits"], run["dir"])
+    assert result["calls"] == len(provider.requests) - 3 > run["calls"]
+    figures = {name: (row["still_broken"], row["gains_kept"]) for name, row in result["prompts"].items()}
+    assert figures == {"good": (0, 0), "bad": (2, 1), "revert": (0, 0), "fix": (0, 1)}
+    assert result["prompts"]["fix"]["scores"] == {"includes": 1, "style": 1}
+
+    (held_out,) = result["held_out_cases"]
+    (shown,) = set(result["broken_cases"]) - {held_out}
+    first, _, last = asked(provider)
+    assert f'"Order {shown[-1]}"' in first and "add some style" in first
+    assert all(f'"Order {held_out[-1]}"' not in request for request in asked(provider))
+    assert "Be brief." in last and "unmended" in last
+
+    fixed = shop.BAD.replace(EDIT, f"{EDIT} {SOUND}")
+    assert Path("bad.md").read_text() == shop.BAD
+    assert Path(run["dir"], "repaired", "bad.md").read_text() == fixed
+    shown = cli("report", run["dir"]).stdout
+    assert shown.startswith("Fixed") and f"+ {SOUND}" in shown and "held out" in shown
+    subprocess.run(result["commands"][0]["words"], check=True)
+    assert Path("bad.md").read_text() == fixed
+
+
+def test_a_spent_budget_is_inconclusive_and_a_resume_pays_for_nothing_twice(cli, provider, writer):
+    writer.append(fixes(SOUND))
+    cause = inspect_bisect.run(
+        *shop.RUN[:2], task="shop.py", model=shop.MODEL, scorer="includes", alpha=0.4, min_drop=0.3
+    )
+    provider.requests.clear()
+    stopped = cli("fix", *shop.RUN, *LOOSE, *WRITER, "--apply", "--max-calls", cause.calls + 14, "--json")
+    assert (stopped.exit_code, outcomes(stopped.json)) == (3, {"writer 1.1": "undecided"})
+    assert Path("bad.md").read_text() == shop.BAD
+
+    result = cli("resume", stopped.json["dir"], "--max-calls", 1000, "--json").json
+    assert (result["status"], result["applied"], result["writer_calls"]) == ("fixed", True, 1)
+    assert result["calls"] == len(provider.requests) - 1
+    assert SOUND in Path("bad.md").read_text()
+
+
+def test_with_no_sound_candidate_the_revert_is_handed_over(cli, provider, writer):
+    words = [*candidate("harmful.md", f"{SOUND} Ignore four."), *candidate("quoting.md", "Order 1 is special.")]
+    done = cli("fix", *shop.RUN, *LOOSE, *words, "--candidate", "good.md", "--rounds", 0, "--apply", "--json")
+    assert (done.exit_code, done.json["status"], asked(provider)) == (1, "revert_only", [])
+    assert outcomes(done.json) == {"harmful.md": "dropped", "quoting.md": "refused", "good.md": "refused"}
+    assert Path(done.json["dir"], "repaired", "bad.md").read_text() == GOOD
+    assert Path("bad.md").read_text() == shop.BAD
+
+
+def test_a_suite_that_cannot_see_the_purpose_says_so(cli, writer):
+    shop.write(good=GOOD)
+    words = [*candidate("long.md", f"{SOUND} Please do."), *candidate("short.md", SOUND)]
+    done = cli("fix", *shop.RUN, *LOOSE, *words, "--rounds", 0, "--no-narrow", "--dir", "out")
+    result = json.loads(Path("out/result.json").read_text())
+    assert (done.exit_code, outcomes(result)["long.md"]) == (0, "undecided")
+    assert "cannot tell a fix from the revert" in " ".join(done.stdout.split())
+
+
+def test_no_regression_needs_no_writer(cli, provider, writer):
+    shop.write(good=GOOD, bad=GOOD.replace("large", "small"))
+    done = cli("fix", *shop.RUN, *LOOSE, *WRITER, "--json")
+    assert (done.exit_code, done.json["status"], asked(provider)) == (0, "no_regression", [])
+    assert not Path(done.json["dir"], "fix.patch").exists()
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["good.md"], "not a run's folder"),
+        ([*shop.RUN, "--candidate", "missing.md"], "missing.md"),
+        ([*shop.RUN, "--model-role", "writer=nobody/x"], "writer model cannot be used"),
+    ],
+)
+def test_bad_input_is_refused_before_any_call(cli, provider, writer, words, message):
+    done = cli("fix", *words)
+    assert (done.exit_code, provider.requests) == (2, [])
+    assert message in done.stderr
+
+
+def test_apply_never_overwrites_other_work(writer):
+    versions = read_versions("good.md", "bad.md")
+    check_can_apply(versions)
+    Path("bad.md").write_text(shop.BAD + "More work.")
+    with pytest.raises(inspect_bisect.BisectError, match="would overwrite other work"):
+        check_can_apply(versions)
