@@ -27,6 +27,7 @@ def demo(dir: str | None, as_json: bool) -> None:
 @options.alpha
 @options.min_drop
 @options.seed
+@click.option("--quick", is_flag=True, help="Stop when the answer is likely, before it is proven.")
 @options.search
 @click.option(
     "--strategy",
@@ -52,8 +53,9 @@ def run(as_json: bool, **arguments: Any) -> None:
 @click.argument("dir")
 @click.option("--max-calls", type=options.COUNT, help="A new budget, which counts the calls that were already made.")
 @click.option("--token-budget", type=options.COUNT, help="A new budget in tokens.")
+@click.option("--prove", is_flag=True, help="Go on from `run --quick` to a proof.")
 @options.formats
-def resume(dir: str, as_json: bool, markdown: bool, **budgets: int | None) -> None:
+def resume(dir: str, prove: bool, as_json: bool, markdown: bool, **budgets: int | None) -> None:
     """Go on with a command that was stopped, or that ran out of budget.
 
     Run it where you ran that command. DIR is the run's folder, or a file in the format of its spec.json.
@@ -64,4 +66,5 @@ def resume(dir: str, as_json: bool, markdown: bool, **budgets: int | None) -> No
     from ..spec import RunSpec
 
     given = {name: budget for name, budget in budgets.items() if budget}
-    execute(RunSpec.read(dir).with_arguments(**given), as_json, markdown)
+    spec = RunSpec.read(dir).with_arguments(**given)
+    execute(spec.with_arguments(quick=False) if prove and "quick" in spec.arguments else spec, as_json, markdown)

@@ -37,9 +37,21 @@ class RunResult(Result):
     revert: list[int] = []
     """The fewest culprits to take out."""
     parts: list[HunkRow] = []
-    """The parts at fault, for each large culprit that could be narrowed down."""
+    """What breaks the broken cases, where that could be narrowed down: parts of a large hunk, or hunks of a block."""
     suspects: list[int] = []
     """Unconfirmed, the most suspect first."""
+    likely: list[int] = []
+    """The hunks that the search was about to prove when `quick` or the budget stopped it. They are unconfirmed."""
+    likely_safe: bool = False
+    """It was about to prove that there is no regression."""
+    failing: list[int] = []
+    """Suspects that seem to do harm, but whose calls fail often enough to explain that."""
+    uneven_failures: bool = False
+    """Calls failed so unevenly between two prompts that their scores cannot be compared."""
+    repeats_agree: bool = False
+    """Every repeat of a call gave the same score."""
+    regressed_cases: list[str | int] = []
+    """With `regressed`, the cases that were searched. The culprits are then confirmed on these alone."""
     spread: bool = False
     """The drop is real, but no single hunk explains it."""
     harm: dict[int, float] = {}

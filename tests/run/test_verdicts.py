@@ -87,7 +87,7 @@ def test_regressed_finds_the_hunk_that_broke_cases_while_the_mean_held(cli, cler
     clerk.answer = trade
     result = cli("run", *shop.RUN, "--regressed", "--json").json
     assert (ids(result["culprits"]), result["broken_cases"]) == ([3], ["order-1", "order-2"])
-    assert "not the whole suite" in " ".join(result["notes"])
+    assert cli("report", result["dir"]).stdout.startswith("Hunk 3 of 4 harms the 2 cases that got worse.")
     assert (result["recovered"]["estimate"], result["drop"]) == (0, None)
 
 

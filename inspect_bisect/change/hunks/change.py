@@ -111,6 +111,18 @@ class TextChange:
             self._parts[hunk_id] = self._describe(groups, hunk_id) if len(groups) > 1 else ()
         return self._parts[hunk_id]
 
+    def runs(self) -> list[list[int]]:
+        """Return each run of two or more hunks that touch, or have only whitespace between them."""
+        numbers = [number for number, hunk in enumerate(self.hunks, 1) if hunk.kind != "whitespace"]
+        edits = {number: [self._script.edits[edit] for edit in self._edits[number]] for number in numbers}
+        runs: list[list[int]] = []
+        for number in numbers:
+            if runs and any(a.touches(b) for a in edits[runs[-1][-1]] for b in edits[number]):
+                runs[-1].append(number)
+            else:
+                runs.append([number])
+        return [run for run in runs if len(run) > 1]
+
     def problem(self, subset: Iterable[HunkId]) -> str | None:
         """Say why this subset's rendering is invalid, or return None if it may be sent."""
         applied = self._applied(subset)

@@ -42,6 +42,12 @@ class Edit:
     context: Passage | None = None
     unit: Unit | None = None
 
+    def touches(self, other: "Edit") -> bool:
+        """Whether the bad version has nothing but whitespace between the two."""
+        pairs = (sorted((a.bad.extent, b.bad.extent)) for a in self.places for b in other.places)
+        source = self.places[0].bad.text.source
+        return self.file == other.file and any(not source[first[1] : second[0]].strip() for first, second in pairs)
+
 
 class Link(NamedTuple):
     """Two offsets in one version of a file. If edits change what is at both, those edits go together."""

@@ -20,7 +20,7 @@ from ...spec import recorded
 from ...store.history import find_home, home_of_change, keep
 from ...trials import Interval, OutOfBudget
 from .logs import compare_logs
-from .verdict import Evidence, conclude, score_rules, token_reasons
+from .verdict import Evidence, conclude, score_rules, token_alpha, token_reasons
 
 _TOKEN_LOOKS = 4
 _SWEPT_CHANGE = 0.5  # What `run --regressed` looks for.
@@ -111,7 +111,7 @@ def _judge(session: Session, limits: Limits, seed: int) -> CompareResult:
     if comparison.status == "passed" and limits.max_token_growth is not None:
         growth = _settle_tokens(session, evidence, limits)
     else:
-        growth = evidence.output_growth(limits.alpha)
+        growth = evidence.output_growth(token_alpha(limits))
     doubts: list[ReasonCode] = ["blind_spot"] if session.blind_spots else []
     if evaluator.out_of_budget and (comparison.reasons or token_reasons(limits, growth)):
         doubts.append("out_of_budget")
@@ -129,7 +129,7 @@ def _notes_on_logs(session: Session) -> list[str]:
 
 def _settle_tokens(session: Session, evidence: Evidence, limits: Limits) -> Interval | None:
     """Double the draws until the growth in output tokens is on one side of its limit. The looks share `alpha`."""
-    alpha = limits.alpha / _TOKEN_LOOKS
+    alpha = token_alpha(limits) / _TOKEN_LOOKS
     with suppress(OutOfBudget):
         for _ in range(_TOKEN_LOOKS - 1):
             growth = evidence.output_growth(alpha)

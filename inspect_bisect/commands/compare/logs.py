@@ -19,7 +19,7 @@ from ...session.saving import save_result
 from ...settings import Limits, Settings
 from ...store.folder import claim
 from ...store.redaction import Redactor
-from .verdict import Evidence, conclude, score_rules
+from .verdict import Evidence, conclude, score_rules, token_alpha
 
 # By case, the id that each log has for it.
 _Ids = dict[CaseId, tuple[CaseId | None, CaseId | None]]
@@ -39,7 +39,7 @@ def compare_logs(good: str, bad: str, limits: Limits, settings: Settings) -> Com
 
     comparison = stats.compare_once(*evidence.values(measure), **score_rules(limits, cases))
     rescored = any(difference.what.startswith(f"scorer {scorer} ") for difference in logs.differences)
-    growth = evidence.output_growth(limits.alpha)
+    growth = evidence.output_growth(token_alpha(limits))
     result = conclude(comparison, evidence, limits, growth, ["blind_spot"] if rescored else [], rerun=False)
     result.good, result.bad, result.task, result.model, result.scorer = good, bad, logs.bad.task, logs.bad.model, scorer
     result.differences = [Difference(**difference._asdict()) for difference in logs.differences]

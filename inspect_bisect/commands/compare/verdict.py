@@ -17,10 +17,19 @@ from ...session.rows import case_row, group_slices, passes
 from ...settings import Limits
 from ...trials import Interval
 
+_TOKEN_SHARE = 0.2  # Of the chance of a false failure, when there is a limit on tokens.
+
+
+def token_alpha(limits: Limits) -> float:
+    """The error rate for the interval on token growth. Only a miss on one side of it can fail a change."""
+    return limits.alpha if limits.max_token_growth is None else 2 * _TOKEN_SHARE * limits.alpha
+
 
 def score_rules(limits: Limits, cases: Sequence[Case]) -> dict[str, Any]:
     """The arguments of `stats.gate` and `stats.compare_once`."""
-    rules = vars(limits) | {"must_hold": in_slices(cases, limits.must_hold)}
+    rules: dict[str, Any] = vars(limits) | {"must_hold": in_slices(cases, limits.must_hold)}
+    if limits.max_token_growth is not None:
+        rules["alpha"] = (1 - _TOKEN_SHARE) * limits.alpha
     return {name: value for name, value in rules.items() if name != "max_token_growth"}
 
 

@@ -10,17 +10,16 @@ from ...change.hunks import Hunk
 from ...engine.search import Verdict, estimate_calls
 from ...errors import BisectError
 from ...evals.choice import choose_eval, with_setting_hunks
-from ...results import CaseRow, Cause, RunResult, Step
+from ...results import CaseRow, Cause, Command, RunResult, Step
 from ...session.rows import case_row, hunk_row
 from ...session.session import Session, open_session
 from ...settings import Limits, Settings
 from ...spec import recorded
-from . import advice
+from ...store.events import emit
+from . import advice, narrowing
+from .live import within_budget
 from .model import drop_retired_model, set_model_apart
-from .steps import Bisection, is_large
-
-# The claims of one run share its error rate. What narrowing does not need goes to the search over the hunks.
-_NARROWING_SHARE = 0.2
+from .steps import SWEEP_CALLS_A_CASE, Bisection
 
 
 @recorded
@@ -35,6 +34,7 @@ def run(
     seed: int = 0,
     regressed: bool = False,
     narrow: bool = True,
+    quick: bool = False,
     good_model: str | None = None,
     bad_model: str | None = None,
     **settings: Any,
@@ -50,7 +50,8 @@ def run(
         min_drop: The smallest drop that must not be dismissed, as a share of the score range.
         seed: Sets the order and the choice of trials.
         regressed: Search on the cases that got worse, even if the suite's mean held or rose.
-        narrow: Narrow a large culprit down to its parts.
+        narrow: Narrow a large culprit or a block down to the piece at fault, if that takes few calls.
+        quick: Stop when the answer is likely, before its proof. The result is `inconclusive`, and has `likely`.
         good_model: The model that the good prompt was scored on, if the model changed too.
         bad_model: The model that the bad prompt was scored on.
         **settings: How to run the eval. See `Settings`.
@@ -60,8 +61,10 @@ def run(
     """
     if strategy not in ("adaptive", "midpoint") or (epochs is not None and strategy != "midpoint"):
         raise BisectError("The strategies are adaptive and midpoint, and only --strategy midpoint takes --epochs.")
+    if quick and strategy == "midpoint":
+        raise BisectError("--quick stops before a proof, and --strategy midpoint has none. Choose one of them.")
     with open_search("run", good, bad, Settings(**settings), good_model, bad_model) as session:
-        result, _ = find_cause(session, alpha, min_drop, seed, regressed, narrow, strategy, epochs)
+        result, _ = find_cause(session, alpha, min_drop, seed, regressed, narrow, strategy, epochs, quick)
         return result
 
 
@@ -92,41 +95,46 @@ def find_cause(
     narrow: bool,
     strategy: str = "adaptive",
     epochs: int | None = None,
+    quick: bool = False,
 ) -> tuple[RunResult, float]:
     """All that `run` does in its folder. Also returns the part of `alpha` that a later step may still spend."""
     if not (0 < alpha < 1 and 0 < min_drop < 1):
         raise BisectError("--alpha and --min-drop are shares between 0 and 1, such as 0.05 and 0.02.")
-    change = session.change
-    advice.announce(session, _estimate(session, strategy, epochs or 1))
-    drop_retired_model(session)
-    bisection = Bisection(session, min_drop, seed)
-    narrow = narrow and strategy == "adaptive" and any(is_large(change, number) for number in change.all)
-    regressed = regressed and bisection.keep_regressed_cases(alpha)
-    if strategy == "midpoint":
-        verdict = bisection.bisect(alpha, epochs or 1)
+    bisection, adaptive = Bisection(session, alpha, min_drop, seed), strategy == "adaptive"
+    advice.announce(session, _estimate(bisection, strategy, epochs or 1))
+    if adaptive:
+        bisection.set_earlier_draws_aside()
+    try:
+        drop_retired_model(bisection)
+        regressed = regressed and bisection.keep_regressed_cases()
+        verdict = set_model_apart(bisection, bisection.find(quick) if adaptive else bisection.bisect(epochs or 1))
+        if regressed:
+            # Figures from the chosen cases overstate the harm. And cases did regress, so there is no all-clear.
+            verdict = replace(bisection.measure_revert(verdict), likely_safe=False)
+            verdict = verdict if verdict.status == "found" else replace(verdict, status="inconclusive")
+        broken = bisection.sweep(verdict)
+        parts = narrowing.narrow(bisection, verdict, broken) if narrow and adaptive else []
+    except KeyboardInterrupt:
+        if bisection.live:
+            bisection.live.say_standing()
+        raise
+    if not adaptive:
         session.notes.append("Midpoint bisection has no error guarantee. The default strategy has one.")
-    else:
-        verdict = bisection.find(alpha * (1 - _NARROWING_SHARE * narrow))
-    verdict = set_model_apart(bisection, verdict, alpha)
-    if regressed:
-        # Figures from the chosen cases overstate the harm. And cases did regress, so there is no all-clear.
-        verdict = bisection.measure_revert(verdict, alpha)
-        verdict = verdict if verdict.status == "found" else replace(verdict, status="inconclusive")
-    broken = bisection.sweep(verdict, alpha)
-    parts = bisection.narrow(verdict, alpha * _NARROWING_SHARE) if narrow else []
-    return _result(bisection, verdict, broken, parts, alpha, strategy), verdict.alpha_left
+    return _result(bisection, verdict, broken, parts, strategy, regressed), bisection.alpha_left
 
 
-def _estimate(session: Session, strategy: str, epochs: int) -> str:
-    n_hunks, n_cases = len(session.change.all), len(session.cases)
+def _estimate(bisection: Bisection, strategy: str, epochs: int) -> str:
+    n_hunks, n_cases = len(bisection.change.all), len(bisection.cases)
     if strategy == "midpoint":
         return f"Expect about {(2 + math.ceil(math.log2(n_hunks))) * epochs * n_cases:,} model calls."
-    least, most = estimate_calls(n_hunks, n_cases)
-    return f"Expect about {least:,} to {most:,} model calls, or several times that if the drop is thinly spread."
+    low, high = estimate_calls(n_hunks, n_cases, bisection.min_drop, bisection.alpha)
+    low, high = within_budget(bisection.session, low, high + SWEEP_CALLS_A_CASE * n_cases)
+    emit("estimate", low=low, high=high, dollars=None)
+    return f"Expect about {low:,} to {high:,} model calls. The range narrows as the run learns."
 
 
 def _result(
-    bisection: Bisection, verdict: Verdict, broken: list[int], parts: list[Hunk], alpha: float, strategy: str
+    bisection: Bisection, verdict: Verdict, broken: list[int], parts: list[Hunk], strategy: str, regressed: bool
 ) -> RunResult:
     session = bisection.session
     change, scale = session.change, session.scale
@@ -139,11 +147,14 @@ def _result(
     session.notes += advice.notes(session, verdict)
     gains = {name: getattr(verdict, name) for name in ("drop", "recovered", "recovered_new_cases", "remaining")}
     span = scale.high - scale.low
+    commands = advice.repair(session, verdict)
+    if strategy == "adaptive" and not verdict.finished and not session.evaluator.out_of_budget:
+        commands.append(Command(label="Prove", words=["inspect-bisect", "resume", str(session.folder), "--prove"]))
     return session.finish(
         RunResult,
         status=status,
         strategy=strategy,
-        alpha=alpha,
+        alpha=bisection.alpha,
         min_drop=bisection.min_drop * span,
         hunks=rows,
         culprits=[rows[number - 1] for number in verdict.culprits],
@@ -151,6 +162,12 @@ def _result(
         revert=verdict.revert,
         parts=[hunk_row(part, change) for part in parts],
         suspects=verdict.suspects,
+        likely=verdict.likely,
+        likely_safe=verdict.likely_safe and not session.blind_spots,
+        failing=verdict.failing,
+        uneven_failures=verdict.uneven_failures,
+        repeats_agree=verdict.repeats_agree,
+        regressed_cases=[session.cases[case].id for case in bisection.cases] if regressed else [],
         spread=verdict.spread,
         harm={number: harm * span for number, harm in verdict.harm.items()},
         levels={name: scale.level(level) for name, level in verdict.levels.items()},
@@ -159,14 +176,14 @@ def _result(
         cases=_broken_rows(bisection, broken, verdict.revert),
         calls_to_settle=verdict.calls_to_settle,
         trace=[Step(calls=step.calls, suspects=list(step.suspects)) for step in verdict.trace],
-        commands=advice.repair(session, verdict),
+        commands=commands,
     )
 
 
 def _broken_rows(bisection: Bisection, broken: list[int], revert: tuple[int, ...]) -> list[CaseRow]:
-    session, evaluator = bisection.session, bisection.evaluator
-    before, after = (evaluator.draws_of(session.change.variant(bisection.bad - set(out))) for out in (revert, ()))
-    rows = [case_row(session.cases[case], before[case], after[case], evaluator.measure) for case in broken]
+    session, ends = bisection.session, (bisection.bad - set(revert), bisection.bad)
+    draws = {case: [bisection.draws(session.change.variant(hunks), case) for hunks in ends] for case in broken}
+    rows = [case_row(session.cases[case], old, new, session.evaluator.measure) for case, (old, new) in draws.items()]
     # A slice that holds the whole suite says nothing about what broke.
     everywhere = set.intersection(*(set(case.slices) for case in session.cases))
     return [row.model_copy(update={"slices": [name for name in row.slices if name not in everywhere]}) for row in rows]

@@ -4,18 +4,19 @@ import math
 import shutil
 from pathlib import Path
 
-from ...change.hunks import Files, Hunk, format_subset, show_whitespace
+from ...change.hunks import Files, format_subset
 from ...change.hunks.patch import unified_diff
 from ...engine.search import Verdict
 from ...engine.stats import compare_once
 from ...evals.logged import logged_scores
 from ...evals.promptfoo import keys_in
 from ...report.safety import shell_line
-from ...report.wording.phrases import count
+from ...report.wording.phrases import count, named
 from ...results import Command
 from ...session.command_lines import replay_command, suggest
 from ...session.session import Session
 from ...store.folder import write_whole
+from .live import hunk_line
 
 _READABLE_HUNKS, _READABLE_CHARACTERS = 2, 400
 _LISTED_HUNKS = 40
@@ -27,7 +28,7 @@ def announce(session: Session, estimate: str) -> None:
     say, hunks = session.progress.say, [each for each in change.hunks if each.id != change.model_hunk]
     say(f"{count(len(hunks), 'hunk')}:")
     for hunk in hunks[:_LISTED_HUNKS]:
-        say(_one_line(hunk, *change.place_of(hunk)))
+        say(hunk_line(change, int(hunk.id)))
     if len(hunks) > _LISTED_HUNKS:
         say(f"     and {len(hunks) - _LISTED_HUNKS} more; `inspect-bisect hunks` lists them all.")
     session.announce(estimate)
@@ -75,9 +76,18 @@ def notes(session: Session, verdict: Verdict) -> list[str]:
     too_costly = verdict.calls_to_settle is None or verdict.calls_to_settle > _HOPELESS_CALLS_A_CASE * len(
         session.cases
     )
-    explained = verdict.spread or session.evaluator.out_of_budget or session.blind_spots
+    explained = (
+        verdict.spread
+        or verdict.uneven_failures
+        or not verdict.finished
+        or session.evaluator.out_of_budget
+        or session.blind_spots
+    )
     if verdict.status == "inconclusive" and too_costly and not explained:
         found.append("The suite may be too noisy for a drop this small. `inspect-bisect noise` says what would help.")
+    if verdict.unscored:
+        ids = (session.cases[case].id for case in verdict.unscored)
+        found.append(f"The scores leave out {named('case', ids)}, where a prompt's calls kept failing.")
     if _good_prompt_fell(session):
         found.append("The good prompt no longer reaches its logged score. The provider has probably changed the model.")
     return found
@@ -131,11 +141,3 @@ def _write_patch(session: Session, name: str, files: Files) -> list[str]:
     if root.samefile(Path.cwd()):
         return ["git", *apply, str(file)]
     return ["git", "-C", str(root), *apply, str(file.resolve())]
-
-
-def _one_line(hunk: Hunk, file: str, line: int) -> str:
-    if hunk.kind == "setting":
-        return f"{hunk.id:>4} {hunk.kind:<10} {hunk.heading}: {hunk.before} -> {hunk.after}"
-    text = show_whitespace(hunk.after or hunk.before) if hunk.kind == "whitespace" else hunk.after or hunk.before
-    text = " ".join(text.split())
-    return f"{hunk.id:>4} {hunk.kind:<10} {file}:{line:<4} {text[:60]}{'…' * (len(text) > 60)}"

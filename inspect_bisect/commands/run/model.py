@@ -4,14 +4,13 @@ from dataclasses import replace
 
 from ...engine.search import Verdict
 from ...errors import BisectError
-from ...session.session import Session
 from ...trials import OutOfBudget
 from .steps import Bisection
 
 
-def drop_retired_model(session: Session) -> None:
+def drop_retired_model(bisection: Bisection) -> None:
     """Take the model out of the change if the old one no longer answers."""
-    change = session.change
+    session, change = bisection.session, bisection.change
     if change.model_hunk is None:
         return
     try:
@@ -21,7 +20,8 @@ def drop_retired_model(session: Session) -> None:
             session.evaluator.draws([(change.good, 0)])
         except BisectError as error:
             others = [hunk for number, hunk in change.settings.items() if number != change.model_hunk]
-            session.change = change.with_settings(others)
+            session.change = bisection.change = change.with_settings(others)
+            bisection.bad = session.change.all
             if not session.change.all:
                 raise BisectError(f"The prompts are the same, and the old model cannot be run. {error}") from error
             session.notes.append(
@@ -32,7 +32,7 @@ def drop_retired_model(session: Session) -> None:
         pass
 
 
-def set_model_apart(bisection: Bisection, verdict: Verdict, alpha: float) -> Verdict:
+def set_model_apart(bisection: Bisection, verdict: Verdict) -> Verdict:
     """The verdict on the other hunks, with a note on the model's part. `found` with no culprit blames the model."""
     model, notes = bisection.change.model_hunk, bisection.session.notes
     if model is None:
@@ -47,6 +47,8 @@ def set_model_apart(bisection: Bisection, verdict: Verdict, alpha: float) -> Ver
         culprits=others(verdict.culprits),
         revert=others(verdict.revert),
         suspects=others(verdict.suspects),
+        likely=others(verdict.likely),
+        failing=others(verdict.failing),
         causes=tuple(cause if len(cause.hunks) > 1 else cause._replace(kind="alone") for cause in causes),
         harm={number: harm for number, harm in verdict.harm.items() if number != model},
         trace=tuple(step._replace(suspects=others(step.suspects)) for step in verdict.trace),
@@ -63,12 +65,14 @@ def set_model_apart(bisection: Bisection, verdict: Verdict, alpha: float) -> Ver
         apart = replace(apart, revert=tuple(sorted({*apart.revert, partners[-1]})))
     if "either" in shared:
         bisection.bad -= {model}
-    return replace(bisection.measure_revert(apart, alpha), drop=verdict.drop)
+    return replace(bisection.measure_revert(apart), drop=verdict.drop)
 
 
 def _note(verdict: Verdict, model: int, kinds: set[str]) -> str:
     if verdict.status == "no_regression":
         return "The bad prompt on the new model scores as well as the good prompt on the old one."
+    if verdict.status == "inconclusive" and model in verdict.likely:
+        return "The change of model is a likely cause, but that is not proven."
     if verdict.status == "inconclusive":
         return "The run could not settle whether the prompt or the model is at fault."
     if verdict.culprits == (model,):

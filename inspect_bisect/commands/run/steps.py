@@ -1,104 +1,108 @@
-"""The steps of a run: choose the cases, search the hunks, sweep the suite, narrow the culprits."""
+"""The steps of a run: choose the cases, search the hunks, and sweep the suite for broken cases."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
 
-from ...change.change import Change
-from ...change.hunks import Hunk, Subset
 from ...change.variant import Variant
-from ...engine.search import Verdict, bisect_midpoint, find_culprits
+from ...engine.search import CulpritSearch, Verdict, bisect_midpoint
 from ...engine.stats import broken_cases, gain, level
-from ...evals.draws import Measure
+from ...evals.draws import CaseId, Draw, Measure
+from ...evals.evaluator import VariantOf
 from ...evals.logged import logged_scores
 from ...report.wording.phrases import count, named
 from ...scale import Scale
 from ...session.caveats import cases_without_score
 from ...session.session import Session
-from ...trials import OutOfBudget, Trial
+from ...trials import OutOfBudget, Search, Trial
+from .live import LiveSearch
 
-_ONE_GLANCE = 80
-
-
-def is_large(change: Change, number: int) -> bool:
-    """Whether a hunk's parts are worth a search. One short line in two parts is quicker read."""
-    if number in change.settings:
-        return False
-    hunk, parts = change.text.hunks[number - 1], len(change.text.parts(number))
-    return parts > 2 or (parts == 2 and max(len(hunk.before), len(hunk.after)) > _ONE_GLANCE)
-
-
-@dataclass
-class _NoScores(Exception):
-    cases: list[int]
+_BOOKMARK = "run"
+_FLAKY_SWEEP_SHARE = 0.05  # Of the calls so far. A flaky case takes dozens of calls to confirm.
+SWEEP_CALLS_A_CASE = 2
+"""About the most that the final sweep takes."""
 
 
 class Bisection:
     """The steps of a run.
 
     Attributes:
+        alpha: The command's error rate.
+        alpha_left: The part of it that the searches so far have left for the next claim.
         cases: The cases that are searched.
         bad: The hunks of the variant that a revert is measured against.
+        live: The search over the hunks, once it has begun.
     """
 
-    def __init__(self, session: Session, min_drop: float, seed: int) -> None:
-        self.session, self.change, self.evaluator = session, session.change, session.evaluator
+    def __init__(self, session: Session, alpha: float, min_drop: float, seed: int) -> None:
+        self.session, self.evaluator = session, session.evaluator
+        self.alpha = self.alpha_left = alpha
         self.min_drop, self.seed = min_drop, seed
         self.cases = list(range(len(session.cases)))
-        self.bad = self.change.all
+        self.change, self.bad = session.change, session.change.all
+        self.live: LiveSearch | None = None
+        self._earlier: defaultdict[tuple[str, CaseId], list[Draw]] = defaultdict(list)
 
-    def find(self, alpha: float) -> Verdict:
-        """Search the hunks. Cases that the bad prompt gets no score on would hold that up, so they are set aside."""
-        unscored: list[int] = []
-        verdict = None
-        while self.cases and not verdict:
-            try:
-                verdict = self._search(alpha)
-            except _NoScores as signal:  # The search that it ended made no claim, so its alpha is unspent.
-                unscored += signal.cases
-                self.cases = [case for case in self.cases if case not in signal.cases]
-        verdict = verdict or Verdict("inconclusive")
-        if not unscored:
+    @property
+    def calls(self) -> int:
+        """The draws used so far. A resumed run has the same count at the same step, which the journal's is not."""
+        return sum(map(len, [*self._earlier.values(), *self.evaluator.history.values()]))
+
+    def set_earlier_draws_aside(self) -> None:
+        """Keep for steering what the folder held before its first search, such as the draws of a `blame`."""
+        for draw in self.evaluator.set_aside(_BOOKMARK):
+            self._earlier[draw.key.variant, draw.key.case].append(draw)
+
+    def drive(
+        self, search: Search[Verdict], variant: VariantOf, cases: list[int], measure: Measure | None = None
+    ) -> Verdict:
+        """Run a search that was given `alpha_left`, and keep what it leaves of that."""
+        verdict = self.evaluator.drive(search, variant, cases, measure)
+        self.alpha_left = verdict.alpha_left
+        return verdict
+
+    def find(self, quick: bool) -> Verdict:
+        """Search the hunks."""
+        change, sizes = self.change, (len(self.change.all), len(self.cases))
+        subsets = {frozenset[int](), change.all, *(change.subset_of(key) for key in {key for key, _ in self._earlier})}
+        names = {hunks: hunks for hunks in sorted((each for each in subsets if each is not None), key=sorted)}
+        earlier = [*self._logged(), *self.seen(names, self.cases)]
+        search = CulpritSearch(*sizes, self.alpha_left, self.min_drop, self.seed, earlier, change.text.runs(), quick)
+        self.live = LiveSearch(search, self.session, self.calls, SWEEP_CALLS_A_CASE * len(self.session.cases))
+        verdict = self.drive(self.live, change.variant, self.cases)
+        verdict = replace(verdict, unscored=tuple(self.cases[case] for case in verdict.unscored))
+        lost = sorted(set(cases_without_score(self.evaluator, change)).intersection(self.cases))
+        # After a quick search, further draws would take those that its proof is to resume with.
+        if not lost or not verdict.finished or not self.alpha_left:
             return verdict
-        self.session.notes.append("The scores leave out the cases on which the bad prompt's calls kept failing.")
-        failing = self._hunks_that_fail(unscored, alpha)
-        return replace(verdict, suspects=tuple(dict.fromkeys(failing + verdict.suspects)))
+        return replace(verdict, suspects=tuple(dict.fromkeys(self._hunks_that_fail(lost) + verdict.suspects)))
 
-    def _search(self, alpha: float) -> Verdict:
-        change = self.change
-        earlier = [*self._logged(), *self._seen({hunks: hunks for hunks in (frozenset(), change.all)}, self.cases)]
-
-        def evaluate(trials: Sequence[Trial]) -> Sequence[float]:
-            if unscored := set(cases_without_score(self.evaluator, change)) & set(self.cases):
-                raise _NoScores(sorted(unscored))
-            return self.evaluator.view(change.variant, self.cases)(trials)
-
-        sizes = len(change.all), len(self.cases)
-        return find_culprits(evaluate, *sizes, alpha=alpha, min_drop=self.min_drop, seed=self.seed, earlier=earlier)
-
-    def _hunks_that_fail(self, cases: list[int], alpha: float) -> tuple[int, ...]:
+    def _hunks_that_fail(self, cases: list[int]) -> tuple[int, ...]:
         """Search with getting a score at all as the score. The hunks are only suspects, as an error is not a zero."""
         scored = Measure(Scale(), "scored", lambda draw: not math.isnan(self.evaluator.measure(draw)))
-        evaluate, sizes = self.evaluator.view(self.change.variant, cases, scored), (len(self.change.all), len(cases))
-        failing = find_culprits(evaluate, *sizes, alpha=alpha, min_drop=0.5, seed=self.seed).culprits
+        search = CulpritSearch(len(self.change.all), len(cases), self.alpha_left, min_drop=0.5, seed=self.seed)
+        failing = self.drive(search, self.change.variant, cases, scored).culprits
         if failing and not self.evaluator.out_of_budget:
             causes = ["the new model"] * (self.change.model_hunk in failing)
             if hunks := [number for number in failing if number != self.change.model_hunk]:
                 causes.append(named("hunk", hunks))
-            self.session.notes.append(f"Those calls fail because of {' and '.join(causes)}.")
+            self.session.notes.append(f"The bad prompt's calls fail because of {' and '.join(causes)}.")
         return failing
 
-    def bisect(self, alpha: float, epochs: int) -> Verdict:
+    def bisect(self, epochs: int) -> Verdict:
         evaluate, sizes = self.evaluator.view(self.change.variant, self.cases), (len(self.change.all), len(self.cases))
-        return bisect_midpoint(evaluate, *sizes, epochs=epochs, alpha=alpha, min_drop=self.min_drop)
+        return bisect_midpoint(evaluate, *sizes, epochs=epochs, alpha=self.alpha, min_drop=self.min_drop)
 
-    def keep_regressed_cases(self, alpha: float) -> bool:
+    def keep_regressed_cases(self) -> bool:
         """Narrow the cases to those that the change broke, and say whether there are any.
 
+        The search tests its claims on fresh draws of whichever cases are kept, so this spends none of the error rate.
         A sweep can miss a case that breaks only at times, so finding none is no all-clear.
         """
         evaluate, ends = self.evaluator.view(self.change.variant), (frozenset[int](), self.change.all)
-        sweep = broken_cases(evaluate, *ends, len(self.cases), alpha=alpha, seen=self._logged(), seed=self.seed)
+        seen = [*self._logged(), *self.seen({hunks: hunks for hunks in ends}, self.cases)]
+        sweep = broken_cases(evaluate, *ends, len(self.cases), alpha=self.alpha, seen=seen, seed=self.seed)
         if not sweep.broken:
             self.session.notes.append(
                 "No single case was shown to have fallen by half the score range. So the search looked for a drop in "
@@ -106,13 +110,9 @@ class Bisection:
             )
             return False
         self.cases = sorted(change.case for change in sweep.broken)
-        self.session.notes.append(
-            f"The search covered only the {count(len(self.cases), 'case')} that regressed, not the whole suite. "
-            "A hunk named here may help other cases."
-        )
         return True
 
-    def measure_revert(self, verdict: Verdict, alpha: float) -> Verdict:
+    def measure_revert(self, verdict: Verdict) -> Verdict:
         """Put a fresh run of the whole suite, with and without the revert, in place of the search's own figures."""
         bare = replace(
             verdict, drop=None, recovered=None, recovered_new_cases=None, remaining=None, levels={}, spread=False
@@ -128,51 +128,65 @@ class Bisection:
         if self.evaluator.out_of_budget:
             return bare
         bad, repaired = ([[score] for score in scores[side::2]] for side in (0, 1))
-        levels = {"bad": level(bad, alpha=alpha), "repaired": level(repaired, alpha=alpha)}
+        levels = {"bad": level(bad, alpha=self.alpha), "repaired": level(repaired, alpha=self.alpha)}
         known = {name: interval for name, interval in levels.items() if interval}
-        return replace(bare, recovered=gain(bad, repaired, alpha=alpha), levels=known)
+        return replace(bare, recovered=gain(bad, repaired, alpha=self.alpha), levels=known)
 
-    def sweep(self, verdict: Verdict, alpha: float) -> list[int]:
+    def sweep(self, verdict: Verdict) -> list[int]:
         """The cases that the revert mends, from the whole suite."""
         if not verdict.revert:
             return []
-        ends, n_cases = (self.bad - set(verdict.revert), self.bad), len(self.session.cases)
-        seen = self._seen({hunks: hunks for hunks in ends}, list(range(n_cases)))
-        evaluate = self.evaluator.view(self.change.variant)
-        sweep = broken_cases(evaluate, *ends, n_cases, alpha=alpha, seen=seen, seed=self.seed)
+        ends, n_cases, notes = (self.bad - set(verdict.revert), self.bad), len(self.session.cases), self.session.notes
+        repeats = self._repeated_scores()
+        flaky = {case for case, scores in repeats if min(scores) < max(scores)}
+        agree = verdict.repeats_agree and bool(repeats) and not flaky
+        mostly_flaky = len(flaky) > len({case for case, _ in repeats}) / 2
+        sweep = broken_cases(
+            self.evaluator.view(self.change.variant),
+            *ends,
+            n_cases,
+            alpha=self.alpha,
+            seen=self.seen({hunks: hunks for hunks in ends}, list(range(n_cases))),
+            seed=self.seed,
+            repeats_agree=agree,
+            retest_calls=round(_FLAKY_SWEEP_SHARE * self.calls) if mostly_flaky else None,
+        )
         if not sweep.finished:
-            self.session.notes.append("The budget ended before every case was checked, so more cases may be broken.")
+            notes.append("The budget ended before every case was checked, so more cases may be broken.")
+        elif agree and sweep.broken:
+            number = sum(len(scores) - 1 for _, scores in repeats)
+            notes.append(
+                f"The search made {count(number, 'repeat')} of earlier calls, and the score never changed. The list of "
+                "broken cases rests on that agreement: they were not retested one by one."
+            )
+        elif mostly_flaky and sweep.unresolved:
+            notes.append(
+                "Most cases vary from one call to the next, so only those that fell furthest were retested. That "
+                f"leaves {count(len(sweep.unresolved), 'case')} that may be broken too."
+            )
         return [change.case for change in sweep.broken]
 
-    def narrow(self, verdict: Verdict, alpha: float) -> list[Hunk]:
-        """The parts at fault, from a search that adds the parts of one reverted hunk to the repaired prompt."""
-        repaired = self.bad - set(verdict.revert)
-        divisible = [number for number in verdict.revert if is_large(self.change, number)]
-        return [part for number in divisible for part in self._narrow(number, repaired, alpha / len(divisible))]
+    def draws(self, variant: Variant, case: int) -> list[Draw]:
+        """A variant's draws on a case: those that were set aside, and this run's."""
+        earlier = self._earlier.get((variant.key, self.session.cases[case].id), [])
+        return earlier + self.evaluator.history.get((variant, case), [])
 
-    def _narrow(self, number: int, repaired: frozenset[int], alpha: float) -> list[Hunk]:
-        parts = self.change.text.parts(number)
-
-        def variant(applied: frozenset[int]) -> Variant:
-            chosen = {number} if len(applied) == len(parts) else {parts[index - 1].id for index in applied}
-            return self.change.variant(repaired | chosen)
-
-        earlier = self._seen(
-            {repaired: frozenset(), repaired | {number}: frozenset(range(1, len(parts) + 1))}, self.cases
-        )
-        evaluate, sizes = self.evaluator.view(variant, self.cases), (len(parts), len(self.cases))
-        found = find_culprits(evaluate, *sizes, alpha=alpha, min_drop=self.min_drop, seed=self.seed, earlier=earlier)
-        return [parts[index - 1] for index in found.culprits] if len(found.culprits) < len(parts) else []
-
-    def _seen(self, names: dict[Subset, frozenset[int]], cases: list[int]) -> list[tuple[Trial, float]]:
-        """This run's scores so far under some subsets, by the names that the next step has for those and the cases."""
+    def seen(self, names: dict[frozenset[int], frozenset[int]], cases: list[int]) -> list[tuple[Trial, float]]:
+        """The scores so far under some subsets, by the names that the next step has for those and the cases."""
         return [
             ((name, index), score)
             for hunks, name in names.items()
             for index, case in enumerate(cases)
-            for draw in self.evaluator.history[self.change.variant(hunks), case]
-            if not math.isnan(score := self.evaluator.measure(draw))
+            for score in self._scores(self.draws(self.change.variant(hunks), case))
         ]
+
+    def _scores(self, draws: list[Draw]) -> list[float]:
+        return [score for draw in draws if not math.isnan(score := self.evaluator.measure(draw))]
+
+    def _repeated_scores(self) -> list[tuple[int, list[float]]]:
+        """The case and the scores, wherever one variant has been scored more than once on it."""
+        scored = [(case, self._scores(self.draws(variant, case))) for variant, case in self.evaluator.history]
+        return [(case, scores) for case, scores in scored if len(scores) > 1]
 
     def _logged(self) -> Iterator[tuple[Trial, float]]:
         logs = self.change.versions.logs

@@ -9,10 +9,12 @@ from ...trials import Evaluate, OutOfBudget, Trial
 from . import cases
 from .cases import CaseChange
 from .draws import Draws
-from .tables import Floats, check_alpha, check_change, counts, indices, means, tables_by_variant
+from .tables import Floats, Ints, check_alpha, check_change, counts, indices, means, tables_by_variant
 
 # The suite gets a second look unless the broken cases found so far pass less often than this.
 _TOLERATED_MISSES = 0.03
+# About what it takes to confirm a flaky case. Retests that are spread more thinly confirm none.
+_CALLS_TO_CONFIRM = 40
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ def broken_cases(
     min_change: float = 0.5,
     seen: Iterable[tuple[Trial, float]] = (),
     seed: int = 0,
+    repeats_agree: bool = False,
+    retest_calls: int | None = None,
 ) -> Sweep:
     """List the cases that score clearly worse under `after` than under `before`.
 
@@ -57,12 +61,15 @@ def broken_cases(
         min_change: The least measured drop of a listed case.
         seen: Scores already paid for. They choose the cases to retest and are never evidence, so they may be biased.
         seed: Sets the order of trials in a round.
+        repeats_agree: Take one score, even one from `seen`, as a case's true score. Nothing is then retested, and the
+            list rests on that agreement in place of `alpha`.
+        retest_calls: The most calls to spend on retests. They go to the cases that fell furthest.
     """
     check_alpha(alpha)
     check_change("min_change", min_change)
     draws = Draws(evaluate, (before, after), n_cases, seed)
     earlier = tables_by_variant(seen, (before, after), n_cases)
-    looks, finished = 1, True
+    looks, finished, retested = 1, True, 0
     while True:
         known = [np.hstack(pair) for pair in zip(earlier, draws.scores, strict=True)]
         known_before, known_after = map(means, known)
@@ -73,6 +80,9 @@ def broken_cases(
         fresh_before, fresh_after = means(draws.scores)
         evidence = cases.evidence_of_drop(*draws.scores)
         broken = cases.nearly_all_confirmed(evidence, cases.fell(fresh_before - fresh_after, min_change), alpha)
+        if repeats_agree:
+            fresh_before, fresh_after = known_before, known_after
+            broken = cases.fell(known_before - known_after, min_change)
         if not finished:
             break
 
@@ -80,10 +90,15 @@ def broken_cases(
         low = cases.may_have_fallen(1 - known_after, n_known[1], min_change)
         wanted = draws.counts + np.maximum(np.array([looks * low, np.full(n_cases, looks)]) - n_known, 0)
         retest = cases.may_have_fallen(known_before - known_after, n_known.min(axis=0), min_change) & ~broken
-        wanted = np.maximum(wanted, retest * cases.next_retest(pairs, min_change))
+        more = (cases.next_retest(pairs, min_change) - pairs) * (retest & ~missing & (not repeats_agree))
+        if retest_calls is not None:
+            more = _affordable(more, known_before - known_after, retest_calls - retested, retest_calls)
+        retested += 2 * int(more.sum())
+        wanted = np.maximum(wanted, (more > 0) * (pairs + more))
         try:
             if not draws.fill(wanted * ~missing):
-                if looks == 2 or _miss_rate(draws.scores[:, broken], min_change) < _TOLERATED_MISSES:
+                frugal = repeats_agree or retest_calls is not None
+                if looks == 2 or frugal or _miss_rate(draws.scores[:, broken], min_change) < _TOLERATED_MISSES:
                     break
                 looks = 2
         except OutOfBudget:
@@ -96,6 +111,15 @@ def broken_cases(
         unresolved=indices(unresolved),
         missing=indices(missing & ~broken),
     )
+
+
+def _affordable(pairs: Ints, drops: Floats, calls_left: int, calls: int) -> Ints:
+    """Of the pairs of draws that are wanted, those for the few cases that fell furthest."""
+    leaders = [case for case in np.argsort(-drops, kind="stable") if pairs[case]][: max(calls // _CALLS_TO_CONFIRM, 1)]
+    kept = np.zeros_like(pairs)
+    for case in leaders:
+        kept[case] = min(pairs[case], calls_left // 2 - kept.sum())
+    return kept
 
 
 def _miss_rate(broken: Floats, min_change: float) -> float:

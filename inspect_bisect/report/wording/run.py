@@ -9,7 +9,7 @@ from .hunks import abridged, diff, gist, parts_of
 from .phrases import Units, count, more_calls, named, opposite, sentences
 from .shared import HUNK, assemble, case_section, dominant_slice, flipped_assertions
 
-_CULPRIT = Tag("culprit", "bad")
+_CULPRIT, _AT_FAULT, _IN_BLOCK = (Tag(label, "bad") for label in ("culprit", "at fault", "in the block"))
 _RANKED = 8
 
 _Finding = tuple[str, Tone, list[Block | None]]
@@ -39,21 +39,26 @@ def _instructions(result: RunResult) -> dict[str, str]:
     kept = len(result.hunks) - len(result.revert)
     undo += f" and keep the other {count(kept, 'edit') if kept > 1 else 'edit'}" if kept else ""
     repaired = {"Replay": "Run the repaired prompt with Inspect itself"} if result.revert else {}
-    return {"Apply": undo, "Read": f"{undo}. This prints the edit to make in your own files", **repaired}
+    prove = {"Prove": "Go on to a proof. No call is paid for twice"}
+    return {**prove, "Apply": undo, "Read": f"{undo}. This prints the edit to make in your own files", **repaired}
 
 
 def _found(result: RunResult, units: Units) -> _Finding:
     diffs = []
     for hunk in result.culprits:
-        parts = [diff(part, Tag("at fault", "bad"))._replace(is_part=False) for part in parts_of(hunk, result.parts)]
-        diffs += parts or [diff(hunk, _CULPRIT)]
-    narrowed = f"The harm was narrowed down to {named('part', (part.id for part in result.parts))}."
+        parts = [diff(part, _AT_FAULT)._replace(is_part=False) for part in parts_of(hunk, result.parts)]
+        in_block = any(cause.kind == "block" and hunk.id in cause.hunks for cause in result.causes)
+        tag = _AT_FAULT if hunk in result.parts else _IN_BLOCK if in_block else _CULPRIT
+        diffs += parts or [diff(hunk, tag)]
     suspects = f"The search also suspects {named('hunk', result.suspects)}, but could not confirm that."
     answer: list[Block | None] = [
         Hunks([abridged(each) for each in diffs]),
-        sentences(*(_how_it_harms(cause, result) for cause in result.causes), narrowed if result.parts else ""),
+        sentences(*(_how_it_harms(cause, result) for cause in result.causes), _narrowed(result)),
+        _only_regressed_cases(result),
         _figures(result, units),
         sentences(_remainder(result, units), suspects if result.suspects else "", flipped_assertions(result.cases)),
+        _may_not_generalise(result),
+        _failures(result),
     ]
     return _found_headline(result), "bad", answer
 
@@ -61,9 +66,14 @@ def _found(result: RunResult, units: Units) -> _Finding:
 def _found_headline(result: RunResult) -> str:
     who = f"{named('Hunk', (hunk.id for hunk in result.culprits))} of {len(result.hunks):,}"
     what = "part of the regression" if _some_remains(result) else "the regression"
+    if result.regressed_cases:
+        verb = "harms" if len(result.culprits) == 1 else "harm"
+        return f"{who} {verb} the {count(len(result.regressed_cases), 'case')} that got worse."
     if _made_up_for(result):
         return f"{who} {'does' if len(result.culprits) == 1 else 'do'} harm, but other hunks seem to make up for it."
     kinds = [cause.kind for cause in result.causes]
+    if kinds == ["block"]:
+        return f"{who} are one edit, which caused {what}."
     if kinds == ["together"]:
         return f"{who} caused {what}, but only together."
     if kinds == ["either"]:
@@ -71,6 +81,41 @@ def _found_headline(result: RunResult) -> str:
     if len(kinds) > 1 and set(kinds) == {"alone"}:
         return f"{who} each caused part of the regression."
     return f"{who} caused {what}."
+
+
+def _narrowed(result: RunResult) -> str:
+    ids = [part.id for part in result.parts]
+    kinds = {noun: [id for id in ids if isinstance(id, kind)] for noun, kind in (("hunk", int), ("part", str))}
+    pieces = " and ".join(named(noun, numbers) for noun, numbers in kinds.items() if numbers)
+    return f"On the broken cases, the harm was narrowed down to {pieces}." if ids else ""
+
+
+def _only_regressed_cases(result: RunResult) -> str:
+    if not result.regressed_cases:
+        return ""
+    return (
+        f"The search covered only the {count(len(result.regressed_cases), 'case')} that got worse, not the whole "
+        "suite. It does not show that the suite's score fell, and a hunk named here may help other cases."
+    )
+
+
+def _may_not_generalise(result: RunResult) -> str:
+    if not (result.repeats_agree and result.recovered_new_cases and result.recovered_new_cases.low <= 0):
+        return ""
+    return (
+        "This model gave the same score whenever a call was repeated, but any rewording flips a few borderline cases. "
+        "The effect of this revert is no larger than that, so it may not hold on new cases."
+    )
+
+
+def _failures(result: RunResult) -> str:
+    if not result.uneven_failures:
+        return ""
+    where = f"depends on {named('hunk', result.failing)}" if result.failing else "differs between the prompts"
+    return (
+        f"How often a call fails {where}. A failed call has no score, and the missing scores could explain the "
+        "difference that was seen. Mend the failures, then run this again."
+    )
 
 
 def _made_up_for(result: RunResult) -> bool:
@@ -90,6 +135,8 @@ def _how_it_harms(cause: Cause, result: RunResult) -> str:
         return f"{who} harm only when {every} are applied, so it is enough to revert one."
     if cause.kind == "either":
         return f"{who} do the same harm, each without the other{'s' * (not two)}, so {every} must be reverted."
+    if cause.kind == "block":
+        return f"{who} are next to each other, and were tested as one block. Not each of them need do harm."
     among_others = any(other.kind != "alone" for other in result.causes)
     return f"{who} harms on its own." if among_others else ""
 
@@ -129,8 +176,14 @@ def _remainder(result: RunResult, units: Units) -> str:
         explained = f"The revert undoes {amount} of the {units.drop}."
     if remaining and remaining.low > 0:
         left = f"The repaired prompt is still {units.size(remaining.estimate)} worse than the good one."
-    elif remaining and not result.spread:
-        left = "No further harm was confirmed."
+    elif remaining and remaining.high > 0:
+        left = (
+            f"Allowing for noise, the repaired prompt is at most {units.size(remaining.high)} worse than the good one."
+        )
+    elif remaining:
+        left = "The repaired prompt scores at least as well as the good one."
+    elif not result.regressed_cases:
+        left = "How much harm remains was not measured."
     return sentences(explained, left, "No single hunk explains the rest." if result.spread else "")
 
 
@@ -156,13 +209,30 @@ def _model_changed(result: RunResult, units: Units) -> _Finding:
 
 
 def _inconclusive(result: RunResult, units: Units) -> _Finding:
-    if result.spread:
+    if result.uneven_failures:
+        headline = "Inconclusive: failed calls could explain the difference in score."
+    elif result.likely:
+        verb = "is" if len(result.likely) == 1 else "are"
+        headline = f"Unproven: {named('hunk', result.likely)} of {len(result.hunks):,} {verb} the likely cause."
+    elif result.likely_safe:
+        headline = "Unproven: there is probably no regression."
+    elif result.regressed_cases:
+        headline = f"Inconclusive: {count(len(result.regressed_cases), 'case')} got worse, but no cause is confirmed."
+    elif result.spread:
         headline = f"The {units.drop} is real, but no single hunk explains it."
     elif result.drop and result.drop.low > 0:
         headline = f"Inconclusive: there seems to be a {units.drop}, but no cause is confirmed."
     else:
         headline = "Inconclusive: a regression was neither confirmed nor ruled out."
-    return headline, "unsure", [_figures(result, units), more_calls(result.calls_to_settle), *_suspects(result, units)]
+    likely = [abridged(diff(hunk, Tag("unconfirmed", "unsure"))) for hunk in result.hunks if hunk.id in result.likely]
+    answer: list[Block | None] = [
+        Hunks(likely) if likely else None,
+        _failures(result),
+        _figures(result, units),
+        more_calls(result.calls_to_settle),
+    ]
+    told = result.likely_safe or (likely and set(result.suspects) <= set(result.likely))
+    return headline, "unsure", answer if told else [*answer, *_suspects(result, units)]
 
 
 def _suspects(result: RunResult, units: Units) -> list[Block]:

@@ -1,0 +1,121 @@
+"""Shows a search while it runs: what it has confirmed, what it suspects, and what it expects to cost."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+from ...change.change import Change
+from ...change.hunks import Hunk, show_whitespace
+from ...engine.search import CulpritSearch, Verdict
+from ...report.wording.phrases import named
+from ...session.session import Session
+from ...store.events import emit
+from ...trials import Trial
+
+_LEADERS = 3
+_TEXT_CHARACTERS = 60
+_NEWSWORTHY = 2.0  # The factor by which an end of the estimate must move to be printed again.
+
+
+class LiveSearch:
+    """A `CulpritSearch` that reports its standing after each round.
+
+    Args:
+        search: The search to show.
+        session: Hears of it.
+        calls_before: The calls that the command had used when the search began.
+        calls_after: The most calls that are expected for the steps after it.
+    """
+
+    def __init__(self, search: CulpritSearch, session: Session, calls_before: int, calls_after: int) -> None:
+        self._search, self._session, self._before, self._after = search, session, calls_before, calls_after
+        self._stored = len(session.evaluator.journal.draws)
+        self._initial = search.suspects, search.expected_calls
+        self._emitted: object = self._initial
+        self._said_leaders: object = None
+        self._said_range = self._expected_calls()
+        self._said_price = False
+
+    @property
+    def done(self) -> bool:
+        return self._search.done
+
+    def tell(self, number: int, score: float, failures: int = 0) -> None:
+        self._search.tell(number, score, failures)
+
+    def verdict(self) -> Verdict:
+        return self._search.verdict()
+
+    def ask(self) -> Sequence[Trial]:
+        search = self._search
+        trials, standing = search.ask(), (search.suspects, search.expected_calls)
+        # Rounds that are replayed from the folder are old news.
+        if not search.done and standing != self._emitted and len(self._session.evaluator.journal.draws) > self._stored:
+            self._emitted = standing
+            self._show_suspects()
+            self._show_estimate()
+        return trials
+
+    def say_standing(self) -> None:
+        """Print what is confirmed and what is suspected, if the search has learnt anything."""
+        search, change, say = self._search, self._session.change, self._session.progress.say
+        if confirmed := self._confirmed():
+            say("Confirmed to do harm:")
+            for number in confirmed:
+                say(hunk_line(change, number))
+        if not search.done and (search.suspects, search.expected_calls) != self._initial and search.suspects:
+            leaders, others = search.suspects[:_LEADERS], search.suspects[_LEADERS:]
+            say(f"Leading suspect{'s' * (len(leaders) > 1)}, unconfirmed:")
+            for number in leaders:
+                say(hunk_line(change, number))
+            if others:
+                say(f"     The search also suspects {named('hunk', others)}.")
+
+    def _confirmed(self) -> list[int]:
+        return [number for group in self._search.culprits for number in group.hunks]
+
+    def _show_suspects(self) -> None:
+        suspects, confirmed, change = self._search.suspects, self._confirmed(), self._session.change
+        texts = [{"id": number, "text": _excerpt(change.hunks[number - 1])} for number in suspects]
+        emit("suspects", suspects=texts, culprits=confirmed)
+        # While many hunks are suspected, their order is mostly chance.
+        leaders = confirmed, suspects[0] if 0 < len(suspects) <= _LEADERS else None
+        if any(leaders) and leaders != self._said_leaders:
+            self._said_leaders = leaders
+            self.say_standing()
+
+    def _expected_calls(self) -> tuple[int, int]:
+        low, high = self._search.expected_calls
+        return within_budget(self._session, self._before + low, self._before + high + self._after)
+
+    def _show_estimate(self) -> None:
+        low, high = calls = self._expected_calls()
+        prices = [draw.cost for draw in self._session.evaluator.journal.draws if draw.cost is not None]
+        dollars = [fmean(prices) * end for end in calls] if prices else None
+        emit("estimate", low=low, high=high, dollars=dollars and {"low": dollars[0], "high": dollars[1]})
+        moved = any(max(ends) > _NEWSWORTHY * min(ends) for ends in zip(calls, self._said_range, strict=True))
+        if moved or low > self._said_range[1] or (dollars and not self._said_price):
+            self._said_range, self._said_price = calls, bool(dollars)
+            price = f", or ${dollars[0]:,.2f} to ${dollars[1]:,.2f} for the model under test" if dollars else ""
+            self._session.progress.say(f"Now expect about {low:,} to {high:,} calls in all{price}.")
+
+
+def within_budget(session: Session, low: int, high: int) -> tuple[int, int]:
+    """A range of calls, cut where the budget would end the run."""
+    budget = session.evaluator.budget.calls
+    return min(low, budget), min(high, budget)
+
+
+def hunk_line(change: Change, number: int) -> str:
+    """A hunk's number, place and text, on one line."""
+    hunk = change.hunks[number - 1]
+    file, line = change.place_of(hunk)
+    place = "" if hunk.kind == "setting" else f"{file}:{line:<4} "
+    return f"{number:>4} {hunk.kind:<10} {place}{_excerpt(hunk)}"
+
+
+def _excerpt(hunk: Hunk) -> str:
+    if hunk.kind == "setting":
+        return f"{hunk.heading}: {hunk.before} -> {hunk.after}"
+    text = hunk.after or hunk.before
+    text = " ".join((show_whitespace(text) if hunk.kind == "whitespace" else text).split())
+    return text[:_TEXT_CHARACTERS] + "…" * (len(text) > _TEXT_CHARACTERS)
