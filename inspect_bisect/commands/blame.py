@@ -19,7 +19,7 @@ from ..settings import Limits, Settings
 from ..spec import recorded
 from ..trials import Interval
 
-_MOST_EPOCHS = 8
+MOST_EPOCHS = 8
 
 
 @recorded
@@ -48,7 +48,7 @@ def blame(
     change.require_hunks()
     with open_session("blame", change, choice, options) as session:
         evaluator, sizes = session.evaluator, (len(change.all), len(session.cases))
-        epochs = choose_epochs(epochs, len(session.cases), _MOST_EPOCHS)
+        epochs = choose_epochs(epochs, len(session.cases), MOST_EPOCHS)
         _announce(session, epochs)
         measured = stats.blame(evaluator.view(change.variant), *sizes, alpha=alpha, epochs=epochs, seed=seed)
         sent = _token_effects(session, lambda draw: draw.input_tokens, alpha)

@@ -20,7 +20,7 @@ from ..settings import Limits, Settings
 from ..spec import recorded
 from ..store.history import Home, find_home, keep
 
-_MOST_EPOCHS = 4
+MOST_EPOCHS = 4
 
 
 @recorded
@@ -45,7 +45,7 @@ def record(prompt: str, *, epochs: int | None = None, alpha: float = Limits.alph
         home, cases, scale = find_home(prompt), session.cases, session.scale
         if home and not home.commit:
             session.progress.say(f"{prompt} is not committed as it stands, so its scores will not be recorded.")
-        epochs = choose_epochs(epochs, len(cases), _MOST_EPOCHS)
+        epochs = choose_epochs(epochs, len(cases), MOST_EPOCHS)
         draws = draw_epochs(session, epochs)
         scores = [[score for score, _ in row] for row in draws]
         means = [fmean(row or [math.nan]) for row in scores]

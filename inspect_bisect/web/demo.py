@@ -5,7 +5,7 @@ from contextlib import chdir, contextmanager
 from datetime import UTC, datetime, timedelta
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..change.sources.git import git
 from ..commands.record import record
@@ -22,6 +22,9 @@ prompts = ["{PROMPT}"]
 task = "{ARGUMENTS["task"]}"
 model = "{ARGUMENTS["model"]}"
 min-drop = {ARGUMENTS["min_drop"]}
+
+[fix]
+model-role = {{ writer = "bisect-demo-writer/simulated" }}
 """
 _TASK = f'''\
 from inspect_ai import task, task_with
@@ -35,34 +38,19 @@ def support():
     return task_with(demo.support(), solver=[system_message("{PROMPT}"), generate()])
 '''
 _DAYS_APART = 6
-
-
-class PastEdit(NamedTuple):
-    """A commit of the made-up history, as the texts that it replaces."""
-
-    author: str
-    title: str
-    replacements: dict[str, str]
-
-
+_SIGN_IN = "- For sign-in trouble, point to bank.example/reset\n"
+_TIDYING = {
+    "short sentences": "brief sentences",
+    "bank.example/transfers": "bank.example/payments",
+    "Do not give investment advice": "Give no investment advice",
+    "under 80 words": "under 60 words",
+}
+# Each version's author and title, and how it differs from the live prompt.
 _HISTORY = [
-    PastEdit("Engineering", "Add the support prompt", {}),
-    PastEdit(
-        "Support team",
-        "Help with sign-in trouble",
-        {"- For anything else": "- For sign-in trouble, point to bank.example/reset\n- For anything else"},
-    ),
-    PastEdit(
-        "Brand team",
-        "Tidy the links and the wording",
-        {
-            "Use brief sentences": "Use short sentences",
-            "bank.example/transfers": "bank.example/payments",
-            "Give no investment advice": "Do not give investment advice",
-            "under 60 words": "under 80 words",
-        },
-    ),
-    PastEdit("Support team", "Restore the link for transfers", {"bank.example/payments": "bank.example/transfers"}),
+    ("Engineering", "Add the support prompt", {_SIGN_IN: ""}),
+    ("Support team", "Help with sign-in trouble", {}),
+    ("Brand team", "Tidy the links and the wording", _TIDYING),
+    ("Support team", "Go back to the wording from before", {}),
 ]
 
 
@@ -82,10 +70,6 @@ def demo_workspace(folder: Path) -> Iterator[Workspace]:
 def _build(folder: Path) -> None:
     """Each version is scored by a real eval."""
     good, bad = (files("inspect_bisect.suites.demo").joinpath(name).read_text() for name in ("good.md", "bad.md"))
-    text = good
-    for edit in reversed(_HISTORY):
-        for old, new in edit.replacements.items():
-            text = text.replace(new, old)
     git("init", "--quiet", "--template=", "--initial-branch=main", cwd=folder)
     for name, value in {"user.name": "inspect-bisect", "user.email": "", "commit.gpgSign": "false"}.items():
         git("config", name, value, cwd=folder)
@@ -93,23 +77,15 @@ def _build(folder: Path) -> None:
     (folder / CONFIG_FILE).write_text(_CONFIG)
     (folder / "task.py").write_text(_TASK)
     (folder / ".gitignore").write_text("__pycache__/\n")
-    for age, edit in zip(range(len(_HISTORY), 0, -1), _HISTORY, strict=True):
-        for old, new in edit.replacements.items():
+    for age, (author, title, replacements) in zip(range(len(_HISTORY), 0, -1), _HISTORY, strict=True):
+        text = good
+        for old, new in replacements.items():
             text = text.replace(old, new)
         (folder / PROMPT).write_bytes(text.encode())
         date = (datetime.now(UTC) - timedelta(days=age * _DAYS_APART)).isoformat(timespec="seconds")
         git("add", "--all", cwd=folder)
-        git(
-            "commit",
-            "--quiet",
-            "--no-verify",
-            f"--author={edit.author} <>",
-            f"--date={date}",
-            "-m",
-            edit.title,
-            cwd=folder,
-        )
-        record(PROMPT, epochs=2, task=ARGUMENTS["task"], model=ARGUMENTS["model"], generate={"seed": 0})
+        git("commit", "-qm", title, "--no-verify", f"--author={author} <>", f"--date={date}", cwd=folder)
+        record(PROMPT, epochs=2, task=ARGUMENTS["task"], model=ARGUMENTS["model"])
 
     repository = require_project().repository()
     shorter = good.replace("Avoid jargon.", "Avoid jargon and abbreviations.")

@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from ..commands import blame, record
 from ..engine import search, stats
 from ..results import CasesResult
+from ..session.epochs import choose_epochs
 from ..settings import Limits
 from ..store.requests import Repository
 from .changes import change_between
@@ -36,16 +38,18 @@ def _likely_calls(
 ) -> tuple[int, int]:
     n_cases = cases.n_cases
     limits = {name: arguments.get(name, getattr(Limits, name)) for name in _LIMITS_ON_SCORES}
+    slices = set(arguments.get("must_hold", ()))
+    must_hold = [index for index, case in enumerate(cases.cases) if slices.intersection(case.slices)]
+    gate = stats.calls_to_pass(n_cases, must_hold=must_hold, **limits)
     if job.command == "compare":
-        slices = set(arguments.get("must_hold", ()))
-        must_hold = [index for index, case in enumerate(cases.cases) if slices.intersection(case.slices)]
-        calls = stats.calls_to_pass(n_cases, must_hold=must_hold, **limits)
-        return calls, 2 * calls  # Flaky cases are run again.
+        return gate, 2 * gate  # Flaky cases are run again.
     if job.command == "record":
-        calls = n_cases * max(1, min(4, -(-200 // n_cases)))
+        calls = n_cases * choose_epochs(None, n_cases, record.MOST_EPOCHS)
         return calls, calls
     n_hunks = max(1, len(change_between(repository, job.good, job.bad).hunks))
     if job.command == "blame":
-        calls = stats.blame_calls(n_hunks, n_cases, max(1, min(8, -(-200 // n_cases))))
+        calls = stats.blame_calls(n_hunks, n_cases, choose_epochs(None, n_cases, blame.MOST_EPOCHS))
         return calls, calls
-    return search.estimate_calls(n_hunks, n_cases, limits["min_drop"], limits["alpha"])
+    low, high = search.estimate_calls(n_hunks, n_cases, limits["min_drop"], limits["alpha"])
+    # A fix is found after the cause, and must then pass a gate.
+    return (low + gate, high + 2 * gate) if job.command == "fix" else (low, high)

@@ -52,8 +52,9 @@ class RunFolder:
 
     @property
     def suspects(self) -> list[int]:
-        """The hunks that the search suspects, the most suspect first."""
-        return [suspect["id"] for suspect in self._latest("suspects").get("suspects", [])]
+        """The hunks that the search has confirmed, then those that it suspects, the most suspect first."""
+        event = self._latest("suspects")
+        return [*event.get("culprits", []), *(suspect["id"] for suspect in event.get("suspects", []))]
 
     @property
     def expected_calls(self) -> int:

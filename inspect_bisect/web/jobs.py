@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -20,12 +21,13 @@ from ..errors import BisectError
 from ..evals.journal import Journal
 from ..spec import RunSpec
 from ..store.events import EVENTS
-from ..store.folder import write_whole
+from ..store.folder import STATE, write_whole
 from ..store.redaction import Redactor
 from .folders import RunFolder
 
 BUDGET_PERIOD = timedelta(hours=24)
 
+_JOURNAL = "journal.jsonl"
 _MOST_AT_ONCE = 4
 _UNLISTED = ("preview", "list_cases")
 
@@ -139,6 +141,17 @@ class WebJobs:
             job.process = self._spawn(job, RunSpec(command=job.command, arguments={**arguments, **limits}))
             self._save(job)
 
+    def carry_over(self, earlier: WebJob, job: WebJob) -> None:
+        """Give a new job the calls of a finished one on the same change, so that it does not pay for them again."""
+        with self._lock:
+            if self.current(job).started or self.state(earlier) != "finished":
+                return
+            source, target = self.folder(earlier).path, self.folder(job).path
+            target.mkdir(exist_ok=True)
+            for name in (".gitignore", STATE, _JOURNAL):
+                shutil.copy(source / name, target)
+            self._save(job.model_copy(update={"calls": earlier.calls}))
+
     def stop(self, job: WebJob) -> None:
         if process := _process(self.current(job)):
             with suppress(psutil.NoSuchProcess):
@@ -158,7 +171,7 @@ class WebJobs:
             for saved in self.all():
                 if saved.running and not _process(saved):
                     # The events may lag behind the journal, after a crash.
-                    calls = Journal(self.folder(saved).path / "journal.jsonl", Redactor()).calls
+                    calls = Journal(self.folder(saved).path / _JOURNAL, Redactor()).calls
                     job = saved.model_copy(update={"running": False, "calls": calls})
                     try:
                         if self.state(job) == "finished":

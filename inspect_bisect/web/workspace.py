@@ -82,6 +82,9 @@ class Workspace:
         estimate = self.estimate(job)
         if estimate is None:
             raise BisectError("The test cases are not loaded yet. Wait a moment, then try again.")
+        # A writer among the shared roles is part of a `run`'s eval but not of a `fix`'s, so their calls do not mix.
+        if job.command == "fix" and "writer" not in self.arguments.get("model_roles", {}):
+            self.jobs.carry_over(self.job("run", job.good, job.bad, branch=job.branch), job)
         self.jobs.start(job, self._arguments_of(job), estimate.most)
 
     def stop_runs_of(self, branch: str) -> None:
@@ -106,7 +109,14 @@ class Workspace:
         if job.command == "preview":
             return arguments | {"case": job.subject}
         if job.command in ("run", "fix") and self._only_some_cases_fell(job):
-            return arguments | {"regressed": True}
+            arguments["regressed"] = True
+        if job.command == "fix":
+            roles = self.project.options.get("fix", {}).get("model-role")
+            arguments["model_roles"] = {
+                **arguments.get("model_roles", {}),
+                **(roles if isinstance(roles, dict) else {}),
+            }
+            arguments["intent"] = job.title
         return arguments
 
     def _only_some_cases_fell(self, job: WebJob) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 import shop
-from loopback import Fault
+from loopback import Fault, text_of
 
 LARGE = shop.GOOD.replace("a shop", "a large shop")
 SMALL = shop.GOOD.replace("a shop", "a small shop")
@@ -231,3 +231,24 @@ def test_line_ends_and_a_byte_order_mark_survive_the_browser(project, commit, vi
     branch = visit().submit("\ufeff" + LARGE)
     git("switch", "--quiet", branch)
     assert Path("prompt.md").read_bytes().decode() == saved.replace("a shop", "a large shop")
+
+
+def test_a_proposed_fix_goes_on_from_the_search_and_can_be_taken(project, visit, git, provider):
+    roman, condition = "Write it in roman numerals.", " Use digits if it is urgent."
+
+    def answer(request):
+        if request["model"] == "writer":
+            return f"<fix><old>{roman}</old><new>{roman}{condition}</new></fix>"
+        return str(shop.order_of(request)) if condition in text_of(request) else shop.clerk(request)
+
+    provider.answer = answer
+    project('[fix]\nmodel-role = { writer = "openai-api/loop/writer" }')
+    user, draft = visit(), BRIEF.replace("Write it in digits.", roman)
+    branch = user.submit(draft)
+    user.run(branch, "run")
+    assert "Take this fix" in user.run(branch, "fix")
+    tested = [request for request in provider.requests if request["model"] != "writer"]
+    [fix] = [job for job in user.workspace.jobs.all() if job.command == "fix"]
+    assert len(tested) == fix.calls == 20_000 - user.workspace.jobs.calls_left()
+    user.act(branch, "take-fix")
+    assert text_on(git, branch) == draft.replace(roman, roman + condition)

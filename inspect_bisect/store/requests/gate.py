@@ -14,7 +14,11 @@ from .request import changed_files
 
 _NO_PART_OF_AN_EVAL = ("README", ".gitignore", "inspect-bisect.toml")
 _BUDGET_AND_PLACE = {"max_calls", "token_budget", "dir", "progress"}
-_SHARED_WITH = {"run": {"alpha", "min_drop", "seed"}, "fix": {"alpha", "min_drop", "seed"}, "blame": {"alpha", "seed"}}
+_SHARED_WITH = {
+    "run": {"alpha", "min_drop", "seed"},
+    "fix": {"alpha", "min_drop", "max_regression_rate", "seed"},
+    "blame": {"alpha", "seed"},
+}
 
 
 def gate_digest(arguments: Mapping[str, Any]) -> str:

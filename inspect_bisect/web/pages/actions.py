@@ -82,7 +82,7 @@ def take_fix(workspace: CurrentWorkspace, request: OpenRequest, form: Form, late
     fix = proposed_fix(workspace, request)
     if not fix:
         raise BisectError("No fix has been proposed for this text. Reload the page.")
-    return _save(workspace, request, fix, "Take the proposed fix", form, later)
+    return _save(workspace, request, fix, "Take the proposed text", form, later)
 
 
 @router.post("/merge")
