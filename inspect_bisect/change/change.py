@@ -16,7 +16,7 @@ from .registries import RegisteredPrompt, pin
 from .sources import Versions, read_prompt, read_versions
 from .sources.places import locate
 from .sources.project import Project
-from .sources.promptfoo import ProviderChange, set_provider_apart
+from .sources.promptfoo import ProviderChange, set_provider_apart, share_added_tests
 from .variant import ModelChoice, Variant
 
 MODEL = "model"
@@ -159,13 +159,15 @@ def read_change(
 ) -> Change:
     """Read two prompts, folders, git revisions or Inspect logs, and split their difference into hunks.
 
-    The provider in a promptfoo config gives setting hunks. With `all_text`, its lines are hunks like any others.
+    In a promptfoo config, the provider gives setting hunks and added tests give none. With `all_text`, their lines are
+    hunks like any others.
     """
     names = pin(str(good)), pin(str(bad))
     versions = read_versions(*names, paths=paths)
     if not (all_text or versions.logs or versions.results):
         texts, provider = set_provider_apart(versions.good, versions.bad)
-        versions = replace(versions, good=texts, provider=provider)
+        texts, notes = share_added_tests(texts, versions.bad)
+        versions = replace(versions, good=texts, provider=provider, notes=(*versions.notes, *notes))
     text = split_change(versions.good, versions.bad, split_moves=split_moves)
     return Change(
         names, versions, text, _registered_settings(*versions.registered) or _provider_settings(versions.provider)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ..change.change import read_change
+from ..change.sources import read_versions
 
 
 def render(
@@ -19,6 +20,8 @@ def render(
     """
     change = read_change(good, bad, paths, split_moves)
     variant, provider = change.variant(change.parse_subset(hunks)), change.versions.provider
+    if not variant.hunks and not change.versions.logs and change.versions.notes:
+        return dict(read_versions(*change.names, paths=paths).good)  # Without the tests that a config gained.
     if provider and provider.file:
         return {
             **variant.files,

@@ -183,14 +183,16 @@ def test_a_new_test_is_no_change_of_the_scorer(cli, write, run):
     assert [[each["what"] for each in found] for found in differences] == [["data"], ["scorer assertions fingerprint"]]
 
 
-def test_two_revisions_with_a_new_test(bisect, commit):
-    for text, rows in ((OLD, "abc"), (NEW, "abcd")):
-        sheet = "q,__expected\n" + "".join(f"{row},contains:refund\n" for row in rows)
-        commit({"p.txt": text, "t.csv": sheet}, prompts=["p.txt"], tests="t.csv")
+def test_two_revisions_with_a_new_test(bisect, cli, commit):
+    texts = []
+    for text, tests in ((OLD, TESTS), (NEW, [*TESTS, {"vars": {"q": "d"}, "assert": [dict(REFUND)]}])):
+        commit(prompts=[text], tests=tests)
+        texts.append(Path("promptfooconfig.yaml").read_text())
     result = bisect(ends=("HEAD~1", "HEAD"))
-    assert culprit(result) == "Offer credit."
+    assert (culprit(result), len(result.json["hunks"]), result.json["n_cases"]) == ("Offer credit.", 2, 4)
     notes = " ".join(result.json["notes"])
     assert ("dataset changed" in notes, "scorer changed" in notes) == (True, False)
+    assert cli("render", "HEAD~1", "HEAD", "--hunks", "none").stdout == texts[0]
 
 
 def test_a_provider_setting_is_a_hunk(bisect, cli, commit, provider, openai):

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -91,26 +92,51 @@ def provider_change(good: Any, bad: Any) -> ProviderChange | None:
 
 def set_provider_apart(good: dict[str, str], bad: dict[str, str]) -> tuple[dict[str, str], ProviderChange | None]:
     """The good files with the bad provider in their config, so that it makes no hunk of text, and that change."""
-    for name in sorted(good.keys() & bad.keys()):
-        if not (name.endswith((".yaml", ".yml", ".json")) and "providers" in good[name] and "providers" in bad[name]):
-            continue
-        with suppress(yaml.YAMLError, StopIteration, RecursionError):
-            old, new = yaml.safe_load(good[name]), yaml.safe_load(bad[name])
-            if not (change := provider_change(old, new)) or not new.keys() & {"prompts", "tests"}:
-                continue
-            blocks = _providers_block(good[name]), _providers_block(bad[name])
-            text = good[name].replace(*blocks, 1)
-            # An anchor in the block, or another indentation, can make the swapped text mean something else.
-            if yaml.safe_load(text) == old | {"providers": new["providers"]}:
-                return good | {name: text}, ProviderChange(change.good, change.bad, name, blocks)
+    for name, old, new in _configs(good, bad):
+        if (change := provider_change(old, new)) and (blocks := _blocks("providers", good[name], bad[name])):
+            return good | {name: good[name].replace(*blocks, 1)}, ProviderChange(change.good, change.bad, name, blocks)
     return good, None
 
 
-def _providers_block(text: str) -> str:
-    text = text.removeprefix(BOM)
-    root: Any = yaml.compose(text)
-    key, value = next(pair for pair in root.value if pair[0].value == "providers")
-    return text[key.start_mark.index : value.end_mark.index]
+def share_added_tests(good: dict[str, str], bad: dict[str, str]) -> tuple[dict[str, str], list[str]]:
+    """The good files with the tests that the bad config adds, and notes. A hunk that adds a case cannot be scored."""
+    shared, notes = dict(good), []
+    for name, old, new in _configs(good, bad):
+        before, after = old.get("tests"), new.get("tests")
+        is_longer = isinstance(before, list) and isinstance(after, list) and len(after) > len(before)
+        if is_longer and all(test in after for test in before) and (blocks := _blocks("tests", good[name], bad[name])):
+            shared[name] = good[name].replace(*blocks, 1)
+            notes.append(f"Tests were added to {name}. They are no hunks, and both sides are run with them.")
+    return shared, notes
+
+
+def _configs(good: dict[str, str], bad: dict[str, str]) -> Iterator[tuple[str, Any, Any]]:
+    """Each file that is a promptfoo config on both sides, with its data on each."""
+    for name in sorted(good.keys() & bad.keys()):
+        if name.endswith((".yaml", ".yml", ".json")) and "providers" in good[name] and "providers" in bad[name]:
+            with suppress(yaml.YAMLError, ValueError, RecursionError):
+                sides = yaml.safe_load(good[name]), yaml.safe_load(bad[name])
+                if all(
+                    isinstance(side, dict) and "providers" in side and side.keys() & {"prompts", "tests"}
+                    for side in sides
+                ):
+                    yield name, *sides
+
+
+def _blocks(key: str, good: str, bad: str) -> tuple[str, str] | None:
+    """A top-level entry as each side writes it, if the bad one can stand in the good one's place."""
+
+    def block(text: str) -> str:
+        root: Any = yaml.compose(text)
+        name, value = next(pair for pair in root.value if pair[0].value == key)
+        return text[name.start_mark.index : value.end_mark.index]
+
+    # An anchor in the entry, or another indentation, can make the new text mean something else.
+    with suppress(yaml.YAMLError, StopIteration):
+        old, new = block(good.removeprefix(BOM)), block(bad.removeprefix(BOM))
+        if yaml.safe_load(good.replace(old, new, 1)) == yaml.safe_load(good) | {key: yaml.safe_load(bad)[key]}:
+            return old, new
+    return None
 
 
 def is_result_file(spec: str) -> bool:
