@@ -31,7 +31,7 @@ def prompt_text(file: SourceFile) -> str:
         cause = f"too large to be a prompt ({file.size:,} bytes; the limit is {MAX_FILE_BYTES:,})"
         raise NotText(file.label, cause, "Name only the prompt's own files.")
     if b"\0" in (content := file.read()):
-        raise NotText(file.label, "binary", "Name only text files, saved as UTF-8.")
+        raise NotText(file.label, "binary", "It holds a NUL byte. Name only text files, saved as UTF-8.")
     return decode_text(content, file.label)
 
 
