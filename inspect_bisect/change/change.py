@@ -15,7 +15,7 @@ from .hunks.subsets import parse_subset
 from .registries import RegisteredPrompt, pin
 from .sources import Versions, read_prompt, read_versions
 from .sources.places import locate
-from .sources.project import Project
+from .sources.project import ProjectFiles
 from .sources.promptfoo import ProviderChange, set_provider_apart, share_added_tests
 from .variant import ModelChoice, Variant
 
@@ -101,8 +101,8 @@ class Change:
         return hunk.file, hunk.line
 
     @cached_property
-    def _project(self) -> Project:
-        return Project(self.versions.root)
+    def _project(self) -> ProjectFiles:
+        return ProjectFiles(self.versions.root)
 
     def parse_subset(self, spec: object) -> Subset:
         """Read a subset such as "1-3,7" or "all,-7". It may name setting hunks too."""
@@ -193,7 +193,7 @@ def read_single(prompt: str) -> Change:
 
 
 def _longer_versions(files: dict[str, str]) -> dict[str, dict[str, str]]:
-    project = Project(Path.cwd())
+    project = ProjectFiles(Path.cwd())
     return {
         file: {name: text for name, text in project.longer_versions(file, own).items() if name not in files}
         for file, own in files.items()

@@ -89,6 +89,14 @@ def test_log_lists_the_versions_whichever_one_the_task_sends(cli, langfuse, prov
     assert "1 version in that range changed the prompt" in cli("log", "langfuse:shop/clerk").stdout
 
 
+def test_the_cases_task_sends_a_version(cli, langfuse, provider):
+    langfuse.add("clerk", "Answer this: {{ input }}")
+    Path("cases.csv").write_text("input,target\nOrder 1,ok\n")
+    task = ["--task", "inspect_bisect/cases", "-T", "prompt=langfuse:clerk/1", "-T", "cases=cases.csv"]
+    assert cli("record", "langfuse:clerk/1", *task, "--model", shop.MODEL, "--epochs", 1).exit_code == 0
+    assert [text_of(request) for request in provider.requests] == ["Answer this: Order 1"]
+
+
 def test_a_version_against_a_file(cli, mlflow):
     mlflow.register_prompt("clerk", shop.GOOD)
     mlflow.register_prompt("chat", CHAT)

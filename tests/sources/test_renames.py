@@ -45,7 +45,7 @@ def test_a_rewritten_prompt_is_known_by_its_name(repo):
     repo.commit("Second", {"p/v1.md": None, "p/v2.md": "Ramble on.", "p/notes.md": None, "p/tone.md": "Smile."})
     change = read_change("HEAD~:p", "p")
     assert change.versions.renamed == {"p/v2.md": "p/v1.md"}
-    assert "Only the bad version has p/tone.md. The good one runs without that text." in change.notes
+    assert "The good version has no p/tone.md, so it runs without that text." in change.notes
 
 
 @pytest.mark.parametrize(
@@ -59,6 +59,18 @@ def test_code_that_names_the_file_keeps_finding_it(line, suffix, followed, repo)
     change = read_change("HEAD~", "HEAD")
     good = change.versions.unchanged | change.good.files
     assert good == {new if followed else old: f"TEXT = {OLD!r}", "task.py": line.format(2 if followed else 1)}
+
+
+def test_renamed_modules_still_find_each_other(repo):
+    repo.commit("First", {"old/text.py": f"TEXT = {OLD!r}", "old/task.py": "from old.text import TEXT"})
+    repo.git("mv", "old", "new")
+    repo.commit("Second", {"new/text.py": f"TEXT = {NEW!r}", "new/task.py": "from new.text import TEXT"})
+    assert edits("HEAD~", "HEAD") == [("new/text.py", *EDIT)]
+
+
+def test_an_empty_side_is_pointed_out(repo):
+    repo.commit("First", {"v1.md": "\n", "v2.md": NEW})
+    assert read_change("v1.md", "v2.md").notes[0].startswith("In the good version, v2.md is empty.")
 
 
 def test_a_copy_beside_the_old_prompt_bars_an_all_clear(repo):

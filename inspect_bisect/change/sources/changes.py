@@ -29,7 +29,9 @@ def read_changes(
     """The good and bad texts of the changed prompt files under `paths`, their renames, and notes on other files."""
     old, new = (files_in_commit(history.repo, sha[:7], sha) for sha in (history.good, history.bad))
     selected = {name for path in paths for name in _changed_under(history, path)}
-    renames = find_renames(*({name: side[name] for name in side if not kind_of_file(name)} for side in (old, new)))
+    renames = {}
+    if not paths or selected & (old.keys() ^ new.keys()):
+        renames = find_renames(*({name: side[name] for name in side if not kind_of_file(name)} for side in (old, new)))
     selected |= {name for pair in renames.items() if selected.intersection(pair) for name in pair}
     texts: dict[str, list[str | None]] = {}
     left_out = defaultdict(list)

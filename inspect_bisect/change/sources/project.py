@@ -26,7 +26,7 @@ _DISTINCTIVE = 20
 _TURN_LABEL = re.compile(r"^(?:user|assistant): ", re.MULTILINE)
 
 
-class Project:
+class ProjectFiles:
     """The text files of the git repository around a folder, or of the folder itself outside git."""
 
     def __init__(self, folder: Path) -> None:

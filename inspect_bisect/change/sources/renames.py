@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from itertools import product
 from pathlib import Path, PurePosixPath
 
 from ...text_files import NotText
@@ -42,21 +43,21 @@ def find_renames(old: Mapping[str, SourceFile], new: Mapping[str, SourceFile]) -
     return renames
 
 
-def follow_renames(good: dict[str, str], bad: Mapping[str, str], renames: Mapping[str, str]) -> dict[str, str]:
-    """Give the good version's files their new names, in place, and return the renames that were followed.
+def with_new_names(
+    good: Mapping[str, str], bad: Mapping[str, str], renames: Mapping[str, str]
+) -> dict[str, str] | None:
+    """The good version's files under their new names.
 
-    Lines that refer to a file get the new name too, since every subset of hunks must find the file. If code seems to
-    build the name, so that those lines cannot be told, the file stays as one removed and one added.
+    Lines that refer to a file get the new name too, since every subset of hunks must find the file. It is None if code
+    seems to build a name, so that such lines cannot be told from edits.
     """
-    followed = {}
-    for now, was in renames.items():
-        others = [name for name in good if name in bad and name not in (was, now)]
-        updated = {name: _with_new_name(name, good[name], bad[name], was, now) for name in others}
-        if not any(_builds_name(updated[name], bad[name], was, now) for name in others if is_structured(name)):
-            good.update(updated)
-            good[now] = good.pop(was)
-            followed[now] = was
-    return followed
+    new_names = {was: now for now, was in renames.items()}
+    files = {new_names.get(name, name): text for name, text in good.items()}
+    edited = [name for name in files if bad.get(name, files[name]) != files[name]]
+    for (was, now), name in product(new_names.items(), edited):
+        files[name] = _with_new_name(name, files[name], bad[name], was, now)
+    code = product(new_names.items(), filter(is_structured, edited))
+    return None if any(_builds_name(files[name], bad[name], *pair) for pair, name in code) else files
 
 
 def earlier_names(repo: Path, tip: str, path: str) -> Iterator[tuple[str, str]]:

@@ -16,7 +16,7 @@ from .logs import LogPair, is_log, read_logs
 from .places import Location, locate
 from .promptfoo import ProviderChange, ResultFile, is_result_file, prompt_files, provider_change
 from .recovery import later_differences, recover_prompts
-from .renames import ALIKE, find_renames, follow_renames, likeness
+from .renames import ALIKE, find_renames, likeness, with_new_names
 from .revisions import Revisions
 
 _KINDS = "Give two prompts, two folders, two git revisions or two Inspect logs."
@@ -169,16 +169,14 @@ def _with_registered(versions: Versions, good: Location, bad: Location) -> Versi
 
 
 def _following(renames: dict[str, str], versions: Versions) -> Versions:
-    """The versions with each renamed file under its new name, and a note on each file that one of them lacks."""
-    good, bad, unchanged = dict(versions.good), dict(versions.bad), dict(versions.unchanged)
-    renamed = follow_renames(good, bad, renames)
+    """The versions with each renamed file under its new name, and a note on each text that one of them lacks."""
+    followed = with_new_names(versions.good, versions.bad, renames)
+    renamed = {} if followed is None else renames
+    good, bad, unchanged = followed or dict(versions.good), dict(versions.bad), dict(versions.unchanged)
     for name in [name for name in bad if renamed and good.get(name) == bad[name]]:
         unchanged[name] = good.pop(name)
         del bad[name]
-    notes = []
-    for end, other, names in (("bad", "good", bad.keys() - good.keys()), ("good", "bad", good.keys() - bad.keys())):
-        if names:
-            notes.append(f"Only the {end} version has {listed(sorted(names))}. The {other} one runs without that text.")
+    notes = _missing_texts(good, bad)
     return replace(
         versions,
         good=good,
@@ -187,6 +185,14 @@ def _following(renames: dict[str, str], versions: Versions) -> Versions:
         renamed=versions.renamed | renamed,
         notes=(*versions.notes, *notes),
     )
+
+
+def _missing_texts(good: dict[str, str], bad: dict[str, str]) -> Iterator[str]:
+    for end, own, other in (("good", good, bad), ("bad", bad, good)):
+        if absent := sorted(other.keys() - own.keys()):
+            yield f"The {end} version has no {listed(absent)}, so it runs without that text."
+        if empty := sorted(name for name in own if not own[name].strip() and other.get(name, "").strip()):
+            yield f"In the {end} version, {listed(empty)} is empty. That version runs without the text."
 
 
 def _copies(versions: Versions) -> Iterator[str]:

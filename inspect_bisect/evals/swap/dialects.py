@@ -19,7 +19,7 @@ from ..private import format_template
 Values = Mapping[str, Any]
 
 
-Dialect = Callable[[str], TextPattern | None]
+TemplateDialect = Callable[[str], TextPattern | None]
 
 _PLACEHOLDER = re.compile(
     r"\{\{[^{}]+\}\}|\$\{\w+\}|\$[A-Za-z_]\w*|%\(\w+\)s|\{[A-Za-z_][\w.]*\}|\s*\{%.*?%\}\s*", re.S

@@ -8,7 +8,7 @@ from functools import lru_cache, partial
 from ...change.patterns import Captures, Occurrence, TextPattern, hole_name, occurrences
 from ...text_files import with_lf
 from . import dialects
-from .dialects import Dialect, Values, known_value
+from .dialects import TemplateDialect, Values, known_value
 
 PADDING = " \t\r\n\ufeff"
 
@@ -43,7 +43,7 @@ class Match:
     readings: tuple[Captures, ...]
     """The ways to divide the text among the holes."""
     tidy: Callable[[str], str]
-    dialect: Dialect
+    dialect: TemplateDialect
     context: Context
     formatted: bool
     keeps_padding: bool
@@ -61,7 +61,7 @@ class Match:
             )
         return before + written.pop() + after if self.keeps_padding else written.pop()
 
-    def _dialect_for(self, variant: str) -> Dialect:
+    def _dialect_for(self, variant: str) -> TemplateDialect:
         """A version with no braces of some kind does not show what the task's own code does with them."""
         verbatim = self.dialect is dialects.verbatim
         if self.formatted or (verbatim and dialects.has_fields(self.version)):
@@ -144,14 +144,14 @@ def _tidies(version: str) -> list[Callable[[str], str]]:
     return list(distinct.values())
 
 
-def _dialects(version: str, other: str, formatted: bool, values: Values) -> list[Dialect]:
+def _dialects(version: str, other: str, formatted: bool, values: Values) -> list[TemplateDialect]:
     """The dialects, likeliest first. A version with no placeholder matches in all of them, so the order decides."""
 
-    def fillable(dialect: Dialect) -> int:
+    def fillable(dialect: TemplateDialect) -> int:
         holes = [hole for text in (version, other) for hole in (dialect(text) or TextPattern(())).holes]
         return sum(known_value(hole, values) is not None for hole in holes)
 
-    ranked: list[Dialect] = [dialects.verbatim, dialects.python_format, dialects.placeholders]
+    ranked: list[TemplateDialect] = [dialects.verbatim, dialects.python_format, dialects.placeholders]
     ranked.sort(key=fillable, reverse=True)
     if "{%" in version + other or "{#" in version + other:
         ranked = [*(partial(dialects.jinja, values=values, trim=trim) for trim in (False, True)), *ranked]

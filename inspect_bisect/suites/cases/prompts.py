@@ -1,5 +1,6 @@
 """Sending each case its prompt."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
@@ -7,12 +8,14 @@ from inspect_ai.dataset import Sample
 from inspect_ai.model import ChatMessageSystem
 from inspect_ai.solver import TaskState
 
+from ...change.registries import parse_reference
 from ...change.sources import read_prompt
 from ...errors import BisectError
 from ...evals.active import swap_source
 from .dataset import slice_value
 
 _INPUT = "{input}"
+_REGISTRY_INPUT = re.compile(r"\{\{\s*input\s*\}\}")
 
 
 class Prompts:
@@ -64,6 +67,8 @@ class Prompts:
         """Put a case's prompt into its conversation."""
         stem = slice_value(state.metadata[self._slice_by]) if self._slice_by else next(iter(self._texts))
         text = swap_source(self._texts[stem]).removeprefix("\ufeff").replace("\r\n", "\n")
+        if parse_reference(self._spec):
+            text = _REGISTRY_INPUT.sub(_INPUT, text)
         if _INPUT in text:
             state.user_prompt.text = text.replace(_INPUT, state.user_prompt.text)
         elif text.strip():
