@@ -107,6 +107,23 @@ def test_a_version_against_a_file(cli, mlflow):
     assert [entry["commit"] for entry in cli("log", "mlflow:clerk", "--json").json["entries"]] == ["v1"]
 
 
+def test_fix_registers_a_version(cli, langfuse, provider):
+    langfuse.add("clerk", shop.GOOD)
+    langfuse.add("clerk", shop.BAD, ["production"])
+    shop.write(cases=3)
+    mended = shop.BAD.replace("roman numerals.", "roman numerals. Urgent ones stay as they are.")
+    Path("mended.md").write_text(mended)
+    provider.answer = lambda request: text_of(request)[-1] if "Urgent" in text_of(request) else shop.clerk(request)
+    quick = ["--alpha", "0.4", "--min-drop", "0.3", "--candidate", "mended.md"]
+    words = ["langfuse:clerk/1", "langfuse:clerk@production", *EVAL, *quick, "--rounds", 0, "--apply", "--json"]
+    result = cli("fix", *words).json
+    assert "The fix is registered as langfuse:clerk/3. No alias was moved." in result["notes"]
+    _, bad, fixed = langfuse.prompts
+    assert (bad["labels"], fixed["labels"]) == (["production"], ["latest"])
+    assert fixed["prompt"] == mended
+    assert not any(command["words"][0] == "git" for command in result["commands"])
+
+
 @pytest.mark.parametrize("scheme", ["mlflow", "langfuse"])
 def test_a_new_version_moves_no_alias(scheme, request):
     registry, config = request.getfixturevalue(scheme), {"temperature": 0.9, "max_tokens": 9, "team": "sales"}
@@ -116,10 +133,10 @@ def test_a_new_version_moves_no_alias(scheme, request):
     else:
         registry.add("clerk", [*ROMAN_CHAT], ["production"], config=config)
     base = fetch(parse_reference(f"{scheme}:clerk@production"))
-    name = register_version(base, {"clerk.json": json.dumps(CHAT)}, {"generate.temperature": 0.1}, "Use digits")
+    name = register_version(base, {"clerk.json": json.dumps(CHAT)}, "Use digits")
     made = fetch(parse_reference(name)).version
     assert (name, made.template, made.message) == (f"{scheme}:clerk/2", CHAT, "Use digits")
-    assert made.config == config | {"temperature": 0.1}
+    assert made.config == config
     assert fetch(parse_reference(f"{scheme}:clerk@production")).version.number == 1
 
 

@@ -104,26 +104,10 @@ def pin(spec: str, earlier: object = None) -> str:
     return str(fetch(reference).reference)
 
 
-def register_version(
-    base: RegisteredPrompt, files: Mapping[str, str], settings: Mapping[str, Any], message: str
-) -> str:
-    """Register a variant of `base` as a new version, move no alias, and return the new version's name.
-
-    Args:
-        base: The version that it is a variant of. Whatever the variant leaves alone is copied from there.
-        files: The variant's files.
-        settings: The variant's settings, as in `Variant.settings`.
-        message: Describes the new version.
-    """
-    text, config = files.get(base.file, base.text), dict(base.version.config)
-    for setting, value in settings.items():
-        name = setting.removeprefix("generate.")
-        keys = [key for key in _SETTINGS if _SETTINGS[key] == name]
-        if not keys:
-            raise BisectError(f"{setting} is no setting of {base.reference}, so it cannot be registered there.")
-        key = next((key for key in keys if key in config), keys[0])
-        config = {other: config[other] for other in config if other != key} | ({} if value is None else {key: value})
-    version = replace(base.version, template=json.loads(text) if base.is_chat else text, config=config, message=message)
+def register_version(base: RegisteredPrompt, files: Mapping[str, str], message: str) -> str:
+    """Register `base` with its text from `files` as a new version, move no alias, and return that version's name."""
+    text = files.get(base.file, base.text)
+    version = replace(base.version, template=json.loads(text) if base.is_chat else text, message=message, aliases=())
     with using(base.reference.scheme, f"register a version of {base.reference.prompt}") as registry:
-        number = registry.register(base.reference.name, replace(version, aliases=()))
+        number = registry.register(base.reference.name, version)
     return f"{base.reference.prompt}/{number}"

@@ -26,7 +26,7 @@ def apply_fix(session: Session, files: Mapping[str, str]) -> bool:
     edited = {name: text for name, text in files.items() if text != before.get(name)}
     try:
         if registered := versions.registered[1]:
-            version = register_version(registered, files, {}, "A fix that inspect-bisect verified")
+            version = register_version(registered, files, "A fix that inspect-bisect verified")
             session.notes.append(f"The fix is registered as {version}. No alias was moved.")
             return True
         _require_unchanged(versions, {**versions.bad, **{name: before[name] for name in edited if name in before}})
