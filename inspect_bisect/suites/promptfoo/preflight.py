@@ -6,7 +6,7 @@ from typing import Any
 from inspect_ai.model import ModelUsage, model_roles
 
 from ...errors import BisectError
-from .assertions.given import Attempt
+from .assertions.given import CellAttempt
 from .assertions.graded import grading_template
 from .assertions.judge import prepare
 from .assertions.table import GRADED, PLAIN, SIMILAR, WITH_RUBRIC, base_type
@@ -88,7 +88,7 @@ def check_tests(
     response = {"output": "{}", "finishReason": None, "cost": 0 if has_prices else None}
     for name, test in tests.items():
         _check_test(test, endpoints[0], config, problems)
-        blank = Attempt(response, "", test["vars"], test, config, graders)
+        blank = CellAttempt(response, "", test["vars"], test, config, graders)
         if (supported := _supported(test, blank, skipped if may_skip else None, problems)) is not None:
             kept[name] = supported
     if skipped:
@@ -132,7 +132,7 @@ def _require_files(references: Any, place: str, config: Config, problems: Proble
     return True
 
 
-def _supported(node: Placed, blank: Attempt, skipped: list[Placed] | None, problems: Problems) -> Placed | None:
+def _supported(node: Placed, blank: CellAttempt, skipped: list[Placed] | None, problems: Problems) -> Placed | None:
     """A test, set or assertion without what we lack. That goes into `skipped` or, with no such list, is refused."""
     if node is blank.test or node["type"] == "assert-set":
         members = [kept for each in node["assert"] if (kept := _supported(each, blank, skipped, problems))]
@@ -152,7 +152,7 @@ def _supported(node: Placed, blank: Attempt, skipped: list[Placed] | None, probl
     return node
 
 
-def _try_assertion(assertion: Placed, blank: Attempt, problems: Problems) -> None:
+def _try_assertion(assertion: Placed, blank: CellAttempt, problems: Problems) -> None:
     """Raise what an assertion would raise whatever the output is. No model is called and no user's code is run."""
     kind = base_type(assertion["type"])
     if kind == "cost" and blank.response["cost"] is None:

@@ -11,7 +11,7 @@ from inspect_ai.scorer import Score
 from inspect_ai.solver import TaskState
 
 from ...errors import BisectError
-from .assertions.given import Attempt
+from .assertions.given import CellAttempt
 from .assertions.judge import judge
 from .assertions.scripted import own_scoring
 from .assertions.table import all_assertions, base_type
@@ -91,7 +91,7 @@ def metric_name(assertion: dict[str, Any], test: dict[str, Any], config: Config)
     return f"metric:{name}" if name in ("pass", "score") else name
 
 
-def _name(assertion: dict[str, Any], attempt: Attempt) -> str:
+def _name(assertion: dict[str, Any], attempt: CellAttempt) -> str:
     value = assertion.get("value", assertion.get("threshold", ""))
     if assertion["type"] == "assert-set":
         value = assertion.get("metric", "")
@@ -111,7 +111,7 @@ def _provider(cell: Cell) -> dict[str, str]:
     return {"id": cell.endpoint.provider.id, "label": cell.endpoint.provider.label}
 
 
-def _attempt(state: TaskState, matrix: Matrix) -> Attempt:
+def _attempt(state: TaskState, matrix: Matrix) -> CellAttempt:
     cell = matrix.cells[str(state.sample_id)]
     if state.output.empty:
         raise BisectError("The sample ended before the model answered.")
@@ -134,4 +134,6 @@ def _attempt(state: TaskState, matrix: Matrix) -> Attempt:
         "tokenUsage": {"prompt": usage.input_tokens, "completion": usage.output_tokens, "total": usage.total_tokens},
     }
     tools, latency_ms = tool_schemas(settings), (reply.time or 0) * 1000
-    return Attempt(response, prompt, variables, test, matrix.config, matrix.graders, _provider(cell), tools, latency_ms)
+    return CellAttempt(
+        response, prompt, variables, test, matrix.config, matrix.graders, _provider(cell), tools, latency_ms
+    )

@@ -12,7 +12,7 @@ from ..models.graders import Graders
 
 
 @dataclass(frozen=True)
-class Attempt:
+class CellAttempt:
     """One sample's reply and how it came about. `response` is promptfoo's `providerResponse`, after the transforms."""
 
     response: dict[str, Any]
@@ -33,7 +33,7 @@ class Given:
     assertion: dict[str, Any]
     value: Any
     output: Any
-    attempt: Attempt
+    attempt: CellAttempt
 
     @cached_property
     def text(self) -> str:

@@ -10,11 +10,11 @@ from ..code import js
 from ..code.scripts import Script, is_script, transform
 from ..documents import DATA_SUFFIXES, FILE, is_file, read_data
 from ..problems import Unsupported
-from .given import Attempt, Given, Grade, undecided
+from .given import CellAttempt, Given, Grade, undecided
 from .table import CALLING, CODE, FRACTIONAL, PLAIN, base_type
 
 
-async def judge(group: dict[str, Any], attempt: Attempt) -> Grade:
+async def judge(group: dict[str, Any], attempt: CellAttempt) -> Grade:
     """The grade of a test or an `assert-set`."""
     if not group["assert"]:
         return Grade(True, "There are no assertions.", 1)
@@ -30,7 +30,7 @@ async def judge(group: dict[str, Any], attempt: Attempt) -> Grade:
     return Grade(passes == len(parts), f"{passes} of {len(parts)} passed.", score, parts=tuple(parts))
 
 
-async def _check(assertion: dict[str, Any], attempt: Attempt) -> Grade:
+async def _check(assertion: dict[str, Any], attempt: CellAttempt) -> Grade:
     kind = base_type(assertion["type"])
     try:
         given = await to_thread.run_sync(prepare, assertion, attempt)
@@ -47,7 +47,7 @@ async def _check(assertion: dict[str, Any], attempt: Attempt) -> Grade:
     return grade
 
 
-def prepare(assertion: dict[str, Any], attempt: Attempt) -> Given:
+def prepare(assertion: dict[str, Any], attempt: CellAttempt) -> Given:
     """Apply an assertion's transform, and work out its value."""
     output = attempt.response["output"]
     if code := assertion.get("transform"):
@@ -64,7 +64,7 @@ def prepare(assertion: dict[str, Any], attempt: Attempt) -> Given:
     return replace(given, value=script.call("get_assert", output, given.script_context()))
 
 
-def _loaded(value: Any, attempt: Attempt) -> Any:
+def _loaded(value: Any, attempt: CellAttempt) -> Any:
     if not isinstance(value, str):
         return value
     if value.startswith("package:"):

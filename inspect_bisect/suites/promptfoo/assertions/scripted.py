@@ -6,7 +6,7 @@ from typing import Any
 from ..code import js
 from ..code.scripts import Script, call_code
 from ..documents import is_file
-from .given import Attempt, Given, Grade, undecided
+from .given import CellAttempt, Given, Grade, undecided
 
 # Up to the last semicolon that is outside any string.
 _DECLARATIONS = re.compile(r"""(?:const|let|var)\s(?:(["'`])(?:\\.|(?!\1)[^\\])*\1|[^"'`])*;""")
@@ -38,7 +38,7 @@ def python(given: Given) -> Grade:
     return _grade(result, given.threshold)
 
 
-def own_scoring(attempt: Attempt, named_scores: dict[str, float], usual: Grade) -> Grade:
+def own_scoring(attempt: CellAttempt, named_scores: dict[str, float], usual: Grade) -> Grade:
     """A test's grade by its `assertScoringFunction`, in place of the weighted mean."""
     parts = [
         {"pass": part.passed, "score": part.value, "reason": part.reason, "assertion": assertion}

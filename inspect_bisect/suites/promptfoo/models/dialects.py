@@ -10,7 +10,7 @@ from inspect_ai.tool import ToolFunction
 from ..documents import as_list, parse_json
 from . import tools
 from .bodies import WireFormat, wire_format
-from .services import Dialect, Service
+from .services import RequestRules, Service
 from .translation import Translation
 
 _OPENAI_REASONING = re.compile(r"/(ft:)?(o[134]|gpt-[5-9]|gpt-daybreak|gpt-rosalind|codex-mini)")
@@ -251,7 +251,7 @@ def _bedrock(request: Translation, service: Service) -> None:
 
 
 # Each dialect's rules, and the API that they are written for.
-_DIALECTS: dict[Dialect, tuple[Callable[[Translation, Service], None], WireFormat | None]] = {
+_DIALECTS: dict[RequestRules, tuple[Callable[[Translation, Service], None], WireFormat | None]] = {
     "chat": (_chat, "chat"),
     "azure": (_chat, "chat"),
     "mistral": (_mistral, "chat"),

@@ -10,7 +10,7 @@ from ..code import js
 from ..code.scripts import call_code
 from ..documents import is_file
 from .providers import Provider
-from .services import Dialect
+from .services import RequestRules
 
 # The settings that shape the output. A sample keeps them, with its vars filled in, for the scorer.
 SHAPING = ("showThinking", "functionToolCallbacks", "toolConfig")
@@ -60,7 +60,7 @@ def _function(call: ToolCall) -> dict[str, str]:
     return {"name": call.function, "arguments": js.stringify(call.arguments)}
 
 
-def _claude_thought(part: ContentReasoning, dialect: Dialect) -> str:
+def _claude_thought(part: ContentReasoning, dialect: RequestRules) -> str:
     # Inspect files a summary of the thinking with its signature in `reasoning`.
     thinking, signature = (part.summary, part.reasoning) if part.redacted else (part.reasoning, part.signature)
     if not (thinking or "").strip():

@@ -3,7 +3,7 @@
 import re
 from typing import Literal, NamedTuple
 
-Dialect = Literal["chat", "azure", "responses", "anthropic", "gemini", "bedrock", "converse", "mistral", "ollama"]
+RequestRules = Literal["chat", "azure", "responses", "anthropic", "gemini", "bedrock", "converse", "mistral", "ollama"]
 
 
 class Service(NamedTuple):
@@ -19,7 +19,7 @@ class Service(NamedTuple):
         max_tokens: promptfoo's default limit for a model that does not reason.
     """
 
-    dialect: Dialect
+    dialect: RequestRules
     prefix: str
     key_variable: str = ""
     url: str = ""
