@@ -100,3 +100,29 @@ def test_the_figures_are_close_to_the_truth_and_add_up(noisy):
         assert max(verdict.harm, key=verdict.harm.get) == verdict.trace[-1].suspects[0] == 11
     assert np.mean([abs(verdict.recovered.estimate - 0.92 * 5 / 30) for verdict in verdicts]) < 0.025
     assert estimate_calls(17, 30)[0] < np.mean([verdict.calls for verdict in verdicts]) < 500
+
+
+def test_a_block_is_named_when_no_hunk_of_it_stands_out(suite):
+    def evaluate(trials):
+        return [0.8 - 0.1 * len(hunks & {3, 4, 5}) for hunks, _ in trials]
+
+    verdict = suite([1] * 20).search(evaluate, blocks=[range(2, 7)])
+    assert verdict.revert == (3, 4, 5)
+    assert HunkGroup("block", (3, 4, 5)) in verdict.causes
+
+
+def test_a_block_is_not_named_for_the_harm_of_one_hunk(suite):
+    assert suite([1] * 20, (has(4), range(3), 0)).search(blocks=[range(2, 7)]).causes == (HunkGroup("alone", (4,)),)
+
+
+def test_levels_are_what_was_observed(suite):
+    levels = suite([1] * 18, (has(2), range(6), 0)).search().levels
+    assert [round(levels[name].estimate, 6) for name in ("good", "bad", "repaired")] == [1, 0.666667, 1]
+
+
+def test_a_quick_search_is_the_start_of_a_whole_one(noisy):
+    quick, whole = noisy(), noisy()
+    verdict = quick.search(quick=True)
+    assert whole.search().culprits == verdict.likely == (11,)
+    assert (verdict.status, verdict.culprits, verdict.finished) == ("inconclusive", (), False)
+    assert quick.trials == whole.trials[: verdict.calls] != whole.trials

@@ -50,12 +50,20 @@ class CaseModel:
         triggers: The triggers that it considered.
         shifts: The causes.
         variances: For each case, the expected m (1 - m) of its score m.
+        sensitivities: The same, raised for the cases that several causes seem to move.
+        noise: The standard deviation of the total of one run of the cases.
         steady: The share of the cases that hardly ever flip.
         score_prior: How the cases' expected scores are distributed, for the next fit to start from.
     """
 
     def __init__(
-        self, applied: Floats, passes: Floats, fails: Floats, triggers: list[HunkGroup], score_prior: Floats | None
+        self,
+        applied: Floats,
+        passes: Floats,
+        fails: Floats,
+        triggers: list[HunkGroup],
+        score_prior: Floats | None,
+        repeat_share: float,
     ) -> None:
         self.triggers, self._applied, self._passes, self._fails = triggers, applied, passes, fails
         totals = np.stack([passes.sum(axis=0), fails.sum(axis=0)], axis=-1)
@@ -63,6 +71,7 @@ class CaseModel:
         prior = np.full(len(_SCORES), 1 / len(_SCORES)) if score_prior is None else score_prior
         unmoved = softmax(log_likelihood + np.log(prior), axis=1)
 
+        self.noise = float(np.sqrt(repeat_share * (unmoved @ _VARIANCES).sum()))
         means = np.divide(passes, passes + fails, out=np.full(passes.shape, np.nan), where=passes + fails > 0)
         varying = np.flatnonzero(np.nanmax(means, axis=0) - np.nanmin(means, axis=0) >= tuning.SMALLEST_SHIFT)
         log_ratios, off, on, variances = self._if_moved(varying, totals[varying], prior)
@@ -75,6 +84,9 @@ class CaseModel:
         self._level[varying] += (moved * off).sum(axis=(0, 2))
         self.variances[varying] += (moved * variances).sum(axis=(0, 2))
         self._varying, self._steps = varying, (moved * (on - off)).sum(axis=0)
+        # On a real model each further cause is only roughly right, so its cases may yet go either way.
+        further = sorted((shift.real * shift.moved for shift in self.shifts), key=np.sum)[:-1]
+        self.sensitivities = self.variances + np.sum(further, axis=0) / 4
         self.score_prior = _learn_prior(softmax(log_likelihood, axis=1), still, prior)
         self.steady = float(self.score_prior @ (_RELIABLE | _RELIABLE[::-1]))
 
@@ -123,12 +135,12 @@ class CaseModel:
         counts = np.stack([(on @ self._passes[:, cases]).T, (on @ self._fails[:, cases]).T], axis=-1)
         logs = np.stack([totals[:, None] - counts, counts]) @ _LOG_SCORES
         peaks = logs.max(axis=-1, keepdims=True)
-        when_off, when_on = np.exp(logs - peaks)
+        when_off, when_on = np.exp(np.maximum(logs - peaks, -200))
         either = (prior + prior.mean()) / 2
         falls = np.outer(either, either) * (_SCORES[:, None] - _SCORES >= tuning.SMALLEST_SHIFT) * _RELIABLE[:, None]
         pairs = np.stack([falls, falls.T])[:, None] / falls.sum()
-        off_posterior = when_off * (when_on @ pairs.swapaxes(-1, -2)) + 1e-300
-        on_posterior = when_on * (when_off @ pairs) + 1e-300
+        off_posterior = when_off * (when_on @ pairs.swapaxes(-1, -2))
+        on_posterior = when_on * (when_off @ pairs)
         likelihood = on_posterior.sum(axis=-1)
         return (
             np.hstack(np.log(likelihood) + peaks.sum(axis=0)[..., 0]),
@@ -157,7 +169,10 @@ class CaseModel:
             weights = ratios[direction] * (odds @ softmax(evidence, axis=0))
             moved = weights / (weights + explained[:, None])
             triggers = posterior.sum(axis=0)
-            explained = explained / np.maximum(1 - real * moved @ triggers, 1e-100)
+            # A cause that is small beside the suite's noise is found as quickly, and more safely, in the suite's mean.
+            size = abs((moved * steps[direction]).sum(axis=0) @ triggers)
+            real *= float(expit(8 * (size / self.noise - 1))) if real > 0.5 else 1
+            explained = explained * np.exp(real * np.log1p(weights / explained[:, None]) @ triggers)
             found.append((direction, real, triggers, moved))
             if real > tuning.LIKELY:
                 directions.append(direction)

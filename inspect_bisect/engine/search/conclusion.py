@@ -5,45 +5,36 @@ from dataclasses import replace
 import numpy as np
 
 from ...trials import GOOD, Interval
-from ..proof import Claim
 from . import tuning
 from .figures import Levels
 from .groups import HunkGroup
-from .policy import Policy, Position
-from .tally import Tally
+from .outlook import Outlook
+from .position import Position
 from .verdict import Verdict
 
 
-def suspects(policy: Policy) -> tuple[int, ...]:
+def suspects(outlook: Outlook) -> tuple[int, ...]:
     """The hunks that may still turn out to be culprits, the most suspect first."""
-    chances = dict.fromkeys(policy.position.base, 0.0)
-    for group, chance in zip(policy.groups, policy.chances.tolist(), strict=True):
-        chances |= {hunk: max(chances[hunk], chance) for hunk in group.hunks}
-    bar = (1 - tuning.LIKELY / 2) * max(chances.values(), default=0)
+    chances = dict.fromkeys(outlook.position.base, 0.0)
+    for option, chance in zip(outlook.options, outlook.chances.tolist(), strict=True):
+        chances |= {hunk: max(chances[hunk], chance) for hunk in option.group.hunks}
+    bar = tuning.NEAR_BEST * max(chances.values(), default=0)
     kept = [hunk for hunk, chance in chances.items() if chance >= bar]
-    return tuple(sorted(kept, key=lambda hunk: -policy.harm(hunk)))
+    return tuple(sorted(kept, key=lambda hunk: -outlook.harm(hunk)))
 
 
-def explained_by_failures(claim: Claim, tally: Tally, levels: Levels) -> bool:
-    """Whether calls fail so much more often under one prompt that the missing scores could undo the claim."""
-    for higher, lower, margin in claim:
-        gap, difference = tally.failure_gap(higher, lower), levels.difference(higher, lower)
-        if gap and (difference is None or 2 * gap > difference.estimate + margin):
-            return True
-    return False
-
-
-def conclude(policy: Policy, levels: Levels, proven_gain: float) -> Verdict:
+def conclude(outlook: Outlook, levels: Levels, proven_gain: float) -> Verdict:
     """The claims and the figures. `proven_gain` is the bets' own lower bound on what the revert gains."""
-    position, size = policy.position, int(policy.posterior.included.sum())
+    position, size = outlook.position, outlook.size
     bad, base = position.tally.bad, position.base
     drop = levels.difference(GOOD, bad)
     named = {"good": GOOD, "bad": bad} | ({"repaired": base} if position.culprits else {})
     verdict = Verdict(
         "inconclusive",
+        suspects=suspects(outlook),
         drop=drop,
         levels={name: level for name, prompt in named.items() if (level := levels.level(prompt))},
-        harm={hunk: policy.harm(hunk) / size for hunk in sorted(bad)},
+        harm={hunk: outlook.harm(hunk) / size for hunk in sorted(bad)},
     )
     if not position.culprits:
         if position.no_drop not in position.standing.confirmed or _bad_prompt_lost_cases(position):
@@ -51,15 +42,15 @@ def conclude(policy: Policy, levels: Levels, proven_gain: float) -> Verdict:
         drop = drop and Interval(*(min(value, position.min_drop) for value in drop))
         return replace(verdict, status="no_regression", drop=drop)
 
-    estimate = policy.totals.mean(base, bad) / size
+    estimate = outlook.totals.mean(base, bad) / size
     recovered = levels.difference(base, bad) or Interval(estimate, 0, 1)
     recovered = recovered._replace(low=max(recovered.low, min(proven_gain / size, recovered.estimate)))
     return replace(
         verdict,
         status="found",
-        culprits=tuple(sorted(hunk for group in position.culprits for hunk in group.hunks)),
+        culprits=tuple(sorted({hunk for group in position.culprits for hunk in group.hunks})),
         revert=tuple(sorted(bad - base)),
-        causes=tuple(cause for group in position.culprits for cause in _causes(group, policy)),
+        causes=tuple(cause for group in position.culprits for cause in _causes(group, outlook)),
         recovered=recovered,
         recovered_new_cases=levels.on_new_cases(recovered, base, bad),
         drop=drop if base else recovered,
@@ -73,11 +64,11 @@ def _bad_prompt_lost_cases(position: Position) -> bool:
     return bool(np.any(bad & ~good))
 
 
-def _causes(group: HunkGroup, policy: Policy) -> list[HunkGroup]:
+def _causes(group: HunkGroup, outlook: Outlook) -> list[HunkGroup]:
     """Hunks that were proven as a pair are told apart if each does harm of its own."""
-    bad = policy.position.tally.bad
+    bad = outlook.position.tally.bad
     if group.kind == "either":
-        own = [policy.totals.mean(bad - {hunk}, bad) for hunk in group.hunks]
-        if min(own) > tuning.UNEXPLAINED * policy.totals.mean(bad - group.revert, bad):
+        own = [outlook.totals.mean(bad - {hunk}, bad) for hunk in group.hunks]
+        if min(own) > tuning.UNEXPLAINED * outlook.totals.mean(bad - group.revert, bad):
             return [HunkGroup("alone", (hunk,)) for hunk in group.hunks]
     return [group]

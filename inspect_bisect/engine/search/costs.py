@@ -6,7 +6,8 @@ import numpy as np
 
 from ...trials import GOOD
 from . import tuning
-from .policy import Move, Policy
+from .outlook import Outlook
+from .policy import Move
 
 
 def estimate_calls(n_hunks: int, n_cases: int, min_drop: float = 0.02, alpha: float = 0.05) -> tuple[int, int]:
@@ -16,24 +17,34 @@ def estimate_calls(n_hunks: int, n_cases: int, min_drop: float = 0.02, alpha: fl
     return screen + n_hunks, screen + round(noisy * tuning.COST_RANGE)
 
 
-def calls_left(policy: Policy, move: Move) -> float:
+def expected_calls(outlook: Outlook, move: Move) -> tuple[int, int]:
+    """The range for the whole search, once it is under way."""
+    calls = outlook.position.calls
+    if not move.plan:
+        return calls, calls
+    left = calls_left(outlook, move)
+    most = (left + tuning.ROUND_GROWTH * calls) * tuning.COST_RANGE
+    return calls + round(left / tuning.COST_RANGE**2), calls + round(most)
+
+
+def calls_left(outlook: Outlook, move: Move) -> float:
     """The calls that the search should still take, once `move` is under way."""
-    position, size = policy.position, int(policy.posterior.included.sum())
-    forecast = policy.posterior.forecast([position.base])
+    position, size = outlook.position, outlook.size
+    forecast = outlook.posterior.forecast([position.base])
     deviations = 2 * float(np.sqrt(forecast.variances[0, forecast.included]).sum())
-    nats, remaining = -math.log(position.standing.unspent), float(policy.remaining.mean())
+    nats, remaining = -math.log(position.standing.unspent), float(outlook.remaining.mean())
     proof = 0.0
     if move.plan and move.plan.stakes:
         (claim,) = move.plan.stakes
         worth = np.exp(position.standing.log_worth.get(claim, -np.inf)) + move.plan.investments[claim]
-        gaps = np.array([policy.totals.mean(higher, lower) + margin * size for higher, lower, margin in claim])
+        gaps = np.array([outlook.totals.mean(higher, lower) + margin * size for higher, lower, margin in claim])
         proof = float((_calls_per_nat(deviations, size, gaps) * np.maximum(-np.log(worth), 0.5)).sum())
         if not move.group:
             return proof
-        remaining -= policy.totals.mean(position.base - move.group.revert, position.base)
-    tolerance = max(policy.tolerance, tuning.UNEXPLAINED * policy.remaining.mean(), 0.5)
+        remaining -= outlook.totals.mean(position.base - move.group.revert, position.base)
+    tolerance = max(outlook.tolerance, tuning.UNEXPLAINED * outlook.remaining.mean(), 0.5)
     after = position.base - move.group.revert if move.group else position.base
-    chance = float((policy.totals.difference(GOOD, after) > tolerance).mean()) ** 2
+    chance = float((outlook.totals.difference(GOOD, after) > tolerance).mean()) ** 2
     chance = chance if position.culprits or move.group else 1
     gap = max(remaining, 2 * tolerance)
     return proof + chance * float(_calls_per_nat(deviations, size, gap)) * nats * _locating(len(position.base))

@@ -2,20 +2,24 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 
 from ...errors import BisectError
 from ...trials import GOOD, Evaluate, Trial
+from ..arrays import Floats
 from ..betting import Batch
 from ..proof import Claim, Proof
 from . import rounds, tuning
-from .conclusion import conclude, explained_by_failures, suspects
-from .costs import calls_left, estimate_calls
+from .conclusion import conclude, suspects
+from .costs import calls_left, estimate_calls, expected_calls
 from .driver import CallBudget, drive
 from .figures import Levels
 from .groups import HunkGroup, block_groups
-from .policy import Move, Policy, Position
+from .outlook import Outlook
+from .policy import Move, measure_remaining, next_move
+from .position import Position
 from .posterior import Posterior
 from .tally import Tally
 from .verdict import Checkpoint, Verdict
@@ -98,8 +102,10 @@ class CulpritSearch:
         self._asked: list[tuple[Batch, int, Trial]] = []
         self._rounds: list[tuple[Move, Batch, int]] = []
         self._groups: dict[Claim, HunkGroup] = {}
+        self._gaps: dict[Claim, Floats] = {}
+        self._spared = GOOD
         self._told = self._ready_at = 0
-        self._policy: Policy | None = None
+        self._outlook: Outlook | None = None
         self._move: Move | None = None
         self._trace: list[Checkpoint] = []
         self.done = False
@@ -114,7 +120,9 @@ class CulpritSearch:
                 self._ready_at = self._told + 1  # The draws that are still running should finish a proof.
                 break
             self._move = move = self._decide(position)
-            if not move.plan or (self._quick and move.kind == "bet"):
+            if move.kind == "spare" and move.group:
+                self._spared |= move.group.revert
+            elif not move.plan or (self._quick and (move.group or position.no_drop in move.plan.stakes)):
                 self.done = True
             elif trials := self._start(move, len(position.culprits)):
                 return trials
@@ -127,55 +135,82 @@ class CulpritSearch:
         self._told += 1
 
     def verdict(self) -> Verdict:
-        position, move = self._position(), self._move
-        finished = move is not None and not move.plan
-        unscored = tuple(np.flatnonzero(~self._tally.included).tolist())
-        verdict, policy, left = Verdict("inconclusive", suspects=self.suspects), None, self.expected_calls[0]
-        if self._has_scores():
+        position, move, outlook = self._position(), self._move, self._outlook
+        if not self.done and self._has_scores():
             # A generator of its own, so that asking for the verdict changes no later trial.
-            policy = self._policy if finished else self._fit(position, np.random.default_rng(0))
-        if policy:
-            move = move if finished else policy.next_move()
-            verdict, left = self._conclude(policy), round(calls_left(policy, move)) + 1 if move else left
-        explained = finished and (verdict.status == "no_regression" or (move and move.kind == "explained"))
-        betting = None if finished or not move or not move.plan else move.plan.stakes
+            rng = np.random.default_rng(0)
+            outlook = self._fit(position, rng)
+            move = self._choose(outlook, rng)
+        finished, stakes = bool(move and not move.plan), move.plan.stakes if move and move.plan else {}
+        verdict, left = Verdict("inconclusive", suspects=self.suspects), self.expected_calls[0]
+        if outlook and move and self._has_scores():
+            proven = [self._proof.surplus(claim) for claim in position.standing.confirmed if claim in self._groups]
+            verdict = conclude(outlook, self._levels(outlook), min(proven, default=0))
+            left = round(calls_left(outlook, move)) + 1
+        stuck_on = position.standing.log_worth if move and move.kind == "stuck" else ()
+        doubtful = [claim for claim in (*self._proof.standing().confirmed, *stuck_on) if self._doubtful(claim)]
+        failing = tuple(hunk for claim in doubtful if claim in self._groups for hunk in self._groups[claim].hunks)
+        explained = move and move.kind == "explained" and verdict.status != "inconclusive"
         return replace(
             verdict,
-            suspects=() if explained else verdict.suspects,
+            suspects=() if explained else tuple(dict.fromkeys(failing + verdict.suspects)),
             spread=bool(move and move.kind == "spread"),
-            calls_to_settle=None if finished or verdict.status == "no_regression" else left,
+            calls_to_settle=None if finished else left,
             trace=tuple(self._trace),
             calls=self._told,
             rounds=len(self._rounds),
             finished=finished,
-            likely=move.group.hunks if betting and move and move.group else (),
-            likely_safe=bool(betting and position.no_drop in betting),
-            unscored=unscored,
+            likely=move.group.hunks if stakes and move and move.group else (),
+            likely_safe=position.no_drop in stakes,
+            failing=tuple(sorted(set(failing))),
+            uneven_failures=bool(doubtful),
+            unscored=tuple(np.flatnonzero(~self._tally.included).tolist()),
             repeats_agree=self._tally.repeats_agree,
             alpha_left=position.standing.unspent,
         )
 
     def _position(self) -> Position:
-        standing, policy = self._proof.standing(), self._policy
+        standing, outlook = self._proof.standing(), self._outlook
+        # Later claims rest on earlier ones, so a doubtful one takes them with it.
+        standing = replace(standing, confirmed=tuple(takewhile(lambda c: not self._doubtful(c), standing.confirmed)))
         culprits: list[HunkGroup] = []
-        for claim in filter(self._groups.__contains__, standing.confirmed):
-            if all(set(group.hunks).isdisjoint(self._groups[claim].hunks) for group in culprits):
-                culprits.append(self._groups[claim])
+        for group in filter(None, map(self._groups.get, standing.confirmed)):
+            if all(group.revert.isdisjoint(earlier.revert) for earlier in culprits):
+                culprits.append(group)
         recent = [(move.kind, len(batch.places)) for move, batch, found in self._rounds if found == len(culprits)]
-        ranking = sorted(self._tally.bad, key=lambda hunk: -policy.harm(hunk) if policy else hunk)
-        calls = len(self._asked)
-        return Position(self._tally, standing, culprits, self._blocks, self._min_drop, calls, recent, ranking)
+        ranking = sorted(self._tally.bad, key=lambda hunk: -outlook.harm(hunk) if outlook else hunk)
+        return Position(
+            self._tally,
+            standing,
+            culprits,
+            self._blocks,
+            self._min_drop,
+            len(self._asked),
+            recent,
+            ranking,
+            self._spared,
+        )
+
+    def _doubtful(self, claim: Claim) -> bool:
+        """Whether calls fail so much more often under one prompt that the missing scores could undo the claim."""
+        return bool(self._tally.failures.any()) and any(
+            2 * self._tally.failure_gap(higher, lower, self._alpha) > gap
+            for (higher, lower, _), gap in zip(claim, self._gaps[claim], strict=True)
+        )
 
     def _has_scores(self) -> bool:
         return bool((self._tally.count.any(axis=0) & self._tally.included).any())
 
-    def _fit(self, position: Position, rng: np.random.Generator) -> Policy:
-        return Policy(position, Posterior(self._tally, self._policy.posterior if self._policy else None), rng)
+    def _fit(self, position: Position, rng: np.random.Generator) -> Outlook:
+        previous = self._outlook.posterior if self._outlook else None
+        probed = previous is None or self._rounds[-1][0].kind == "probe"
+        return Outlook(position, Posterior(self._tally, previous, refine=probed), rng)
 
-    def _levels(self, policy: Policy) -> Levels:
-        return Levels([batch for _, batch, _ in self._rounds], self._tally, policy.posterior, self._alpha)
+    def _levels(self, outlook: Outlook) -> Levels:
+        return Levels([batch for _, batch, _ in self._rounds], self._tally, outlook.posterior, self._alpha)
 
     def _decide(self, position: Position) -> Move:
+        """The next move, with the attributes brought up to date."""
         tally = self._tally
         if not tally.included.all():
             tally.forget_logged()  # The logs have scores on cases that get none now, so they cannot stand in for a run.
@@ -185,57 +220,36 @@ class CulpritSearch:
         if not self._has_scores():
             return Move("stuck")
 
-        self._policy = policy = self._fit(position, self._rng)
-        self.culprits, self.suspects = tuple(position.culprits), suspects(policy)
-        if self._rounds:
+        self._outlook = outlook = self._fit(position, self._rng)
+        move = self._choose(outlook, self._rng)
+        self.culprits, self.suspects = tuple(position.culprits), suspects(outlook)
+        self.expected_calls = expected_calls(outlook, move)
+        if len(self._rounds) > len(self._trace):
             confirmed = tuple(hunk for group in position.culprits for hunk in group.hunks)
             self._trace.append(Checkpoint(self._told, tuple(dict.fromkeys(confirmed + self.suspects))))
-        if self._doubtful(policy):
+        return move
+
+    def _choose(self, outlook: Outlook, rng: np.random.Generator) -> Move:
+        position = outlook.position
+        if len(position.standing.confirmed) < len(self._proof.standing().confirmed):
             return Move("stuck")
         dismissed = not position.culprits and position.no_drop in position.standing.confirmed
-        move = Move("explained") if dismissed else policy.next_move()
+        move = Move("explained") if dismissed else next_move(outlook, rng)
         # The figures need fresh draws of both prompts, which the user's logs may have spared until now.
-        measured = any(kind == "measure" for kind, _ in position.recent)
-        if move.kind == "explained" and not measured and not self._levels(policy).difference(GOOD, position.base):
-            move = Move("measure", policy.measure_remaining())
-        left = calls_left(policy, move) if move.plan else 0
-        self.expected_calls = (
-            position.calls + round(left / tuning.COST_RANGE),
-            position.calls + round((left + tuning.ROUND_GROWTH * position.calls * bool(move.plan)) * tuning.COST_RANGE),
-        )
+        unmeasured = move.kind == "explained" and position.share_of("measure") < 0.5
+        if unmeasured and not self._levels(outlook).difference(GOOD, position.base):
+            return measure_remaining(outlook, evenly=True)
         return move
 
     def _start(self, move: Move, found: int) -> list[Trial]:
         assert move.plan
-        if move.group:
-            self._groups |= dict.fromkeys(move.plan.stakes, move.group)
+        for claim in move.plan.stakes:
+            assert self._outlook
+            self._gaps[claim] = self._outlook.gaps(claim).mean(axis=1) / self._outlook.size
+            self._groups |= {claim: move.group} if move.group else {}
         batch = self._proof.start(move.plan)
         trials = batch.trials
         self._rounds.append((move, batch, found))
         self._asked += [(batch, index, trial) for index, trial in enumerate(trials)]
         self._ready_at = max(len(self._asked) - int(tuning.STRAGGLERS * len(trials)), self._ready_at)
         return trials
-
-    def _doubtful(self, policy: Policy) -> list[Claim]:
-        """The claims that uneven failures could account for."""
-        if not self._tally.failures.any():
-            return []
-        standing, levels = policy.position.standing, self._levels(policy)
-        return [c for c in (*standing.confirmed, *standing.log_worth) if explained_by_failures(c, self._tally, levels)]
-
-    def _conclude(self, policy: Policy) -> Verdict:
-        position, doubtful = policy.position, self._doubtful(policy)
-        failing = tuple(
-            sorted({hunk for claim in doubtful if claim in self._groups for hunk in self._groups[claim].hunks})
-        )
-        if doubtful:
-            # Later claims were made with the doubtful hunks reverted, so they go too.
-            sound = position.standing.confirmed
-            sound = sound[: next((index for index, claim in enumerate(sound) if claim in doubtful), len(sound))]
-            culprits = [group for group in position.culprits if group in map(self._groups.get, sound)]
-            position = replace(position, standing=replace(position.standing, confirmed=sound), culprits=culprits)
-            policy = self._fit(position, np.random.default_rng(0))
-        first = next((claim for claim in position.standing.confirmed if claim in self._groups), None)
-        verdict = conclude(policy, self._levels(policy), self._proof.surplus(first) if first else 0)
-        suspected = tuple(dict.fromkeys(failing + suspects(policy)))
-        return replace(verdict, suspects=suspected, failing=failing, uneven_failures=bool(doubtful))

@@ -1,5 +1,6 @@
 """Runs a search on a plain function that scores one round at a time."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 
@@ -49,7 +50,7 @@ def drive(search: Search[object], budget: CallBudget) -> None:
         waiting |= enumerate(trials, asked)
         asked += len(trials)
         for number, score in zip(list(waiting), budget.run(list(waiting.values())).tolist(), strict=False):
-            failures[number] += int(np.isnan(score))
-            if not np.isnan(score) or failures[number] == ATTEMPTS:
+            failures[number] += math.isnan(score)
+            if not math.isnan(score) or failures[number] == ATTEMPTS:
                 search.tell(number, score, failures.pop(number))
                 del waiting[number]

@@ -69,7 +69,8 @@ class Levels:
         # The trials run in random order, so a round that was cut short is a round at lower rates.
         rates = np.minimum(design.rates[rows][:, included], 1) * (1 - batch.waiting.sum() / batch.wanted.sum())
         overall = sums.sum(axis=1, keepdims=True) / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-        guesses = np.where(paired, overall, _rounded(design.guesses[rows][:, included]))
+        guesses = _rounded(design.guesses[rows][:, included])
+        guesses = guesses if np.ptp(design.guesses) else overall
         surprises = (sums - counts * guesses) / np.maximum(counts, 1) / rates
 
         # Noise between repeats, and the luck of which cases were drawn, as expected or as seen if that is more.

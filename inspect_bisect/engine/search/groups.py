@@ -44,8 +44,7 @@ class HunkGroup(NamedTuple):
 def fires(groups: Sequence[HunkGroup], applied: Floats) -> Floats:
     """By group and prompt, 1 if the prompt holds enough of the group to do its harm."""
     members = np.zeros((len(groups), applied.shape[1] + 1))
-    for row, group in enumerate(groups):
-        members[row][list(group.hunks)] = 1
+    members[[row for row, group in enumerate(groups) for _ in group.hunks], [h for g in groups for h in g.hunks]] = 1
     needed = np.array([len(group.hunks) if group.kind == "together" else 1 for group in groups])
     return np.asarray(members[:, 1:] @ applied.T >= needed[:, None], dtype=float)
 

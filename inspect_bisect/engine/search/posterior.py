@@ -45,7 +45,7 @@ class Posterior:
         between_prompts: The same for a cell's own part.
     """
 
-    def __init__(self, tally: Tally, previous: "Posterior | None") -> None:
+    def __init__(self, tally: Tally, previous: "Posterior | None", refine: bool) -> None:
         self._tally, self.included = tally, tally.included
         self.seen = np.flatnonzero(tally.count.any(axis=0) & self.included)
         self._prompts, self._applied = list(tally.prompts), tally.applied(tally.prompts)
@@ -57,7 +57,7 @@ class Posterior:
         triggers = [HunkGroup("alone", (hunk,)) for hunk in sorted(tally.bad)]
         self.cases: CaseModel = previous.cases if previous else self._fit_cases(triggers, None)
         # A second fit can use the groups of hunks that the first suggests.
-        for _ in range(1 if previous and previous.cases.shifts[0].triggers.max() > tuning.LIKELY else 2):
+        for _ in range(2 if refine else 1):
             self.cases = self._fit_cases(self.cases.promising_triggers(), self.cases.score_prior)
             self._fit_variances()
 
@@ -90,7 +90,7 @@ class Posterior:
             weights * (self._observed - means[drawn]),
             tally.applied(suspects),
             tally.applied(culprits),
-            min(1.3 * drop / sensitivity, 1),
+            min(drop / sensitivity, 1),
             self.cases.steady,
             rng,
         )
@@ -101,7 +101,7 @@ class Posterior:
         means[drawn] += known[drawn] * (self._observed - means[drawn])
         self._rows, self._means = {prompt: row for row, prompt in enumerate(prompts)}, means
 
-        unknown = np.sqrt(self.between_prompts * expansion * ((1 - known) @ variances))
+        unknown = np.sqrt(self.between_prompts * expansion * ((1 - known) @ self.cases.sensitivities))
         errors = (shift_samples - shifts) * sensitivity + self._cause_errors(applied, rng) * expansion
         # Only differences are uncertain: the level of the prompts that have run is known.
         errors -= errors[:, drawn] @ (weights @ variances)[:, None] / (weights @ variances).sum()
@@ -112,7 +112,8 @@ class Posterior:
         self.drop = float(totals[0] - totals[1])
         return Totals(self._rows, totals, totals + errors)
 
-    def forecast(self, prompts: Sequence[Prompt]) -> Forecast:
+    def forecast(self, prompts: Sequence[Prompt], pair: bool = False) -> Forecast:
+        """Cases that have not run are paired. With `pair`, so are those that a noisy model scores alike."""
         tally = self._tally
         seen = np.clip(self._means[[self._rows[prompt] for prompt in prompts]], 1e-3, 1 - 1e-3)
         means = np.repeat(seen.mean(axis=1, keepdims=True), tally.n_cases, axis=1)
@@ -122,15 +123,28 @@ class Posterior:
         variances = np.full(means.shape, share * self.cases.variances.mean() + np.var(seen[0] - seen[-1]) / 2)
         variances[:, self.seen] = seen * (1 - seen) * (share + max(1 - share, 0) * doubt)
         paired = np.ones(tally.n_cases, dtype=bool)
-        paired[self.seen] = False
+        paired[self.seen] = (pair and self.noisy) & (np.ptp(seen, axis=0) < tuning.SMALLEST_SHIFT)
+        variances[:, self.seen] = np.where(paired[self.seen], share * self.cases.variances, variances[:, self.seen])
         return Forecast(tuple(prompts), means, variances, paired, self.included, ~tally.unscorable(prompts))
+
+    @property
+    def churn(self) -> float:
+        """The variance that any edit adds to the suite's total, by flipping cases both ways."""
+        return float(self.between_prompts * self.cases.sensitivities.sum() * (self._count > 1).any())
+
+    @property
+    def noisy(self) -> bool:
+        """Whether repeats differ more than prompts do."""
+        return self.between_repeats > self.between_prompts
 
     @property
     def repeat_variances(self) -> Floats:
         """For each case, the variance between repeats of one prompt."""
         variances = np.full(self._tally.n_cases, self.cases.variances.mean())
         variances[self.seen] = self.cases.variances
-        return np.asarray(variances * self.between_repeats)
+        # A few repeats that agree do not rule out a rare slip.
+        unseen_slips = 2 * (self.between_repeats + self.between_prompts) / (np.maximum(self._count - 1, 0).sum() + 8)
+        return np.asarray(np.maximum(variances * self.between_repeats, unseen_slips))
 
     def noise(self, calls: float) -> float:
         """The variance of a prompt's total as measured by so many calls."""
@@ -157,7 +171,14 @@ class Posterior:
 
     def _fit_cases(self, triggers: list[HunkGroup], prior: Floats | None) -> CaseModel:
         weights = self._weights()
-        return CaseModel(self._applied, weights * self._observed, weights * (1 - self._observed), triggers, prior)
+        return CaseModel(
+            self._applied,
+            weights * self._observed,
+            weights * (1 - self._observed),
+            triggers,
+            prior,
+            self.between_repeats,
+        )
 
     def _fit_variances(self) -> None:
         """Match the moments of the draws. Only scores between 0 and 1 make the two shares add up to less than 1."""

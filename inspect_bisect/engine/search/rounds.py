@@ -27,7 +27,9 @@ def _side_by_side(prompts: list[Prompt], rates: Floats) -> Plan:
     return Plan(Design(tuple(prompts), table, np.full(table.shape, 0.5), everywhere, everywhere))
 
 
-def probe(shift: Shift, base: Prompt, posterior: Posterior, tally: Tally, rng: np.random.Generator) -> Plan:
+def probe(
+    shift: Shift, base: Prompt, posterior: Posterior, tally: Tally, first: bool, rng: np.random.Generator
+) -> Plan:
     """Run the cases that a cause seems to break, under the subsets that best tell its possible triggers apart."""
     order = np.argsort(-shift.moved, kind="stable")
     chances = shift.moved[order]
@@ -44,15 +46,17 @@ def probe(shift: Shift, base: Prompt, posterior: Posterior, tally: Tally, rng: n
         best = int(np.argmax([entr(np.bincount(2 * codes + row, shift.triggers)).sum().round(3) for row in on]))
         chosen.append(options[best])
         codes = 2 * codes + on[best]
-    if chances[0] * shift.real < tuning.LIKELY:
-        chosen += [base, base - leader if doubt < 1 else GOOD]
+    if first:
+        chosen += [base, GOOD]
+    elif shift.real < 0.5:
+        chosen += [base, base - leader]
     rates = np.zeros(tally.n_cases)
     rates[posterior.seen[order[wanted]]] = 1
     return _side_by_side(list(dict.fromkeys(chosen)), rates)
 
 
-def measure(questions: Floats, totals: Totals, calls: float, posterior: Posterior) -> Plan:
-    """Run the prompts that tell most about some quantities, of which `questions` has posterior samples as columns.
+def telling_prompts(questions: Floats, totals: Totals, calls: float, posterior: Posterior) -> dict[Prompt, float]:
+    """The shares of the prompts that tell most about the columns of `questions`, which are posterior samples.
 
     The prompts are chosen one by one, each for how much it shrinks the variance that the earlier ones leave. On a noisy
     model these tend to revert many hunks at once, and at temperature 0 one at a time.
@@ -69,7 +73,11 @@ def measure(questions: Floats, totals: Totals, calls: float, posterior: Posterio
         shares[prompts[best]] += 1
         gain = own[:, best, None] / variances[best]
         own, cross = own - gain * own[best], cross - gain * cross[best]
+    return {prompt: float(share) for prompt, share in shares.items()}
 
+
+def measure(shares: dict[Prompt, float], calls: float, posterior: Posterior) -> Plan:
+    """Spread the calls over these prompts by their shares, and over the cases by how hard they are to predict."""
     forecast = posterior.forecast(list(shares))
     rates = np.array(list(shares.values()))[:, None] * forecast.variances * forecast.drawable * forecast.included
     rates *= calls / max(rates.sum(), 1e-9)
@@ -80,19 +88,16 @@ def measure(questions: Floats, totals: Totals, calls: float, posterior: Posterio
 
 def bet(claim: Claim, forecast: Forecast, odds: Odds, chance: float, standing: Standing, most_calls: float) -> Plan:
     """Invest in a claim by its chance of being proven, and stake enough to finish the proof with a little luck."""
-    amount, shortfall = investment(claim, chance, standing)
-    # Solve growth * stake + BOLDNESS * sqrt(variance * stake) = shortfall, with a floor so that the end is reached.
-    luck = tuning.BOLDNESS * np.sqrt(odds.variance)
-    needed = np.where(shortfall > 0, shortfall + odds.variance / odds.growth / 8, 0)
-    stakes = ((np.sqrt(luck**2 + 4 * odds.growth * needed) - luck) / (2 * odds.growth)) ** 2
-    stakes = np.maximum(stakes, np.minimum(needed + 0.02 * (needed > 0), 0.3) / odds.growth)
-    stakes *= min(1, most_calls / odds.rates_for(stakes).sum())
-    return Plan(forecast.design(odds.rates_for(stakes)), {claim: tuple(stakes)}, {claim: amount})
-
-
-def investment(claim: Claim, chance: float, standing: Standing) -> tuple[float, Floats]:
-    """The part of the error rate to put into a claim now, and the log e-value that each contrast then lacks."""
     worth = np.exp(standing.log_worth.get(claim, np.full(len(claim), -np.inf)))
-    share = min(chance, tuning.MOST_INVESTED)
-    amount = max(share * standing.unspent - (1 - share) * worth.min() * 4, 0)
-    return amount, -np.log(worth + amount)
+    # The claim is topped up until it holds that share of what it and the unspent error rate are worth together.
+    amount = max(min(chance, tuning.MOST_INVESTED) * (standing.unspent + worth.min()) - worth.min(), 0)
+    shortfall = np.maximum(-np.log(worth + amount), 0)
+    # Solve growth * stake + BOLDNESS * sqrt(variance * stake) = shortfall.
+    luck = tuning.BOLDNESS * np.sqrt(odds.variance)
+    stakes = ((np.sqrt(luck**2 + 4 * odds.growth * shortfall) - luck) / (2 * odds.growth)) ** 2
+    # Ever smaller rounds would never get there.
+    stakes = np.maximum(
+        stakes, (shortfall > 0) * np.minimum(shortfall + luck**2 / odds.growth / 8 + 0.02, 1 / 3) / odds.growth
+    )
+    stakes *= most_calls / max(odds.rates_for(stakes).sum(), most_calls)
+    return Plan(forecast.design(odds.rates_for(stakes)), {claim: tuple(stakes)}, {claim: amount})

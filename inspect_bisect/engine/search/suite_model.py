@@ -46,7 +46,7 @@ def sample_shifts(
     # The last column stands for no suspect.
     suspects = np.hstack([-applied @ (suspects.T / sizes), np.zeros((len(applied), 1))])
     log_prior = np.log([*(1 / (np.bincount(sizes)[sizes] * sizes)), calm])
-    prior_mean = prior_deviation = scale / 2
+    prior_mean = prior_deviation = tuning.HARM_PRIOR * scale
 
     evidence, centres, spreads, roots = [], [], [], []
     for amplitude, weight in zip(tuning.SIDE_EFFECTS, (2 * calm, 1, 1 - calm / 2), strict=True):

@@ -1,12 +1,14 @@
 """The scores so far, summed by prompt and case."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+from scipy.special import ndtri
 
 from ...trials import GOOD, Prompt, Trial
 from ..arrays import Floats, Mask
-from .tuning import LOGGED_DRAWS, UNEVEN_FAILURES
+from .tuning import LOGGED_DRAWS
 
 
 class Tally:
@@ -27,6 +29,7 @@ class Tally:
         self._rows = {GOOD: 0, self.bad: 1}
         self._tables = np.zeros((5, 2, n_cases))
         self._logged = np.zeros((3, 2, n_cases))
+        self._new: list[tuple[float, ...]] = []
 
     @property
     def count(self) -> Floats:
@@ -55,15 +58,15 @@ class Tally:
             self.prompts.append(prompt)
             if len(self.prompts) > self._tables.shape[1]:
                 self._tables = np.concatenate([self._tables, np.zeros_like(self._tables)], axis=1)
-        outcome = (0, 0, 0, failures, 1) if np.isnan(score) else (1, score, score**2, failures, 0)
-        self._tables[:, self._rows[prompt], case] += outcome
+        outcome = (0, 0, 0, failures, 1) if math.isnan(score) else (1, score, score**2, failures, 0)
+        self._new.append((self._rows[prompt], case, *outcome))
 
     def add_logged(self, earlier: Iterable[tuple[Trial, float]]) -> None:
         """Take scores from the user's logs, before any fresh one."""
         for trial, score in earlier:
             if not np.isnan(score):
                 self.add(trial, score)
-        self._tables *= LOGGED_DRAWS / np.maximum(self._tables[0], LOGGED_DRAWS)
+        self._tables[:, : len(self.prompts)] *= LOGGED_DRAWS / np.maximum(self.count, LOGGED_DRAWS)
         self._logged = self._tables[:3].copy()
 
     def forget_logged(self) -> None:
@@ -90,7 +93,7 @@ class Tally:
         """Whether some cell has been repeated, and no repeat has ever given another score."""
         return bool((self.count > 1).any() and np.allclose(self.squares * self.count, self.total**2))
 
-    def failure_gap(self, first: Prompt, second: Prompt) -> float:
+    def failure_gap(self, first: Prompt, second: Prompt, alpha: float) -> float:
         """How much more often attempts fail under one prompt than the other. It is 0 if chance could explain it."""
         failed = self.of(self.failures, [first, second])
         tried = failed + self.of(self.count, [first, second])
@@ -100,7 +103,7 @@ class Tally:
         pooled, weights = failed.sum(axis=0) / tried.sum(axis=0), tried.prod(axis=0) / tried.sum(axis=0)
         excess = abs((failed[0] - pooled * tried[0]).sum())
         variance = weights @ (pooled * (1 - pooled) * tried.sum(axis=0) / (tried.sum(axis=0) - 1))
-        return float(excess / weights.sum()) if excess > UNEVEN_FAILURES * np.sqrt(variance) + 1e-9 else 0.0
+        return float(excess / weights.sum()) if excess > -ndtri(alpha / 4) * np.sqrt(variance) + 1e-9 else 0.0
 
     def applied(self, prompts: Sequence[Prompt]) -> Floats:
         """By prompt and hunk, 1 if it is applied."""
@@ -110,4 +113,9 @@ class Tally:
         return table
 
     def _table(self, index: int) -> Floats:
+        if self._new:
+            # Adding scores in bulk is many times quicker.
+            new, self._new = np.array(self._new).T, []
+            for table, values in zip(self._tables, new[2:], strict=True):
+                np.add.at(table, (new[0].astype(np.int64), new[1].astype(np.int64)), values)
         return np.asarray(self._tables[index, : len(self.prompts)])

@@ -22,16 +22,13 @@ STRAGGLERS = 0.1
 
 # --- Decisions ---
 
-UNEXPLAINED = 0.24
+UNEXPLAINED = 0.265
 """The search goes on while this share of the drop remains, or cases worth `min_drop` are still plainly broken."""
 
-SMALLEST_CULPRIT = 0.5
-"""A revert is not worth proving if it gains less than this share of what may remain unexplained."""
-
-NEAR_BEST = 0.6
+NEAR_BEST = 0.67
 """A revert that gains this share of the best one is as good a next step, so the two need not be told apart."""
 
-LIKELY = 0.8
+LIKELY = 0.75
 """The posterior probability at which the search acts on a guess."""
 
 UNLIKELY = 0.1
@@ -40,13 +37,10 @@ UNLIKELY = 0.1
 IMPATIENCE = 2.0
 """How fast those two move towards a half while it is unclear whether enough is mended, as some runs end on the line."""
 
-UNEVEN_FAILURES = 2.5
-"""The standard deviations by which failed calls must differ between two prompts to cast doubt on their scores."""
-
 MOST_INVESTED = 0.95
 """The most of the unspent error rate that one claim gets. The rest lets the search go on if the claim was false."""
 
-BOLDNESS = 0.6
+BOLDNESS = 1.3
 """A round of bets is sized to finish the proof with this many standard deviations of luck, so few calls overshoot."""
 
 LONGEST_BLOCK = 4
@@ -69,17 +63,20 @@ INTERACTION = 0.1
 BEAM = 12
 """The causes that the model of the cases holds at once, and the groups of hunks of each kind that it tries for each."""
 
-SIDE_EFFECTS = (0.03, 0.3, 1.0)
+SIDE_EFFECTS = (0.04, 0.4, 1.3)
 """How far the other hunks together may move the mean, as shares of the drop. The run's own draws choose among them."""
 
-SMOOTHNESS = 0.8
+SMOOTHNESS = 0.6
 """How much a hunk's effect on the mean depends on the other hunks. At 0, the effects simply add up."""
 
 LEAST_VARIANCE = 0.02
 """The least share of a case's variance that repeats, and that prompts, are taken to add. It keeps the model humble."""
 
-LOGGED_DRAWS = 4
+LOGGED_DRAWS = 2
 """The most draws that a cell of the user's logs counts as, so that fresh draws can overrule a misleading log."""
+
+HARM_PRIOR = 0.65
+"""The prior mean, and deviation, of the harm that the worst hunk does to the mean, as a share of the drop."""
 
 SAMPLES = 400
 """The posterior samples behind each decision."""
