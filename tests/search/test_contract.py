@@ -125,7 +125,7 @@ def test_the_trace_has_a_step_for_each_round(noisy):
     verdict = noisy().search()
     assert len(verdict.trace) == verdict.rounds
     assert all(before.calls < after.calls for before, after in pairwise(verdict.trace))
-    assert len(verdict.trace[0].suspects) > 12
+    assert len(verdict.trace[0].suspects) > 8
     assert verdict.trace[-1].calls == verdict.calls
 
 

@@ -80,10 +80,10 @@ def test_harm_that_breaks_no_case_outright_is_found(suite):
 
 
 def test_many_small_harms_are_ranked_and_none_is_named(suite):
-    effects = [(has(hunk), [hunk], 0) for hunk in range(1, 13)]
-    verdict = suite([1] * 100, *effects, n_hunks=16).search(min_drop=0.05)
+    effects = [(has(hunk), [hunk], 0) for hunk in range(1, 21)]
+    verdict = suite([1] * 30, *effects, n_hunks=24).search(min_drop=0.3)
     assert (verdict.status, verdict.spread, verdict.calls_to_settle) == ("inconclusive", True, None)
-    assert set(verdict.suspects[:8]) < set(range(1, 13))
+    assert set(verdict.suspects[:8]) < set(range(1, 21))
     assert verdict.drop.low >= 0
 
 

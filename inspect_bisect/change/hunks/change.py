@@ -112,7 +112,7 @@ class TextChange:
         return self._parts[hunk_id]
 
     def runs(self) -> list[list[int]]:
-        """Return each run of two or more hunks that touch, or have only whitespace between them."""
+        """Return each run of two or more hunks that may be one edit: see `Edit.touches`."""
         numbers = [number for number, hunk in enumerate(self.hunks, 1) if hunk.kind != "whitespace"]
         edits = {number: [self._script.edits[edit] for edit in self._edits[number]] for number in numbers}
         runs: list[list[int]] = []

@@ -43,10 +43,14 @@ class Edit:
     unit: Unit | None = None
 
     def touches(self, other: "Edit") -> bool:
-        """Whether the bad version has nothing but whitespace between the two."""
+        """Whether the bad version has nothing but whitespace between the two.
+
+        A blank line parts them unless both add text, since two reworded paragraphs are two edits.
+        """
         pairs = (sorted((a.bad.extent, b.bad.extent)) for a in self.places for b in other.places)
         source = self.places[0].bad.text.source
-        return self.file == other.file and any(not source[first[1] : second[0]].strip() for first, second in pairs)
+        gaps = [source[first[1] : second[0]] for first, second in pairs] if self.file == other.file else []
+        return any(not gap.strip() and (self.kind == other.kind == "insert" or gap.count("\n") < 2) for gap in gaps)
 
 
 class Link(NamedTuple):

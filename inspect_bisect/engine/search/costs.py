@@ -46,8 +46,10 @@ def calls_left(outlook: Outlook, move: Move) -> float:
     after = position.base - move.group.revert if move.group else position.base
     chance = float((outlook.totals.difference(GOOD, after) > tolerance).mean()) ** 2
     chance = chance if position.culprits or move.group else 1
+    # Cases that break outright give a hunk away for next to nothing.
+    locating = _locating(len(position.base)) ** (1 - outlook.posterior.cases.steady)
     gap = max(remaining, 2 * tolerance)
-    return proof + chance * float(_calls_per_nat(deviations, size, gap)) * nats * _locating(len(position.base))
+    return proof + chance * float(_calls_per_nat(deviations, size, gap)) * nats * locating
 
 
 def _calls_per_nat(deviations: float, size: int, gap: float | np.ndarray) -> np.ndarray:

@@ -212,8 +212,8 @@ class CulpritSearch:
     def _decide(self, position: Position) -> Move:
         """The next move, with the attributes brought up to date."""
         tally = self._tally
-        if not tally.included.all():
-            tally.forget_logged()  # The logs have scores on cases that get none now, so they cannot stand in for a run.
+        if tally.lost.any():
+            tally.forget_logged()  # The logs may have scores on cases that get none now, so they cannot spare a screen.
         screened = (tally.count[:2] > 0).all(axis=0).sum() >= min(tally.n_cases, tuning.SCREEN_CASES) / 2
         if not screened and all(move.kind != "screen" for move, _, _ in self._rounds) and tally.included.any():
             return Move("screen", rounds.screen(tally))

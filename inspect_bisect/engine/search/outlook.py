@@ -136,10 +136,18 @@ class Outlook:
         # A contrast costs 1 / gap ** 2, and several cost less than their sum, as they share a prompt.
         cost = (np.maximum(gaps, 1e-9) ** -2).mean(axis=0) * (1 + len(gaps) ** 0.5) ** 2 / 4
         value = cost**-0.5 * np.clip(gain / needed, 0, 1)
-        value /= len(group.revert) ** 0.5
-        if group.kind == "block":
-            # A block is no answer if one hunk does most of its harm, or if a hunk at either end does none.
-            own = np.array([self.totals.difference(self._base - {hunk}, self._base) for hunk in group.hunks])
-            value *= (own.max(axis=0) < tuning.LIKELY * gain) & (own[[0, -1]].min(axis=0) > 0)
+        # The fewer hunks the better, though a block reads as one edit.
+        value /= len(group.revert) ** (0.25 if group.kind == "block" else 0.5)
+        if group.kind == "block" and claim not in open_claims:
+            value *= self._is_one_edit(group.hunks)
         favour = 1 / tuning.NEAR_BEST if claim in open_claims else 1
         return Option(group, claim, gain, gaps[gaps.mean(axis=1).argmin()], value, favour)
+
+    def _is_one_edit(self, block: tuple[int, ...]) -> bool:
+        """Not if one hunk does most of the block's harm, or a hunk at either end adds next to nothing."""
+        parts = block, block[1:], block[:-1]
+        whole, *shorter = (self.totals.difference(self._base - set(part), self._base) for part in parts)
+        ends_count = min((gain < whole * (1 - 1 / (4 * len(block)))).mean() for gain in shorter)
+        # Where repeats agree it is cheap to be sure of that.
+        sure = ends_count > (0.5 if self.posterior.noisy else tuning.LIKELY)
+        return bool(sure and max(map(self.harm, block)) < tuning.LIKELY * whole.mean())

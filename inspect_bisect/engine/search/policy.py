@@ -129,13 +129,15 @@ def _bet(outlook: Outlook, claim: Claim, group: HunkGroup | None = None) -> Move
     if posterior.noisy and claim not in position.standing.log_worth:
         # Among many flaky cases a leader is more often a fluke than the posterior says.
         chance *= tuning.LIKELY + (1 - tuning.LIKELY) * posterior.cases.steady
+    # Each claim that came to nothing took some of the error rate with it, so the rest must last longer.
+    chance /= max(len(position.standing.log_worth.keys() - {claim}), 1) ** 0.5
     return Move("bet", rounds.bet(claim, forecast, odds, chance, position.standing, 2 * _round_calls(outlook)), group)
 
 
 def _spare(outlook: Outlook, impatience: float) -> Move | None:
     """A revert that was built step by step may hold a hunk that the later steps made needless."""
     base = outlook.position.base
-    reverted = sorted(outlook.position.tally.bad - base)
+    reverted = [hunk for group in outlook.position.culprits if group.kind != "block" for hunk in group.revert - base]
     if len(reverted) < 3:
         return None
     left = np.column_stack([outlook.totals.difference(GOOD, base | {hunk}) for hunk in reverted])

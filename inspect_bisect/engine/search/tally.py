@@ -75,7 +75,7 @@ class Tally:
 
     def of(self, table: Floats, prompts: Sequence[Prompt]) -> Floats:
         """The rows of one of the tables for these prompts, with zeros for one that never ran."""
-        rows = np.array([self._rows.get(prompt, -1) for prompt in prompts])
+        rows = np.array([self._rows.get(prompt, -1) for prompt in prompts], dtype=np.int64)
         return np.asarray(table[rows] * (rows >= 0)[:, None])
 
     def unscorable(self, prompts: Sequence[Prompt]) -> Mask:
@@ -94,16 +94,26 @@ class Tally:
         return bool((self.count > 1).any() and np.allclose(self.squares * self.count, self.total**2))
 
     def failure_gap(self, first: Prompt, second: Prompt, alpha: float) -> float:
-        """How much more often attempts fail under one prompt than the other. It is 0 if chance could explain it."""
-        failed = self.of(self.failures, [first, second])
-        tried = failed + self.of(self.count, [first, second])
-        both = (tried > 0).all(axis=0)
-        failed, tried = failed[:, both], tried[:, both]
-        # The Mantel-Haenszel test, so that a case which often fails does not count against the prompt that ran it more.
+        """How much more often attempts fail under one prompt than the other, or 0 if chance could explain it.
+
+        A proof can take too few draws to show that, so the prompts that differ in the same hunks are consulted too.
+        """
+        differing = first ^ second
+        alike = [[each for each in self.prompts if each & differing == side & differing] for side in (first, second)]
+        (gap, own), (_, pooled) = self._compare_failures([[first], [second]]), self._compare_failures(alike)
+        return gap if max(own, pooled) > -ndtri(alpha / 8) else 0.0
+
+    def _compare_failures(self, sides: list[list[Prompt]]) -> tuple[float, float]:
+        """The difference in the rate of failures, and its z-score, case by case (Mantel and Haenszel)."""
+        failed, scored = (
+            np.array([self.of(t, side).sum(axis=0) for side in sides]) for t in (self.failures, self.count)
+        )
+        both = (failed + scored > 0).all(axis=0)
+        failed, tried = failed[:, both], (failed + scored)[:, both]
         pooled, weights = failed.sum(axis=0) / tried.sum(axis=0), tried.prod(axis=0) / tried.sum(axis=0)
         excess = abs((failed[0] - pooled * tried[0]).sum())
         variance = weights @ (pooled * (1 - pooled) * tried.sum(axis=0) / (tried.sum(axis=0) - 1))
-        return float(excess / weights.sum()) if excess > -ndtri(alpha / 4) * np.sqrt(variance) + 1e-9 else 0.0
+        return (float(excess / weights.sum()), float(excess / np.sqrt(variance))) if variance else (0.0, 0.0)
 
     def applied(self, prompts: Sequence[Prompt]) -> Floats:
         """By prompt and hunk, 1 if it is applied."""
