@@ -14,6 +14,16 @@ DELIVERY_SETTINGS = frozenset(
 )
 """Inspect's generation settings that change how a call is delivered, and not what the model answers."""
 
+SAMPLE_LIMITS = ("message_limit", "token_limit", "turn_limit", "time_limit", "working_limit", "cost_limit")
+TASK_OPTIONS = ("solver", "solver_args", "sandbox", "approval", "review")
+"""The options of `inspect eval` that replace a part of the task."""
+RUN_OPTIONS = (
+    *("max_samples", "max_sandboxes", "max_subprocesses", "sandbox_cleanup", "sandbox_prebuilt"),
+    "model_cost_config",
+)
+"""Those that change how an eval is run, and not what the model answers."""
+EVAL_OPTIONS = (*SAMPLE_LIMITS, *TASK_OPTIONS, *RUN_OPTIONS)
+
 
 class Progress:
     """Hears what a command is doing. This one is silent; subclass it to show something."""
@@ -37,13 +47,17 @@ class Settings:
         model_args: The provider's arguments (`-M`).
         model_roles: Models by role, each a name or a mapping as `--model-role` takes.
         generate: Inspect's generation settings, such as `temperature`, `max_connections` and `max_retries`.
+        eval_options: Other options of `inspect eval`: a sample's limits such as `token_limit`, `solver`, `solver_args`,
+            `sandbox`, `approval`, `review`, and those for concurrency such as `max_sandboxes`.
         limit: Use the first so many cases, or a `(start, stop)` range of them.
         slices: Use only cases whose metadata matches. Each is `key=value`; values of one key are alternatives.
         cases: Use only the cases with these ids.
-        scorer: The scorer to aim at, when the task has several.
-        key: The entry to aim at, when scores are dictionaries.
+        scorer: The scorer to aim at, when the task has several. The gate takes a list, and by default checks all.
+        key: The entry to aim at, when scores are dictionaries. The gate takes a list. `SCORER=KEY` is for one scorer.
         score_range: The lowest and highest score that the scorer can give.
+        score_ranges: The ranges of single scorers or keys, by name, where they differ from `score_range`.
         lower_is_better: Whether a rise in the score is the regression.
+        lower_is_better_for: The scorers or keys for which that is so, where it is not for all.
         paths: With two git revisions, the files or folders that hold the prompt.
         split_moves: Give a moved text's deletion and insertion as two hunks.
         checkout: With two git revisions, run in a scratch tree even where a swap would do.
@@ -60,13 +74,16 @@ class Settings:
     model_args: Mapping[str, Any] = field(default_factory=dict)
     model_roles: Mapping[str, Any] = field(default_factory=dict)
     generate: Mapping[str, Any] = field(default_factory=dict)
+    eval_options: Mapping[str, Any] = field(default_factory=dict)
     limit: int | tuple[int, int] | None = None
     slices: Sequence[str] = ()
     cases: Sequence[str | int] = ()
-    scorer: str | None = None
-    key: str | None = None
+    scorer: str | Sequence[str] | None = None
+    key: str | Sequence[str] | None = None
     score_range: tuple[float, float] = (0.0, 1.0)
+    score_ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     lower_is_better: bool = False
+    lower_is_better_for: Sequence[str] = ()
     paths: Sequence[str] = ()
     split_moves: bool = False
     checkout: bool = False
@@ -78,6 +95,8 @@ class Settings:
     def __post_init__(self) -> None:
         if isinstance(self.limit, list):  # As JSON has it.
             object.__setattr__(self, "limit", tuple(self.limit))
+        for name in self.eval_options.keys() - {*EVAL_OPTIONS}:
+            raise BisectError(f"The option {name} cannot be applied. `eval_options` takes {', '.join(EVAL_OPTIONS)}.")
 
 
 @dataclass(frozen=True, kw_only=True)

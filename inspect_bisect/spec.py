@@ -18,7 +18,7 @@ from .errors import BisectError
 from .settings import Progress, Settings
 from .store import events
 from .store.folder import claim, has_answers
-from .store.redaction import without_secrets
+from .store.redaction import Redactor, without_secrets
 
 _Parameters = ParamSpec("_Parameters")
 _Returned = TypeVar("_Returned")
@@ -86,7 +86,11 @@ def recorded(command: Callable[_Parameters, _Returned]) -> Callable[_Parameters,
             arguments |= _pinned(arguments)
         try:
             with events.logging_events(RunSpec(command=command.__name__, arguments=arguments)._stored()) as log:
-                result = call(**arguments, **listener)
+                try:
+                    result = call(**arguments, **listener)
+                except BisectError as error:
+                    error.args = (Redactor(*arguments.values())(str(error)),)
+                    raise
                 log.add("result", **{name: getattr(result, name, None) for name in ("status", "exit_code", "calls")})
                 return result
         finally:

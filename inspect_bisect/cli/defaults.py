@@ -37,7 +37,7 @@ _NEVER = {
 }
 _TABLES = {"task-args", "model-args", "model-role"}
 _ONLY_IN_A_TABLE = {"epochs"}  # It means something else to each command.
-_OF_THE_SCORE = {"scorer", "key", "score_range", "lower_is_better"}
+_OF_THE_SCORE = {"scorer", "key", "score_range", "lower_is_better", "lower_is_better_for"}
 _DEPENDS_ON = {
     "task": {"task_args", "slices", "cases", "must_hold", *_OF_THE_SCORE},
     "model": {"model_args", "model_base_url"},
@@ -110,9 +110,11 @@ def _as_typed(project: Project, key: str, value: Any, option: click.Option, ctx:
     words = [str(item).lower() if isinstance(item, bool) else str(item) for item in items]
     if key in ("task", "labels", "path"):
         words = [_from_here(project, word) for word in words]
-    if len(words) != 1 and not option.multiple and key != "score-range":
+    if key == "score-range" and not any("," in word for word in words):
+        words = [",".join(words)]
+    if len(words) != 1 and not option.multiple:
         raise BisectError(f"In {project.file}, `{key}` takes one value, not a list.")
-    typed = words if option.multiple else ",".join(words)
+    typed = words if option.multiple else words[0]
     try:
         return option.type_cast_value(ctx, typed)
     except click.BadParameter as error:

@@ -1,6 +1,7 @@
 """The options that commands share."""
 
 import functools
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +10,7 @@ from click.core import ParameterSource
 
 from ..errors import BisectError
 from ..settings import Limits
+from . import inspect_options
 from .defaults import config_defaults
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -22,20 +24,33 @@ _GENERATE = ("temperature", "max_tokens", "max_connections", "max_retries", "tim
 _HEADINGS = {
     "Everyday options": "task model task_args paths limit max_calls dir as_json markdown",
     "Model options": f"model_base_url model_args model_roles {' '.join(_GENERATE)} token_budget",
-    "Cases and scores": "slices cases scorer key score_range lower_is_better",
+    "Cases and scores": "slices cases scorer key score_range lower_is_better lower_is_better_for",
     "Statistics": "alpha min_drop seed",
     "Reading the change": "split_moves checkout",
 }
 _FEW_OPTIONS = 8
+_BORROWED = "inspect_bisect.borrowed_options"
+_ONE_VALUE_A_NAME = ("-T", "-M", "-S", "--model-role", "--score-range")
+_MORE_OPTIONS = (
+    "The other options of `inspect eval` that shape a request or a sample work too, such as --reasoning-effort, "
+    "--token-limit and --sandbox. So do their INSPECT_EVAL_ variables. Inspect's --seed is --model-seed here."
+)
 
 
 class _Subcommand(click.Command):
     """Takes its defaults from the project's config, and lists a long set of options under headings."""
 
+    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
+        return [*super().get_params(ctx), *ctx.meta.get(_BORROWED, ())]
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        parsed, _, _ = self.make_parser(ctx).parse_args(list(args))
+        wants_help = bool(set(ctx.help_option_names) & set(args))
+        if self._runs_an_eval and not wants_help:
+            ctx.meta[_BORROWED] = inspect_options.borrowed(self.params)
+        parsed, _, order = self.make_parser(ctx).parse_args(list(args))
+        _warn_of_repeats(order, parsed)
         given = {name: value for name, value in parsed.items() if isinstance(value, str | bool)}
-        defaults = {} if set(ctx.help_option_names) & set(args) else config_defaults(ctx, given)
+        defaults = {} if wants_help else config_defaults(ctx, given)
         tables = {name: defaults.pop(name) for name, value in list(defaults.items()) if isinstance(value, dict)}
         ctx.default_map = defaults
         rest = super().parse_args(ctx, args)
@@ -56,7 +71,28 @@ class _Subcommand(click.Command):
             if listed:
                 with formatter.section(heading):
                     formatter.write_dl(listed)
+        if self._runs_an_eval:
+            formatter.write_paragraph()
+            formatter.write_text(_MORE_OPTIONS)
         return None
+
+    @property
+    def _runs_an_eval(self) -> bool:
+        return any(param.name == "model_base_url" for param in self.params)
+
+
+def _warn_of_repeats(order: list[click.Parameter], parsed: dict[str, Any]) -> None:
+    for param, times in Counter(order).items():
+        if times == 1 or not isinstance(param, click.Option) or param.is_flag:
+            continue
+        value, flag = parsed[str(param.name)], param.opts[0]
+        if not param.multiple:
+            click.echo(f"Warning: {flag} is given {times} times. Only the last one is used.", err=True)
+        elif flag in _ONE_VALUE_A_NAME:
+            names = Counter(text.partition("=")[0] if "=" in text else "" for text in value)
+            for name in (name for name, count in names.items() if count > 1):
+                what = f"{flag} {name}".strip()
+                click.echo(f"Warning: {what} is given {names[name]} times. Only the last one is used.", err=True)
 
 
 def command(function: Callable[..., Any]) -> click.Command:
@@ -75,11 +111,19 @@ def _limit(ctx: click.Context, param: click.Parameter, text: str | None) -> int 
     return (COUNT(first, param, ctx) - 1, COUNT(last, param, ctx)) if dash else COUNT(first, param, ctx)
 
 
-def _score_range(ctx: click.Context, param: click.Parameter, text: str) -> tuple[float, float]:
-    low, comma, high = text.partition(",")
-    if not comma:
-        raise click.BadParameter("give the lowest and the highest score, as in 1,5")
-    return click.FLOAT(low, param, ctx), click.FLOAT(high, param, ctx)
+def _score_ranges(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> list[tuple[str, Any]]:
+    """Each range with the name of its scorer, which is empty for all."""
+    ranges = []
+    for name, _, text in (text.rpartition("=") for text in texts):
+        low, comma, high = text.partition(",")
+        if not comma:
+            raise click.BadParameter("give the lowest and the highest score, as in 1,5")
+        ranges.append((name, (click.FLOAT(low, param, ctx), click.FLOAT(high, param, ctx))))
+    return ranges
+
+
+def _one_or_more(ctx: click.Context, param: click.Parameter, names: tuple[str, ...]) -> str | list[str] | None:
+    return list(names) if len(names) > 1 else next(iter(names), None)
 
 
 def _assignments(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> dict[str, Any]:
@@ -220,17 +264,29 @@ _evaluation = stack(
     click.option("--limit", metavar="N|FIRST-LAST", callback=_limit, help="Use only the first N cases, or a range."),
     click.option("--slice", "slices", multiple=True, metavar="KEY=VALUE", help="Use only cases with this metadata."),
     click.option("--cases", multiple=True, metavar="ID,ID", callback=_ids, help="Use only these cases."),
-    click.option("--scorer", metavar="NAME", help="The scorer to aim at, if the task has several."),
-    click.option("--key", metavar="NAME", help="The entry to aim at, if scores are dictionaries."),
+    click.option(
+        "--scorer",
+        multiple=True,
+        metavar="NAME",
+        callback=_one_or_more,
+        help="The scorer to aim at, if the task has several. The gate checks all, or each that you name.",
+    ),
+    click.option(
+        "--key",
+        multiple=True,
+        metavar="[SCORER=]KEY",
+        callback=_one_or_more,
+        help="The entry to aim at, if scores are dictionaries. The gate takes several.",
+    ),
     click.option(
         "--score-range",
-        default="0,1",
-        show_default=True,
-        metavar="LOW,HIGH",
-        callback=_score_range,
-        help="The scorer's range.",
+        multiple=True,
+        metavar="[SCORER=]LOW,HIGH",
+        callback=_score_ranges,
+        help="The range of the scores.  [default: 0,1]",
     ),
     click.option("--lower-is-better", is_flag=True, help="A rise in the score is the regression."),
+    click.option("--lower-is-better-for", multiple=True, metavar="SCORER", help="The same, for one scorer of several."),
     click.option("--max-calls", type=COUNT, help="The budget, over all resumes.  [default: 10,000 plus 10 a case]"),
     click.option("--token-budget", type=COUNT, help="A budget in tokens of the model under test."),
     click.option("--dir", metavar="DIR", help="The run's folder. Name an earlier one to resume it."),
@@ -244,11 +300,14 @@ def evaluation(function: Callable[..., Any]) -> Callable[..., Any]:
     def with_settings(**options: Any) -> Any:
         from ..change.sources.logs import is_log
 
-        if is_log(options.get("good", "")):
+        ctx, from_logs = click.get_current_context(), is_log(options.get("good") or "")
+        if from_logs:
             # Two logs say how their evals were run, which today's environment must not paper over.
-            source = click.get_current_context().get_parameter_source
+            source = ctx.get_parameter_source
             options = {name: value for name, value in options.items() if source(name) != ParameterSource.ENVIRONMENT}
         generate = {name: value for name in _GENERATE if (value := options.pop(name, None)) is not None}
-        return function(**options, generate=generate)
+        ranges = dict(options["score_range"])
+        options |= {"generate": generate, "score_range": ranges.pop("", (0.0, 1.0)), "score_ranges": ranges}
+        return function(**inspect_options.apply(ctx, options, from_environment=not from_logs))
 
     return _evaluation(with_settings)

@@ -1,5 +1,6 @@
 """How a command ends: its output and its exit code."""
 
+import logging
 import os
 import shutil
 import signal
@@ -11,6 +12,7 @@ import click
 
 from ..errors import BisectError
 from ..report import printable, render_report
+from ..store.redaction import Redactor
 from .progress import TerminalProgress
 
 if TYPE_CHECKING:
@@ -32,6 +34,7 @@ class Commands(click.Group):
         on_terminate = signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
         # A script's background job starts with SIGINT ignored. Neither it nor its subprocesses could then be stopped.
         on_interrupt = signal.signal(signal.SIGINT, signal.default_int_handler)
+        logging.raiseExceptions = False  # On a full disk, each line of Inspect's trace would print a traceback.
         try:
             return super().invoke(ctx)
         except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
@@ -76,5 +79,5 @@ def show(result: "BaseModel", as_json: bool, markdown: bool = False) -> None:
 
 
 def _stop(message: str, code: int) -> NoReturn:
-    click.echo(printable(message.strip()), err=True)
+    click.echo(printable(Redactor()(message.strip())), err=True)
     sys.exit(code)

@@ -8,25 +8,35 @@ from ..change.scoring import CaseScoring
 from ..change.sources import LoggedRun, LogPair, Versions
 from ..change.variant import ModelChoice
 from ..errors import BisectError
-from ..scale import Scale
 from ..settings import Settings
+from .logged import with_logged_ids
 from .promptfoo import PROMPTFOO_TASK, fit_config, open_provider_settings
 from .records import Case, EvalChoice
 from .registered import open_settings, registered_model
+from .scores import listed, require_one_score
 from .suite import content_digest
 from .swap import pieces_of
 
 _LISTED = 20
 
 
-def choose_eval(versions: Versions, settings: Settings) -> EvalChoice:
-    """The eval that the settings name. With two logs, the red one fills in whatever they leave open."""
+def choose_eval(versions: Versions, settings: Settings, every_score: bool = False) -> EvalChoice:
+    """The eval that the settings name. With two logs, the red one fills in whatever they leave open.
+
+    With `every_score` it runs each scorer that the settings name, or all if they name none.
+    """
+    scorers = listed(settings.scorer)
+    if not every_score:
+        require_one_score(settings)
     choice = EvalChoice(
         task=str(settings.task or versions.results or ""),
         task_args=dict(settings.task_args),
         model=_given_model(settings),
         roles=dict(settings.model_roles),
-        scorer=settings.scorer,
+        scorer=next(iter(scorers), None),
+        other_scorers=scorers[1:],
+        all_scorers=every_score and not scorers,
+        options=dict(settings.eval_options),
     )
     if versions.logs:
         choice = _from_log(choice, versions.logs.bad)
@@ -71,7 +81,8 @@ def _logged_model(run: LoggedRun, given: ModelChoice) -> ModelChoice:
     """A log's model, with what the user gave on top. The address and arguments of another model do not carry over."""
     same = given.name in (None, run.model)
     # The task itself sets the system message, which may be the very prompt under test.
-    generate = {name: value for name, value in run.generate_config.items() if name != "system_message"}
+    # And a batch can take hours, which every round of a search would wait for.
+    generate = {name: value for name, value in run.generate_config.items() if name not in ("system_message", "batch")}
     return ModelChoice(
         name=given.name or run.model,
         base_url=given.base_url or (run.model_base_url if same else None),
@@ -80,17 +91,11 @@ def _logged_model(run: LoggedRun, given: ModelChoice) -> ModelChoice:
     )
 
 
-def choose_scale(task: str, settings: Settings) -> Scale:
-    low, high = settings.score_range
-    if not low < high:
-        raise BisectError(f"The score range {low:g},{high:g} is empty. Give the lowest score first.")
-    key = settings.key or ("pass" if task == PROMPTFOO_TASK else None)
-    return Scale(low=low, high=high, lower_is_better=settings.lower_is_better, key=key)
-
-
 def choose_cases(
     cases: list[Case], settings: Settings, logs: LogPair | None = None, shuffled: bool = False
 ) -> list[Case]:
+    if logs:
+        cases = with_logged_ids(cases, logs.bad)
     if settings.limit is not None:
         cases = cases[slice(*settings.limit) if isinstance(settings.limit, tuple) else slice(settings.limit)]
     elif logs and not settings.cases:
@@ -107,7 +112,7 @@ def choose_cases(
     if not cases:
         raise BisectError("No case is left to run. Check the dataset and --limit.")
     # A resumed run must count its cases in the same order, however they were shuffled.
-    return sorted(cases, key=lambda case: str(case.id)) if shuffled else cases
+    return sorted(cases, key=lambda case: str(case.sample_id)) if shuffled else cases
 
 
 def require_assertions(scoring: CaseScoring | None, cases: Sequence[Case]) -> None:
@@ -149,10 +154,10 @@ def needs_checkout(versions: Versions, choice: EvalChoice, settings: Settings) -
 
 
 def _from_log(choice: EvalChoice, run: LoggedRun) -> EvalChoice:
-    if run.solver and not choice.task:
+    if run.solver and not (choice.task or "solver" in choice.options):
         raise BisectError(
-            f"{run.path} was run with --solver {run.solver}, which cannot be replayed. "
-            "Pass --task with a task that uses that solver."
+            f"{run.path} was run with --solver {run.solver}, which cannot be replayed from the log. "
+            "Pass that --solver again with its -S arguments, or --task with a task that uses it."
         )
     return choice.model_copy(
         update={
@@ -160,7 +165,7 @@ def _from_log(choice: EvalChoice, run: LoggedRun) -> EvalChoice:
             "task_args": run.task_args | choice.task_args,
             "model": _logged_model(run, choice.model),
             "roles": run.model_roles | choice.roles,
-            "limits": run.limits,
+            "options": run.limits | ({"sandbox": run.sandbox} if run.sandbox else {}) | choice.options,
         }
     )
 

@@ -11,6 +11,11 @@ from ..scale import Scale
 CaseId = str | int
 
 
+def encodable(text: str) -> str:
+    """The text with a replacement character for any half of a surrogate pair, which cannot be stored or printed."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
 class Key(NamedTuple):
     """Names one draw: the `repeat`-th time that a variant is run on a case."""
 
@@ -46,6 +51,10 @@ class Draw(BaseModel):
     """Why the sample is no evidence about its variant, though nothing failed."""
     cut_short: bool = False
     """Whether a token, message or time limit ended it. The score counts all the same."""
+    turned_away: str | None = None
+    """`model_length` or `content_filter`, if a request was too long or was blocked. The score counts all the same."""
+    warnings: list[str] = []
+    """The warnings that were logged, such as that of a setting which the provider dropped."""
     output: str = ""
     reason: str = ""
     assertions: dict[str, bool] = {}

@@ -3,11 +3,12 @@
 import math
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Protocol, TypeVar
+from zipfile import BadZipFile, ZipFile
 
-from inspect_ai.log import EvalLog, read_eval_log, write_eval_log
-
+from ..change.hunks import format_subset
 from ..change.variant import Variant
 from ..errors import BisectError
 from ..settings import Progress
@@ -67,6 +68,12 @@ class Evaluator:
         self._repeats: Counter[tuple[str, CaseId]] = Counter()
         self._misses: Counter[tuple[Variant, int]] = Counter()
         self._rounds = 0
+        self._told_of_failures = False
+
+    def fork(self, measure: Measure | None = None, budget: Budget | None = None) -> "Evaluator":
+        """An evaluator on the same journal that hands the same draws out again, for a separate question about them."""
+        measure, budget = measure or self.measure, budget or self.budget
+        return Evaluator(self.runner, self.cases, self.journal, measure, budget, self._progress)
 
     def drive(
         self,
@@ -148,16 +155,6 @@ class Evaluator:
         sent = {piece for draw in self.journal.draws for piece in draw.pieces}
         return [piece for piece in self.runner.pieces if piece not in sent]
 
-    def _check_change_is_sent(self) -> None:
-        """Unchanged files confirm a sample, so it takes every case to show that none sends a changed one."""
-        draws, pieces = self.journal.draws, self.runner.pieces
-        unsent = pieces and not any(draw.pieces for draw in draws)
-        if unsent and len({draw.key.case for draw in draws if not draw.failed}) == len(self.cases):
-            raise BisectError(
-                f"No request held either version of {', '.join(pieces[:5])}, so the change cannot be tested. Point "
-                "the task at one of the two versions, or give two git revisions and --checkout."
-            )
-
 
 class _Exchange:
     """One caller's trials and their draws. Trials are numbered from 0 in the order they are asked for."""
@@ -190,17 +187,14 @@ class _Exchange:
             try:
                 evaluator.runner.run(queue, logs)
             finally:
-                if any(draw.error or draw.retries for draw in journal.draws[start:]):
-                    _scrub(logs, journal.redact)
+                _scrub(logs, journal.redact)
             if len(journal.draws) == start:
                 raise BisectError(f"The eval ended without running a sample. Its log is in {logs}.")
-        evaluator._check_change_is_sent()
 
     def _ask_for_more(self) -> None:
         unsendable: deque[int] = deque()
         while not self._done():
             if trials := self._ask():
-                self._evaluator._check_change_is_sent()
                 self._evaluator._rounds += 1
                 for number, (variant, case) in enumerate(trials, self._asked):
                     if variant.problem:
@@ -215,7 +209,7 @@ class _Exchange:
         self._queue.closed = True
 
     def _request(self, number: int, variant: Variant, case: int, failures: int = 0) -> None:
-        evaluator, case_id = self._evaluator, self._evaluator.cases[case].id
+        evaluator, case_id = self._evaluator, self._evaluator.cases[case].sample_id
         key = Key(variant.key, case_id, evaluator._repeats[variant.key, case_id])
         evaluator._repeats[variant.key, case_id] += 1
         evaluator._variants[variant.key] = variant
@@ -226,6 +220,8 @@ class _Exchange:
         evaluator, (number, case, failures) = self._evaluator, self._open.pop(job.key)
         draw, trial = evaluator.journal.latest[job.key], (job.variant, case)
         evaluator.history[trial].append(draw)
+        if draw.error and self._live and not evaluator._told_of_failures:
+            self._tell_of_failures()
         evaluator._misses[trial] = evaluator._misses[trial] + 1 if math.isnan(self._measure(draw)) else 0
         failures += evaluator._misses[trial] > 0
         if 0 < evaluator._misses[trial] < ATTEMPTS:
@@ -234,6 +230,15 @@ class _Exchange:
         self._show_progress()
         self._tell(number, draw, failures)
         self._ask_for_more()
+
+    def _tell_of_failures(self) -> None:
+        hunks, errors = self._queue.failing_hunks()
+        if hunks and len(errors) >= ATTEMPTS:
+            self._evaluator._told_of_failures = True
+            self._evaluator._progress.say(
+                f"So far every call with {'hunks' if len(hunks) > 1 else 'hunk'} {format_subset(frozenset(hunks))} "
+                f"applied has failed, while other calls are answered. The last error was: {errors[-1].error}"
+            )
 
     def _show_progress(self) -> None:
         if self._live:
@@ -247,8 +252,15 @@ def _next_folder(logs: Path) -> Path:
 
 
 def _scrub(logs: Path, redact: Redactor) -> None:
-    """Take API keys out of Inspect's logs, where a provider's error message can put them."""
+    """Take secrets out of Inspect's logs, which hold the task's arguments and the provider's error messages."""
     for file in logs.glob("*.eval"):
-        text = read_eval_log(file).model_dump_json()
-        if (clean := redact(text)) != text:
-            write_eval_log(EvalLog.model_validate_json(clean), file)
+        # A full disk leaves a broken archive, and is reported by the journal.
+        with suppress(OSError, BadZipFile), ZipFile(file) as archive:
+            if any(redact.finds_in(archive.read(entry).decode()) for entry in archive.infolist()):
+                draft = file.with_suffix(".draft")
+                with ZipFile(draft, "w") as clean:
+                    for entry in map(archive.getinfo, dict.fromkeys(archive.namelist())):
+                        clean.writestr(
+                            entry.filename, redact.in_json(archive.read(entry).decode()), entry.compress_type
+                        )
+                draft.replace(file)

@@ -12,7 +12,7 @@ from inspect_ai.log import EvalSample
 from inspect_ai.model import GenerateConfig
 
 from ..errors import BisectError
-from . import private
+from ..settings import SAMPLE_LIMITS
 from .draws import CaseId, Draw
 from .harness import Lookout, Probe, fit
 from .jobs import Job, JobSource
@@ -47,9 +47,12 @@ class Feed(SampleSource):
 
     def _fit(self, loaded: LoadedEval) -> Task:
         choice = loaded.choice
-        task = task_with(copy.copy(loaded.task), dataset=self, **choice.limits)
+        task = task_with(copy.copy(loaded.task), dataset=self, **choice.options_in(SAMPLE_LIMITS))
         task.model = model_of(loaded.task, choice)
-        task.model_roles = (task.model_roles or {}) | (private.resolve_model_roles(open_roles(choice.roles)) or {})
+        task.model_roles = (task.model_roles or {}) | open_roles(choice.roles)
+        client = getattr(task.model.api, "client", None)
+        if "max_retries" in choice.model.generate and client and hasattr(client, "max_retries"):
+            client.max_retries = 0  # A provider's client would make each of Inspect's attempts three times.
         defaults = GenerateConfig(max_retries=_DEFAULT_RETRIES)
         task.config = defaults.merge(task.config).merge(GenerateConfig(**choice.model.generate))
         task.epochs, task.epochs_reducer, task.early_stopping = 1, [], None
@@ -111,5 +114,5 @@ class Feed(SampleSource):
             # Inspect has no way to withdraw a queued sample, so it ends here, before it calls a model.
             del self._running[case, epoch]
             raise BisectError("This sample was not run, since it was no longer needed.")
-        self._probes[case, epoch] = Probe(variant, draw=repr(tuple(key)))
+        self._probes[case, epoch] = Probe(variant, draw=repr(tuple(key)), may_retry=lambda: self._jobs.may_retry(job))
         return self._probes[case, epoch]

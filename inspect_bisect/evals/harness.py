@@ -16,14 +16,15 @@ from inspect_ai.hooks import BeforeModelGenerate, Hooks, hooks
 from inspect_ai.model import ChatMessage, get_model
 from inspect_ai.scorer import Score, Scorer, Target
 from inspect_ai.solver import Generate, Solver, TaskState, solver
-from inspect_ai.util import LimitExceededError, registry_info, resource
+from inspect_ai.util import LimitExceededError, resource
 
 from ..change.variant import Variant
 from ..errors import BisectError
 from . import private
 from .active import source_swap
 from .draws import CaseId
-from .suite import steps_of
+from .media import with_media
+from .suite import registered_name, steps_of
 from .swap import Context, OutgoingRequest, Swap, SwapTarget, Unswappable, merged_roles
 
 MISSES_ALLOWED = 10
@@ -39,6 +40,7 @@ class Lookout:
     busy: bool = False
     misses: int = 0
     sent: list[str] = field(default_factory=list)
+    before_sending: Callable[[OutgoingRequest], None] = lambda request: None
 
     @property
     def gave_up(self) -> bool:
@@ -73,14 +75,20 @@ class Probe:
     other_values: dict[str, Any] = field(default_factory=dict)
     context: Context = field(default_factory=Context)
     lookout: Lookout | None = None
+    may_retry: Callable[[], bool] = lambda: True
+    gave_up: bool = False
     # Inspect fires the hook again on each retry, with the list that it has already changed.
     _originals: dict[int, tuple[list[ChatMessage], list[ChatMessage], int | None]] = field(default_factory=dict)
 
     def edit(self, data: BeforeModelGenerate) -> None:
+        if id(data.input) in self._originals and not self.may_retry():
+            self.gave_up = True
+            raise Unswappable("the request kept failing")
         _, messages, seed = self._originals.setdefault(id(data.input), (data.input, list(data.input), data.config.seed))
         if self.swap and self.lookout:
             request = OutgoingRequest(messages, data.tools, self.context)
             self.swap.request(request)
+            self.lookout.before_sending(request)
             self.lookout.found |= self.swap.confirmed
             if self.lookout.gave_up:
                 raise Unswappable(self.lookout.complaint())
@@ -116,6 +124,9 @@ def fit(
     async def start(state: TaskState, generate: Generate) -> TaskState:
         _register_hook()
         probe = probe_for(state.sample_id, state.epoch)
+        state.messages = [await with_media(message) for message in state.messages]
+        if isinstance(state.input, list):
+            state.input[:] = [await with_media(message) for message in state.input]
         if lookout:
             while lookout.busy and not lookout.found:
                 await anyio.sleep(0.01)
@@ -209,7 +220,7 @@ def _formatted_templates(task: Task) -> tuple[list[str], dict[str, Any]]:
     templates: list[str] = []
     parameters: dict[str, Any] = {}
     for step in steps_of(task):
-        if private.is_registry_object(step) and registry_info(step).name in _FORMATTING_SOLVERS:
+        if registered_name(step) in _FORMATTING_SOLVERS:
             arguments = dict(private.registry_params(step))
             with contextlib.chdir(private.task_run_dir(task)):
                 templates.append(resource(arguments.pop("template", "")))

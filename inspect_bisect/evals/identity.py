@@ -5,11 +5,11 @@ from typing import Any
 
 from ..change.change import Change
 from ..change.variant import ModelChoice
-from ..settings import DELIVERY_SETTINGS
+from ..settings import DELIVERY_SETTINGS, SAMPLE_LIMITS, TASK_OPTIONS
 from ..store.folder import Identity
-from ..store.redaction import KEY_NAME, without_secrets
+from ..store.redaction import without_keys, without_secrets
 from .records import Case, EvalChoice, TaskOutline
-from .suite import digest
+from .suite import digest, portable_digest
 
 _SHARING_A_FOLDER = ["run", "blame", "fix"]
 _FIRST_DELIVERY_SETTINGS = DELIVERY_SETTINGS - {"stream_idle_timeout", "cache_prompt"}
@@ -25,28 +25,32 @@ def identity_of(
         suite.model,
         *(model_identity(each, _FIRST_DELIVERY_SETTINGS) for each in (choice.model, change.good.model)),
     ]
+    # The gate needs every scorer's value in each draw. The other commands need only the first's.
+    portable = suite.portable_scorer_digests[: None if command == "compare" else 1]
+    scorers = [digest(portable)] if len(portable) > 1 else [*portable, suite.scorer_digest]
     identity = {
         "command": _SHARING_A_FOLDER if command in _SHARING_A_FOLDER else [command],
         "prompt": [digest([text.good, text.bad, [(hunk.line, hunk.before, hunk.after) for hunk in text.hunks]])],
         "dataset": [dataset_digest(cases)],
-        "task": [digest([solvers, choice.limits, choice.gradings]) for solvers in suite.solver_digests],
-        "scorer": [digest([suite.scorer_digest, without_secrets(choice.roles, KEY_NAME)])],
+        "task": [
+            digest([solvers, choice.options_in(SAMPLE_LIMITS), choice.gradings]) for solvers in suite.solver_digests
+        ],
+        "scorer": [digest([each, without_keys(choice.roles)]) for each in scorers],
+        "solver, sandbox or approval": [portable_digest(without_secrets(choice.options_in(TASK_OPTIONS)))],
         "model": [digest(model), digest(first)],
     }
     if change.settings:
-        good = [model_identity(change.good.model), without_secrets(change.good.settings, KEY_NAME)]
+        good = [model_identity(change.good.model), without_keys(change.good.settings)]
         identity["good side's model or settings"] = [digest(good)]
     return identity
 
 
 def dataset_digest(cases: Sequence[Case]) -> str:
-    return digest([(case.id, case.content, case.details) for case in cases])
+    return digest([(case.sample_id, case.content, case.details) for case in cases])
 
 
 def model_identity(model: ModelChoice | None, ignored: Collection[str] = DELIVERY_SETTINGS) -> Any:
     if model is None:
         return None
     generate = {name: value for name, value in model.generate.items() if name not in ignored}
-    return without_secrets(
-        {"name": model.name, "url": model.base_url, "args": model.args, "generate": generate}, KEY_NAME
-    )
+    return without_keys({"name": model.name, "url": model.base_url, "args": model.args, "generate": generate})

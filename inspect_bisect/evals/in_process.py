@@ -4,7 +4,7 @@ import contextlib
 import os
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextvars import copy_context
 from pathlib import Path
 
@@ -13,10 +13,12 @@ import inspect_ai
 from ..change.change import Change
 from ..change.variant import Variant
 from ..errors import BisectError
+from ..settings import RUN_OPTIONS
+from .dry_run import DryRun
 from .feed import Feed
 from .harness import Lookout
-from .jobs import JobQueue
-from .records import EvalChoice
+from .jobs import JobQueue, JobSource
+from .records import Case, EvalChoice
 from .suite import LoadedEval, describe, explained, load_eval
 from .swap import SwapTarget
 
@@ -27,18 +29,31 @@ class SwapRunner:
     """Runs all variants interleaved in one eval, which has a task for each setup and lasts while there are jobs."""
 
     def __init__(self, choice: EvalChoice, change: Change) -> None:
-        self._choice = choice
+        self._choice, self._bad = choice, change.bad
         self._lookout = Lookout(SwapTarget.of(change))
         self._loaded: dict[str, LoadedEval] = {}
         self.suite = describe(self._load(change.bad))
         self.pieces = [piece.name for piece in self._lookout.prompt.changed]
 
+    @property
+    def can_miss_a_piece(self) -> bool:
+        """Whether a sample could count with a changed piece unsent. A prompt of one piece is checked in each sample."""
+        prompt = self._lookout.prompt
+        return len(self.pieces) > 1 or bool(prompt.constant_texts or prompt.constant_chats)
+
+    def dry_run(self, cases: Sequence[Case]) -> DryRun:
+        dry = DryRun(self._lookout.prompt, self._bad, cases)
+        lookout = Lookout(self._lookout.prompt, found=True, before_sending=dry.stop_at)
+        with tempfile.TemporaryDirectory() as logs:
+            self._run(dry, {self._bad.setup: self._bad}, lookout, Path(logs))
+        return dry
+
     def run(self, queue: JobQueue, logs: Path) -> None:
+        self._run(queue, queue.setups, self._lookout, logs)
+
+    def _run(self, jobs: JobSource, setups: Mapping[str, Variant], lookout: Lookout, logs: Path) -> None:
         with _private_cache(), contextlib.redirect_stdout(sys.stderr), explained("The eval failed"):
-            feeds = [
-                Feed(self._load(variant), setup, queue, logs.name, self._lookout)
-                for setup, variant in queue.setups.items()
-            ]
+            feeds = [Feed(self._load(variant), setup, jobs, logs.name, lookout) for setup, variant in setups.items()]
             for feed in feeds:
                 feed.peers = feeds
             results = inspect_ai.eval(
@@ -53,6 +68,7 @@ class SwapRunner:
                 log_realtime=False,
                 score_display=False,
                 ctl_server=False,
+                **self._choice.options_in(RUN_OPTIONS),
             )
         # Inspect swallows Ctrl-C.
         if not results or any(log.status == "cancelled" for log in results):

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
+from ..change.hunks import HunkId
 from ..change.variant import Variant
 from ..errors import BisectError
 from .draws import Draw, Key
@@ -33,6 +34,9 @@ class JobSource(Protocol):
 
     def confirm(self, job: Job) -> bool:
         """Whether a job that was taken should still run. If not, it counts as never taken."""
+
+    def may_retry(self, job: Job) -> bool:
+        """Whether a request of the job that has failed is worth sending again."""
 
     def record(self, job: Job, draw: Draw) -> None:
         """Take a job's outcome. It may raise an error, to stop the eval."""
@@ -76,6 +80,7 @@ class JobQueue:
         self._running: Counter[str] = Counter()
         self._failed: defaultdict[str, list[Job]] = defaultdict(list)  # Since the setup's last success.
         self._final: list[tuple[int, Job]] = []
+        self._retries: Counter[Variant] = Counter()
 
     @property
     def has_scores(self) -> bool:
@@ -117,6 +122,32 @@ class JobQueue:
             self.give_back(job)
             return False
         return True
+
+    def may_retry(self, job: Job) -> bool:
+        """Waiting is of no use where the provider answers, but never a request with certain hunks."""
+        self._retries[job.variant] += 1
+        unanswered = self._unanswered_hunks()
+        if unanswered.isdisjoint(job.variant.hunks or ()):
+            return True
+        retries = sum(count for variant, count in self._retries.items() if unanswered & (variant.hunks or set()))
+        return retries + sum(1 + draw.retries for _, draw in self._errors_with(unanswered)) < OUTAGE_STREAK
+
+    def failing_hunks(self) -> tuple[set[HunkId], list[Draw]]:
+        """The hunks with which every call has ended in an error while other calls were answered, and those draws."""
+        unanswered = self._unanswered_hunks()
+        errors = self._errors_with(unanswered)
+        return unanswered.intersection(*(variant.hunks or () for variant, _ in errors)), [draw for _, draw in errors]
+
+    def _unanswered_hunks(self) -> set[HunkId]:
+        """The hunks that no answered request has had. It is empty until there is an answer."""
+        keys = {draw.key.variant for draw in self._journal.draws if not draw.failed}
+        answered = [variant for key, variant in self._variants.items() if key in keys]
+        hunks = {hunk for variant in self._variants.values() for hunk in variant.hunks or ()}
+        return hunks.difference(*(variant.hunks or () for variant in answered)) if answered else set()
+
+    def _errors_with(self, hunks: set[HunkId]) -> list[tuple[Variant, Draw]]:
+        errors = ((self._variants.get(draw.key.variant), draw) for draw in self._journal.draws if draw.error)
+        return [(variant, draw) for variant, draw in errors if variant and not hunks.isdisjoint(variant.hunks or ())]
 
     def give_back(self, job: Job) -> None:
         self._running[job.variant.setup] -= 1

@@ -48,8 +48,7 @@ class Journal:
 
     def append(self, entry: JournalEntry) -> None:
         if isinstance(entry, Draw):
-            texts = {name: getattr(entry, name) for name in ("error", "invalid", "output", "reason")}
-            entry = entry.model_copy(update={name: self.redact(text) for name, text in texts.items() if text})
+            self.redact.within(entry, only=("error", "invalid", "output", "reason", "warnings", "doubts", "assertions"))
         append_entry(self.path, entry)
         self._take(entry)
 

@@ -1,35 +1,64 @@
-"""Every import of a private part of Inspect, so that an upgrade breaks in one place."""
+"""Every private part of Inspect that is used, so that an upgrade breaks in one place.
 
-from inspect_ai._cli.util import parse_model_role_cli_args
-from inspect_ai._eval.loader import load_tasks
-from inspect_ai._eval.task.run import resolve_plan
-from inspect_ai._eval.task.util import task_run_dir
-from inspect_ai._util.config import parse_cli_args
-from inspect_ai._util.dotenv import init_dotenv
-from inspect_ai._util.entrypoints import ensure_entry_points
-from inspect_ai._util.error import PrerequisiteError
-from inspect_ai._util.format import format_template
-from inspect_ai._util.registry import is_registry_object, registry_params
-from inspect_ai.model._model import init_active_model, init_model_roles
-from inspect_ai.model._util import resolve_model_roles
-from inspect_ai.scorer._scorer import unique_scorer_name
-from inspect_ai.solver._util import append_system_message
+Use them as `private.NAME`. Each is imported on first use, so a name that Inspect has dropped stops only what needs it.
+"""
 
-__all__ = [
-    "PrerequisiteError",
-    "append_system_message",
-    "ensure_entry_points",
-    "format_template",
-    "init_active_model",
-    "init_dotenv",
-    "init_model_roles",
-    "is_registry_object",
-    "load_tasks",
-    "parse_cli_args",
-    "parse_model_role_cli_args",
-    "registry_params",
-    "resolve_model_roles",
-    "resolve_plan",
-    "task_run_dir",
-    "unique_scorer_name",
-]
+from importlib import import_module
+from importlib.metadata import version
+from typing import TYPE_CHECKING
+
+from ..errors import BisectError
+
+TESTED_VERSION = "0.3.298"
+
+MODULES = {
+    "eval_command": "_cli.eval",
+    "parse_model_role_cli_args": "_cli.util",
+    "load_tasks": "_eval.loader",
+    "resolve_task_sandbox": "_eval.loader",
+    "solver_from_spec": "_eval.loader",
+    "resolve_plan": "_eval.task.run",
+    "task_run_dir": "_eval.task.util",
+    "parse_cli_args": "_util.config",
+    "resolve_args": "_util.config",
+    "init_dotenv": "_util.dotenv",
+    "ensure_entry_points": "_util.entrypoints",
+    "PrerequisiteError": "_util.error",
+    "format_template": "_util.format",
+    "config_from_locals": "_util.generate_config_args",
+    "registry_params": "_util.registry",
+    "init_active_model": "model._model",
+    "init_model_roles": "model._model",
+}
+
+if TYPE_CHECKING:
+    from inspect_ai._cli.eval import eval_command as eval_command
+    from inspect_ai._cli.util import parse_model_role_cli_args as parse_model_role_cli_args
+    from inspect_ai._eval.loader import load_tasks as load_tasks
+    from inspect_ai._eval.loader import resolve_task_sandbox as resolve_task_sandbox
+    from inspect_ai._eval.loader import solver_from_spec as solver_from_spec
+    from inspect_ai._eval.task.run import resolve_plan as resolve_plan
+    from inspect_ai._eval.task.util import task_run_dir as task_run_dir
+    from inspect_ai._util.config import parse_cli_args as parse_cli_args
+    from inspect_ai._util.config import resolve_args as resolve_args
+    from inspect_ai._util.dotenv import init_dotenv as init_dotenv
+    from inspect_ai._util.entrypoints import ensure_entry_points as ensure_entry_points
+    from inspect_ai._util.error import PrerequisiteError as PrerequisiteError
+    from inspect_ai._util.format import format_template as format_template
+    from inspect_ai._util.generate_config_args import config_from_locals as config_from_locals
+    from inspect_ai._util.registry import registry_params as registry_params
+    from inspect_ai.model._model import init_active_model as init_active_model
+    from inspect_ai.model._model import init_model_roles as init_model_roles
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in MODULES:
+            raise AttributeError(name)
+        try:
+            return getattr(import_module(f"inspect_ai.{MODULES[name]}"), name)
+        except (ImportError, AttributeError) as error:
+            raise BisectError(
+                f"This needs `{name}`, which inspect-ai {version('inspect-ai')} does not have where it was expected. "
+                f"inspect-bisect is tested with inspect-ai {TESTED_VERSION}. Upgrade inspect-bisect, or run: "
+                f"pip install inspect-ai=={TESTED_VERSION}"
+            ) from error

@@ -1,5 +1,6 @@
 """The eval to run, and what loading it shows. All of it can be written as JSON, for a subprocess."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from pydantic import BaseModel
@@ -20,10 +21,15 @@ class EvalChoice(BaseModel):
     scorer: str | None = None
     all_scorers: bool = False
     """Whether to run the task's other scorers too. The first is then the main one, unless another is named."""
-    limits: dict[str, Any] = {}
-    """Inspect's limits on one sample, such as `token_limit`."""
+    other_scorers: list[str] = []
+    """The scorers to run beside the main one, if not all."""
+    options: dict[str, Any] = {}
+    """Options of `inspect eval`, as in `Settings.eval_options`."""
     gradings: int = 1
     """How many times the main scorer scores each output."""
+
+    def options_in(self, names: Sequence[str]) -> dict[str, Any]:
+        return {name: self.options[name] for name in names if name in self.options}
 
     def under(self, variant: Variant) -> "EvalChoice":
         """This eval with a variant's model and settings."""
@@ -51,6 +57,9 @@ class Case(BaseModel):
     """One sample of the suite."""
 
     id: CaseId
+    """The id that the user knows it by."""
+    task_id: CaseId | None = None
+    """Its id in the loaded task, where the user's log has another."""
     content: str
     """A digest of the input, target and choices."""
     details: str
@@ -60,17 +69,27 @@ class Case(BaseModel):
     slices: list[str]
     """The metadata that can name a slice, each as `key=value`."""
 
+    @property
+    def sample_id(self) -> CaseId:
+        """The id that it has in the journal and in the run's own logs."""
+        return self.id if self.task_id is None else self.task_id
+
 
 class TaskOutline(BaseModel):
     """What a loaded task holds. Cases are in the dataset's order."""
 
     cases: list[Case]
     shuffled: bool
+    renumbered: bool
+    """Whether the ids were assigned here, since Inspect's would depend on a shuffle."""
     scorers: list[str]
     """The names of the scorers that run, the main one first."""
+    unused_scorers: list[str]
     scorer_digest: str
+    portable_scorer_digests: list[str]
+    """Each scorer's digest, in the form that is the same in a copy of the project."""
     solver_digests: list[str]
-    """The digest of the solvers and their settings, then the form of it that the first run folders have."""
+    """The digest of the solvers and their settings, in that form and then in those that earlier run folders have."""
     model: str
     """The name of the model under test, as Inspect resolved it."""
     note: str | None

@@ -2,12 +2,14 @@
 
 import ast
 import contextlib
+from typing import Any
 
-from inspect_ai.event import ModelEvent, SpanBeginEvent, ToolEvent
+from inspect_ai.event import LoggerEvent, LoggingMessage, ModelEvent, SpanBeginEvent, ToolEvent
 from inspect_ai.log import EvalSample
 from inspect_ai.scorer import Score
 
-from .draws import Draw, Key
+from ..change.sources.differences import TURNED_AWAY
+from .draws import Draw, Key, encodable
 from .harness import Probe
 
 _KEPT_CHARACTERS = 4000
@@ -21,16 +23,21 @@ def read_draw(key: Key, sample: EvalSample, probe: Probe | None) -> Draw:
     # A tool that runs an agent takes as long as that agent's own requests, which are counted already.
     tools = [event for event in sample.events if isinstance(event, ToolEvent) and not event.agent]
     invalid = probe.invalid if probe else None
+    stops = [choice.stop_reason for event in answered for choice in event.output.choices]
+    served = [event.output for event in answered if event.output.choices]
+    logged = [event.message for event in sample.events if isinstance(event, LoggerEvent)]
     draw = Draw(
         key=key,
         epoch=sample.epoch,
         invalid=invalid,
         # The harness ends an invalid sample with a limit of its own.
-        cut_short=bool(sample.limit and not invalid) or any(_ran_out(event) for event in answered),
-        output=sample.output.completion[:_KEPT_CHARACTERS],
+        cut_short=bool(sample.limit and not invalid) or "max_tokens" in stops,
+        turned_away=next((stop for stop in stops if stop in TURNED_AWAY), None),
+        warnings=sorted({encodable(each.message[:_KEPT_CHARACTERS]) for each in logged if _is_warning(each)}),
+        output=encodable(sample.output.completion[:_KEPT_CHARACTERS]),
         pieces=sorted(probe.swap.seen) if probe and probe.swap else [],
         doubts=sorted(probe.context.doubts) if probe else [],
-        served=answered[-1].output.model if answered else None,
+        served=next((output.model for output in reversed(served) if output.stop_reason not in TURNED_AWAY), None),
         requests=len(answered),
         retries=_retries(solving) + _retries(grading),
         grader_calls=sum(not event.error and event.cache != "read" for event in grading),
@@ -45,21 +52,23 @@ def read_draw(key: Key, sample: EvalSample, probe: Probe | None) -> Draw:
     )
     if any(event.cache == "read" for event in solving):
         draw.invalid = "the answer was replayed from a cache"
-    if sample.error and not draw.invalid:
-        failed = [event.error for event in solving + grading if event.error]
+    failed = [event.error for event in solving + grading if event.error]
+    if probe and probe.gave_up and failed:
+        draw.invalid, draw.error = None, _readable(failed[-1])
+    elif sample.error and not draw.invalid:
         retried_out = failed and sample.error.message.startswith("RetryError")
-        draw.error = _readable(failed[-1] if retried_out else sample.error.message)[-_KEPT_CHARACTERS:]
+        draw.error = _readable(failed[-1] if retried_out else sample.error.message)
     if probe and probe.score and not draw.failed:
         take_score(draw, probe.score)
-        draw.regrades, draw.other_values = probe.regrades, probe.other_values
+        draw.regrades, draw.other_values = _storable(probe.regrades), _storable(probe.other_values)
     return draw
 
 
 def take_score(draw: Draw, score: Score) -> None:
-    draw.value, draw.reason = score.value, (score.explanation or "")[:_KEPT_CHARACTERS]
+    draw.value, draw.reason = _storable(score.value), encodable((score.explanation or "")[:_KEPT_CHARACTERS])
     assertions = (score.metadata or {}).get("assertions")
     if isinstance(assertions, list) and all(isinstance(item, dict) for item in assertions):
-        draw.assertions = {str(item.get("name")): bool(item.get("pass")) for item in assertions}
+        draw.assertions = {encodable(str(item.get("name"))): bool(item.get("pass")) for item in assertions}
 
 
 def _model_events(sample: EvalSample) -> tuple[list[ModelEvent], list[ModelEvent]]:
@@ -79,8 +88,16 @@ def _readable(error: str) -> str:
     """Inspect logs an exception's repr."""
     kind, _, arguments = error.partition("(")
     with contextlib.suppress(ValueError, SyntaxError):
-        return f"{kind}: {ast.literal_eval('(' + arguments)}".removeprefix("BisectError: ")
-    return error
+        error = f"{kind}: {ast.literal_eval('(' + arguments)}".removeprefix("BisectError: ")
+    return encodable(error[-_KEPT_CHARACTERS:])
+
+
+def _storable(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _storable(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_storable, value))
+    return encodable(value) if isinstance(value, str) else value
 
 
 def _retries(events: list[ModelEvent]) -> int:
@@ -88,5 +105,6 @@ def _retries(events: list[ModelEvent]) -> int:
     return sum(event.retries or 0 for event in events) + sum(bool(event.error) for event in events[:-1])
 
 
-def _ran_out(event: ModelEvent) -> bool:
-    return any(choice.stop_reason in ("max_tokens", "model_length") for choice in event.output.choices)
+def _is_warning(message: LoggingMessage) -> bool:
+    """The notices of long waits to retry are left out, since each is worded differently."""
+    return message.level == "warning" and "(retrying in " not in message.message

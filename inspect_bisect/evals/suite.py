@@ -2,30 +2,34 @@
 
 import hashlib
 import inspect
+import itertools
 import json
 import os
 import random
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import CodeType
 from typing import Any, NamedTuple
 
-from inspect_ai import Task
+from inspect_ai import Task, task_with
 from inspect_ai.dataset import Sample
 from inspect_ai.log import EvalSample
 from inspect_ai.model import GenerateConfig, Model, get_model
 from inspect_ai.scorer import Scorer
-from inspect_ai.util import registry_info
+from inspect_ai.solver import SolverSpec
+from inspect_ai.util import SandboxEnvironmentSpec, registry_info
 from rich.text import Text
 
 from ..change.scoring import CASE_SCORING
 from ..change.variant import ModelChoice
 from ..errors import BisectError
 from ..settings import DELIVERY_SETTINGS
+from ..store.redaction import is_credential_name
 from . import private
 from .active import TASK_NOTE
+from .draws import encodable
 from .records import Case, EvalChoice, TaskOutline
 
 _CONSTANTS = (str, int, float, tuple, list, dict, set, frozenset, re.Pattern)
@@ -40,6 +44,7 @@ class LoadedEval(NamedTuple):
     choice: EvalChoice
     task: Task
     scorers: list[str]
+    unused_scorers: list[str]
 
 
 def load_task(spec: str, args: dict[str, Any]) -> Task:
@@ -71,11 +76,23 @@ def load_eval(choice: EvalChoice) -> LoadedEval:
     private.init_dotenv()
     # A task may ask for its model or its grader while it is being built.
     private.init_active_model(open_model(choice.model), GenerateConfig())
-    private.init_model_roles(private.resolve_model_roles(open_roles(choice.roles)) or {})
+    private.init_model_roles(open_roles(choice.roles))
     task = load_task(choice.task, choice.task_args)
-    scorers = _choose_scorers(task, choice)
-    task.scorer, task.headline_metric = list(scorers.values()), None
-    return LoadedEval(choice, task, list(scorers))
+    with explained("An option of `inspect eval` cannot be used"):
+        _replace_parts(task, choice.options)
+    scorers = _scorers_by_name(task)
+    chosen = _choose_scorers(list(scorers), choice)
+    task.scorer, task.headline_metric = [scorers[name] for name in chosen], None
+    return LoadedEval(choice, task, chosen, [name for name in scorers if name not in chosen])
+
+
+def _replace_parts(task: Task, options: dict[str, Any]) -> None:
+    if name := options.get("solver"):
+        arguments = options.get("solver_args", {})
+        task_with(task, solver=private.solver_from_spec(SolverSpec(name, arguments, arguments)))
+    if sandbox := options.get("sandbox"):
+        task.sandbox = private.resolve_task_sandbox(task, SandboxEnvironmentSpec(*sandbox.split(":", 1)))
+    task_with(task, **{name: options[name] for name in ("approval", "review") if name in options})
 
 
 def open_model(choice: ModelChoice) -> Model:
@@ -85,8 +102,11 @@ def open_model(choice: ModelChoice) -> Model:
 
 
 def open_roles(roles: dict[str, Any]) -> Any:
+    if not roles:
+        return {}
     with explained("A model role cannot be used"):
-        return private.parse_model_role_cli_args(tuple(f"{role}={json.dumps(spec)}" for role, spec in roles.items()))
+        parsed = private.parse_model_role_cli_args(tuple(f"{role}={json.dumps(spec)}" for role, spec in roles.items()))
+        return Task(model_roles=parsed).model_roles  # A task turns each name into a model that knows its role.
 
 
 def model_of(task: Task, choice: EvalChoice) -> Model:
@@ -99,19 +119,25 @@ def model_of(task: Task, choice: EvalChoice) -> Model:
 
 
 def describe(loaded: LoadedEval) -> TaskOutline:
-    choice, task, scorers = loaded
+    choice, task, scorers, unused_scorers = loaded
     assert task.scorer
     steps, settings = (
         [_definition(step) for step in steps_of(task)],
         task.config.model_dump(mode="json", exclude_none=True),
     )
     shaping = {name: value for name, value in settings.items() if name not in DELIVERY_SETTINGS}
+    folder = private.task_run_dir(task)
+    judges = [_definition(scorer, files_in=folder) for scorer in task.scorer]
+    by_content = sorted(task.dataset, key=content_digest) if task.dataset.shuffled else []
     return TaskOutline(
         cases=[case_of(sample) for sample in task.dataset],
         shuffled=task.dataset.shuffled,
+        renumbered=len(by_content) > 1 and all(sample.id == number for number, sample in enumerate(by_content, 1)),
         scorers=scorers,
-        scorer_digest=digest(_definition(task.scorer[0], files_in=private.task_run_dir(task))),
-        solver_digests=[digest([steps, shaping]), digest([steps, settings])],
+        unused_scorers=unused_scorers,
+        scorer_digest=digest(judges[0]),
+        portable_scorer_digests=[portable_digest(judge, folder) for judge in judges],
+        solver_digests=[portable_digest([steps, shaping], folder), digest([steps, shaping]), digest([steps, settings])],
         model=str(model_of(task, choice)),
         note=(task.metadata or {}).get(TASK_NOTE),
         scoring=(task.metadata or {}).get(CASE_SCORING),
@@ -120,6 +146,13 @@ def describe(loaded: LoadedEval) -> TaskOutline:
 
 def steps_of(task: Task) -> list[Any]:
     return list(private.resolve_plan(task, None).steps)
+
+
+def registered_name(step: object) -> str | None:
+    """The name of a solver or scorer in Inspect's registry, if it is there."""
+    with suppress(ValueError):
+        return registry_info(step).name
+    return None
 
 
 def input_text(sample: Sample | EvalSample) -> str:
@@ -134,7 +167,20 @@ def content_digest(sample: Sample | EvalSample) -> str:
 
 
 def digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, default=_stable, skipkeys=True).encode()).hexdigest()[:16]
+    return _hashed(json.dumps(value, default=_stable, skipkeys=True))
+
+
+def portable_digest(value: Any, task_folder: str = ".") -> str:
+    """A digest in which a path into the project is the same wherever the project is."""
+    here = Path.cwd().resolve()
+    shared = next((each for each in (here, *here.parents) if Path(task_folder).resolve().is_relative_to(each)), here)
+    project = next((each for each in (here, *here.parents) if (each / ".git").exists()), shared)
+    text = json.dumps(value, default=_stable, skipkeys=True)
+    return _hashed(text.replace(json.dumps(str(project))[1:-1], "<project>") if project.name else text)
+
+
+def _hashed(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def _stable(value: Any) -> Any:
@@ -156,22 +202,30 @@ def explained(what: str) -> Iterator[None]:
 
 
 def _plain(error: Exception) -> str:
-    if isinstance(error, private.PrerequisiteError):
-        return Text.from_markup(str(error.message)).plain.removeprefix("ERROR: ")
+    if type(error).__name__ == "PrerequisiteError":  # The class is private to Inspect.
+        return Text.from_markup(str(getattr(error, "message", error))).plain.removeprefix("ERROR: ")
     return f"{type(error).__name__}: {error}"
 
 
-def _choose_scorers(task: Task, choice: EvalChoice) -> dict[str, Scorer]:
+def _scorers_by_name(task: Task) -> dict[str, Scorer]:
+    """The scorers under the names that a log has for them: `match`, and `match1` for a second one."""
     scorers: dict[str, Scorer] = {}
     for scorer in task.scorer or []:
-        scorers[private.unique_scorer_name(scorer, list(scorers))] = scorer
+        base = registry_info(scorer).name.split("/", 1)[-1]
+        names = (f"{base}{number or ''}" for number in itertools.count())
+        scorers[next(name for name in names if name not in scorers)] = scorer
     if not scorers:
         raise BisectError(f"The task {task.name} has no scorer. Add one, so that there is a score to compare.")
-    wanted = choice.scorer or (next(iter(scorers)) if choice.all_scorers or len(scorers) == 1 else None)
-    if wanted is None or wanted not in scorers:
-        problem = f"no scorer {wanted!r}" if wanted else "several scorers"
-        raise BisectError(f"The task has {problem}. Choose one with --scorer: {', '.join(scorers)}.")
-    return {wanted: scorers[wanted]} | (scorers if choice.all_scorers else {})
+    return scorers
+
+
+def _choose_scorers(names: list[str], choice: EvalChoice) -> list[str]:
+    main = choice.scorer or (names[0] if choice.all_scorers or len(names) == 1 else "")
+    chosen = list(dict.fromkeys([main, *(names if choice.all_scorers else choice.other_scorers)]))
+    for name in (name for name in chosen if name not in names):
+        problem = f"no scorer {name!r}" if name else "several scorers"
+        raise BisectError(f"The task has {problem}. Choose one with --scorer: {', '.join(names)}.")
+    return chosen
 
 
 def case_of(sample: Sample | EvalSample) -> Case:
@@ -182,21 +236,22 @@ def case_of(sample: Sample | EvalSample) -> Case:
         for key, values in metadata.items()
         for value in (values if isinstance(values, list) else [values])
         if isinstance(value, str | int | float)
+        and not is_credential_name(key)
         and len(str(value)) <= (_LONGEST_TAG if isinstance(values, list) else _LONGEST_SLICE_VALUE)
     ]
     return Case(
         id=sample.id,
         content=content_digest(sample),
         details=digest(metadata),
-        input=input_text(sample)[:_SHOWN_CHARACTERS],
-        target=sample.target if isinstance(sample.target, str) else ", ".join(sample.target),
+        input=encodable(input_text(sample)[:_SHOWN_CHARACTERS]),
+        target=encodable(sample.target if isinstance(sample.target, str) else ", ".join(sample.target)),
         slices=slices,
     )
 
 
 def _definition(step: Any, files_in: str | None = None) -> Any:
     """A solver's or scorer's name, arguments and code. With `files_in`, an argument's file counts by content."""
-    if not private.is_registry_object(step):
+    if not registered_name(step):
         return _code(step, set())
     arguments = dict(private.registry_params(step))
     for name, value in arguments.items():

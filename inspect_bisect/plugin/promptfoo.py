@@ -32,14 +32,14 @@ def promptfoo(
         embedding: The provider that embeds texts for `similar`, such as `sentence-transformers:all-MiniLM-L6-v2`.
         provider_changes: An `id` and settings that replace those of the config's only provider. None removes one.
     """
-    from ..evals.private import PrerequisiteError
+    from ..evals import private
     from ..suites.promptfoo import promptfoo_task
 
     try:
         return promptfoo_task(Path(config), prompt, provider, skip_unsupported, base_url, embedding, provider_changes)
     except BisectError as error:
         # Inspect prints this kind without a traceback.
-        raise PrerequisiteError(escape(str(error))) from None
+        raise private.PrerequisiteError(escape(str(error))) from None
 
 
 @modelapi(name="promptfoo-echo")

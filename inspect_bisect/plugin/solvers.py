@@ -17,12 +17,11 @@ def system_message(good: str, bad: str, hunks: Any = "all", **params: Any) -> So
         hunks: The hunks to apply, such as `3`, `1,3`, `1-8`, `none` or `all`.
         **params: Values for the template, beside the sample's metadata and store.
     """
-    from ..evals.private import append_system_message
-
     fill = _template(good, bad, hunks)
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
-        append_system_message(state.messages, ChatMessageSystem(content=fill(state, params)))
+        last = max((index for index, message in enumerate(state.messages) if message.role == "system"), default=-1)
+        state.messages.insert(last + 1, ChatMessageSystem(content=fill(state, params)))
         return state
 
     return solve

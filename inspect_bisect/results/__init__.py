@@ -5,7 +5,7 @@ Levels are in the scorer's own units. So are differences, where positive is bett
 
 from .blame import BlamedHunk, BlameResult, Effect
 from .common import CaseRow, Command, Cost, Difference, HunkRow, HunksResult, Result, Side
-from .compare import ComparedSlice, CompareResult, Reason, SliceRow, Tokens
+from .compare import CheckedScore, ComparedSlice, CompareResult, Reason, SliceRow, Tokens
 from .fix import CandidateOutcome, CandidateRow, DemoResult, FixResult, FixStatus, PromptFigures
 from .history import (
     Drop,
@@ -47,6 +47,7 @@ __all__ = [
     "CaseRow",
     "CasesResult",
     "Cause",
+    "CheckedScore",
     "Command",
     "CompareResult",
     "ComparedSlice",

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from ..scale import Scale
 from .common import CaseRow, Estimate, Result
 
 ReasonCode = Literal[
@@ -59,14 +60,26 @@ class ComparedSlice(SliceRow):
     must_hold: bool
 
 
+class CheckedScore(BaseModel):
+    """The gate's verdict on one scorer, or on one entry of its dictionary."""
+
+    name: str
+    status: Literal["passed", "failed", "inconclusive"]
+    scale: Scale
+    delta: Estimate
+    losses: int
+
+
 class CompareResult(Result):
-    """Whether the bad prompt may replace the good one."""
+    """Whether the bad prompt may replace the good one. The figures are those of the score with the worst verdict."""
 
     command: Literal["compare"] = "compare"
     status: Literal["passed", "failed", "inconclusive"]
     passed: bool
     reasons: list[Reason] = []
     """Empty on a pass."""
+    scores: list[CheckedScore] = []
+    """Every score that was checked."""
     rerun: bool = True
     """False if two logs were compared as they stand, with no model call."""
     delta: Estimate

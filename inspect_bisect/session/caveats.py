@@ -11,11 +11,24 @@ from ..report.wording.phrases import listing, named
 from ..trials import ATTEMPTS
 
 _CHANCE = 0.01
+_MOST_WARNINGS = 10
+_TURNED_AWAY = {
+    "model_length": "did not fit in the model's context window",
+    "content_filter": "was blocked by the provider's content filter",
+}
 
 
 def side_findings(evaluator: Evaluator, change: Change) -> list[str]:
     cut_short = _uneven(evaluator, change, lambda draw: draw.cut_short, "Token or time limits")
-    return [*cut_short, *_failures(evaluator), *_served_models(evaluator)]
+    warnings = list(dict.fromkeys(text for draw in evaluator.journal.draws for text in draw.warnings))
+    return [
+        *cut_short,
+        *_turned_away(evaluator, change),
+        *_failures(evaluator),
+        *_served_models(evaluator),
+        *(f"The eval warned: {text}" for text in warnings[:_MOST_WARNINGS]),
+        *_own_numbering(evaluator, change),
+    ]
 
 
 def blind_spots(evaluator: Evaluator, change: Change) -> list[str]:
@@ -59,11 +72,36 @@ def _uneven(
         f"Only the {worse} prompt was hit in {max(more, fewer):,} of those, and only the {better} one in "
         f"{min(more, fewer):,}."
     )
+    return [note + (_common_hunks(evaluator, change, hit) if more > fewer else "")]
+
+
+def _common_hunks(evaluator: Evaluator, change: Change, hit: Callable[[Draw], bool]) -> str:
     subsets = [variant.hunks for (variant, _), draws in evaluator.history.items() if any(map(hit, draws))]
     common = change.text.all.intersection(*(hunks for hunks in subsets if hunks is not None))
-    if more > fewer and common and common != change.text.all:
-        note += f" Every call that was hit had {named('hunk', sorted(common))} applied."
-    return [note]
+    if not (subsets and common):
+        return ""
+    applied = "the whole change" if common == change.text.all else named("hunk", sorted(common))
+    return f" Every call that was hit had {applied} applied."
+
+
+def _turned_away(evaluator: Evaluator, change: Change) -> list[str]:
+    def note(reason: str, calls: int) -> str:
+        return (
+            f"In {calls:,} of the calls, the request {_TURNED_AWAY[reason]}. The scorer then scored the provider's "
+            f"message, as it does in `inspect eval`."
+        ) + _common_hunks(evaluator, change, lambda draw: draw.turned_away == reason)
+
+    reasons = Counter(draw.turned_away for draw in evaluator.journal.draws if draw.turned_away)
+    return [note(reason, calls) for reason, calls in reasons.items()]
+
+
+def _own_numbering(evaluator: Evaluator, change: Change) -> list[str]:
+    if change.versions.logs or not evaluator.runner.suite.renumbered:
+        return []
+    return [
+        "The dataset is shuffled and has no ids, so the ids here are not those of your own logs. Look them up in "
+        f"{evaluator.journal.path.with_name('logs')}, or give each sample an id."
+    ]
 
 
 def _failures(evaluator: Evaluator) -> list[str]:
@@ -81,7 +119,7 @@ def _served_models(evaluator: Evaluator) -> list[str]:
     setups = {variant.key: variant.setup for variant, _ in evaluator.history}
     served: defaultdict[str, dict[str, None]] = defaultdict(dict)
     for draw in evaluator.journal.draws:
-        if draw.served and draw.key.variant in setups:
+        if draw.served and not draw.cut_short and draw.key.variant in setups:
             served[setups[draw.key.variant]][draw.served] = None
     return [
         f"The provider answered with different models during the run: {', then '.join(names)}. The scores mix them."

@@ -11,17 +11,17 @@ from typing import Any, TypeVar
 
 from ..change.change import Change
 from ..errors import BisectError
-from ..evals.checkout import CheckoutRunner, revision_notes
-from ..evals.choice import choose_cases, choose_scale, needs_checkout, require_assertions
+from ..evals import private
+from ..evals.choice import require_assertions
 from ..evals.draws import Measure
-from ..evals.evaluator import Evaluator, Runner
+from ..evals.evaluator import Evaluator
 from ..evals.identity import identity_of
-from ..evals.in_process import SwapRunner
 from ..evals.jobs import Budget
 from ..evals.journal import Journal
-from ..evals.private import init_dotenv
+from ..evals.logged import logged_settings
 from ..evals.records import Case, EvalChoice
-from ..report.wording.phrases import count
+from ..evals.scores import choose_scale, require_known_names
+from ..report.wording.phrases import count, listing
 from ..results import Command, Cost, Difference, Result
 from ..scale import Scale
 from ..settings import Progress, Settings
@@ -30,6 +30,7 @@ from ..store.folder import claim
 from ..store.redaction import Redactor
 from ..trials import Trial
 from .caveats import blind_spots, side_findings
+from .delivery import choose_delivery, require_later_requests
 from .saving import save_result
 
 _Result = TypeVar("_Result", bound=Result)
@@ -67,7 +68,7 @@ class Session:
         suite, task = evaluator.runner.suite, self.settings.task or self.choice.task
         for note in self.notes:
             say(note)
-        say(f"{count(len(self.cases), 'case')} of {task} on {suite.model}, scored by {suite.scorer}.")
+        say(f"{count(len(self.cases), 'case')} of {task} on {suite.model}, scored by {listing(suite.scorers)}.")
         say(f"{estimate} The budget is {evaluator.budget.calls:,} calls. The run's folder is {self.folder}.")
         if evaluator.journal.calls:
             say(f"The folder holds {evaluator.journal.calls:,} calls already. They are not paid for again.")
@@ -76,7 +77,7 @@ class Session:
         """The folder's scores so far on subsets of the change, to steer by. See `Evaluator.set_aside`."""
         draws = self.evaluator.set_aside(bookmark)
         subsets = {key: self.change.subset_of(key) for key in {draw.key.variant for draw in draws}}
-        cases = {case.id: index for index, case in enumerate(self.cases)}
+        cases = {case.sample_id: index for index, case in enumerate(self.cases)}
         return [
             ((subset, cases[draw.key.case]), score)
             for draw in draws
@@ -97,15 +98,16 @@ class Session:
             bad=self.change.names[1],
             task=str(self.settings.task or self.choice.task),
             model=suite.model,
-            scorer=suite.scorer,
+            scorer=fields.pop("scorer", suite.scorer),
             scale=self.scale,
             n_cases=len(self.cases),
             calls=journal.calls,
             cost=Cost(**{name: sum(getattr(draw, name) for draw in journal.draws) for name in Cost.model_fields}),
             differences=[Difference(**difference._asdict()) for difference in logs.differences] if logs else [],
-            notes=[journal.redact(note) for note in notes],
+            notes=notes,
             **fields,
         )
+        journal.redact.within(result)
         save_result(result, self.folder)
         return result
 
@@ -123,14 +125,16 @@ class Session:
 @contextmanager
 def open_session(command: str, change: Change, choice: EvalChoice, settings: Settings) -> Iterator[Session]:
     """Load the task and hold the folder. Whatever stops the command is told with how to resume."""
-    init_dotenv()
+    private.init_dotenv()
     choice = choice.model_copy(update={"compares_models": change.model_hunk is not None})
-    redact = Redactor(choice.model_dump(), choice.under(change.good).model_dump())
+    redact = Redactor(
+        choice.model_dump(), choice.under(change.good).model_dump(), *logged_settings(change.versions.logs)
+    )
     session = None
     try:
-        runner, notes = _choose_runner(change, choice, settings)
-        cases = choose_cases(runner.suite.cases, settings, change.versions.logs, runner.suite.shuffled)
-        measure = Measure(choose_scale(choice.task, settings))
+        runner, cases, notes, unproven = choose_delivery(change, choice, settings)
+        require_known_names(settings, [*runner.suite.scorers, *runner.suite.unused_scorers])
+        measure = Measure(choose_scale(choice.task, settings, runner.suite.scorer))
         require_assertions(runner.suite.scoring, cases)
         calls = 10_000 + 10 * len(cases) if settings.max_calls is None else settings.max_calls
         with claim(settings.dir, identity_of(command, change, choice, runner.suite, cases)) as folder:
@@ -138,6 +142,8 @@ def open_session(command: str, change: Change, choice: EvalChoice, settings: Set
             evaluator = Evaluator(runner, cases, journal, measure, Budget(calls, settings.token_budget), progress)
             notes = [*change.notes, *notes]
             session = Session(change, choice, settings, folder, evaluator, progress, notes)
+            if unproven:
+                require_later_requests(evaluator, change)
             yield session
     except (BisectError, OSError) as error:
         raise BisectError(redact(f"{error}\n{_how_to_resume(session)}".strip())) from error
@@ -162,18 +168,6 @@ class _Relay(Progress):
             self._next_event = time.monotonic() + _SECONDS_BETWEEN_EVENTS
             emit("progress", round=round, done=done, total=total, calls=calls)
         self._listener.update(round, done, total, calls)
-
-
-def _choose_runner(change: Change, choice: EvalChoice, settings: Settings) -> tuple[Runner, list[str]]:
-    history = change.versions.history
-    if needs_checkout(change.versions, choice, settings):
-        assert history
-        checkout = CheckoutRunner(choice, change, history)
-        return checkout, revision_notes(choice, history, checkout.suite)
-    # The notes name the other files that changed. Only then can the dataset or the scorer have.
-    return SwapRunner(choice, change), revision_notes(
-        choice, history, None
-    ) if history and change.versions.notes else []
 
 
 def _how_to_resume(session: Session | None) -> str:

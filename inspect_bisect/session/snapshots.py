@@ -9,7 +9,7 @@ from pathlib import Path
 from ..evals.identity import dataset_digest, model_identity
 from ..evals.suite import digest
 from ..store.history import Home, ScoredCase, Snapshot
-from ..store.redaction import KEY_NAME, without_secrets
+from ..store.redaction import without_keys, without_secrets
 from .command_lines import eval_words
 from .session import Session
 
@@ -22,7 +22,7 @@ def snapshot_of(session: Session, home: Home, scores: Sequence[Sequence[float]])
         # A version's own settings are part of the prompt, and no reason not to compare it with another version.
         own = prompt.generate.keys() - settings.generate.keys()
         model["generate"] = {name: value for name, value in model["generate"].items() if name not in own}
-    return Snapshot(
+    snapshot = Snapshot(
         recorded=datetime.now(UTC).isoformat(timespec="seconds"),
         path=home.path,
         task=str(settings.task),
@@ -31,9 +31,7 @@ def snapshot_of(session: Session, home: Home, scores: Sequence[Sequence[float]])
         scorer=suite.scorer,
         scale=scale,
         dataset_digest=dataset_digest([case for case, _ in cases]),
-        scorer_digest=digest(
-            [suite.scorer_digest, without_secrets(session.choice.roles, KEY_NAME), scale.model_dump()]
-        ),
+        scorer_digest=digest([suite.scorer_digest, without_keys(session.choice.roles), scale.model_dump()]),
         # The environment may name another model by the time that these are used.
         options=eval_words(replace(settings, model=settings.model or os.environ.get("INSPECT_EVAL_MODEL"))),
         folder=Path(os.path.relpath(Path.cwd().resolve(), home.repo)).as_posix(),
@@ -44,3 +42,5 @@ def snapshot_of(session: Session, home: Home, scores: Sequence[Sequence[float]])
             for case, row in cases
         ],
     )
+    session.evaluator.journal.redact.within(snapshot)
+    return snapshot

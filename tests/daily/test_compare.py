@@ -144,8 +144,8 @@ def test_an_edit_that_never_reaches_the_model_cannot_pass(clerk, cli):
         Path(name, "unsent.md").write_text(f"The {name} rules for refunds.\n")
     clerk.answer = harmless
     result = cli("compare", "old", "new", *EVAL, *LAX, "--json")
-    assert (result.exit_code, codes(result)) == (3, ["blind_spot"])
-    assert any("unsent.md" in note for note in result.json["notes"])
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert "new/unsent.md, so hunk 5 cannot be tested" in result.stderr
 
 
 def test_identical_prompts_pass_with_no_call(clerk, cli):

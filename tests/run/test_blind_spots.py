@@ -8,7 +8,7 @@ import pytest
 import shop
 
 SEND = """
-import json
+import json, yaml
 from pathlib import Path
 from inspect_ai.model import *
 
@@ -26,18 +26,6 @@ BASE = "You work in a shop by the sea.\n"
 KIND, CALM = "Be kind to every customer.\n", "Be calm with every customer.\n"
 # The old and the new files, what the task sends, and what the result must say.
 CHANGES = {
-    "file that is never sent": (
-        {"a.md": KIND, "b.md": "Nothing sends this."},
-        {"a.md": CALM, "b.md": "Nothing sends that."},
-        "read('new/a.md')",
-        "No request held new/b.md",
-    ),
-    "code beside a string": (
-        {"a.py": f"RULE = {KIND!r}\nLIMIT = 100\n"},
-        {"a.py": f"RULE = {CALM!r}\nLIMIT = 1\n"},
-        repr(CALM),
-        "No request held new/a.py: its code",
-    ),
     "third version that holds the good one": (
         {"a.md": BASE},
         {"a.md": BASE + CALM},
@@ -59,8 +47,8 @@ CHANGES = {
 }
 
 
-def write(old, new, sent):
-    shop.write(code=SEND, solver=f"send(lambda state: {sent})", cases=2)
+def write(old, new, sent, cases=2):
+    shop.write(code=SEND, solver=f"send(lambda state: {sent})", cases=cases)
     for folder, files in (("old", old), ("new", new)):
         Path(folder).mkdir()
         for name, text in files.items():
@@ -74,6 +62,73 @@ def test_untested_edit_bars_an_all_clear(change, cli, clerk):
     result = cli("run", "old", "new", *shop.RUN[2:], "--min-drop", "0.9", "--json").json
     assert result["status"] == "inconclusive"
     assert note in " ".join(result["notes"])
+
+
+def settings(answer, temperature):
+    return f"system: {BASE}temperature: {temperature}\nexamples:\n- ask: Order 9\n  answer: {answer}\n"
+
+
+FROM_YAML = "(lambda p: p['system'] + ''.join('Q: {ask} A: {answer}'.format(**e) for e in p['examples']))"
+FROM_YAML += "(yaml.safe_load(read('new/a.yaml')))"
+# The old and the new files, what the task sends, the refusal, and the calls that it takes to know.
+UNDELIVERABLE = {
+    "examples that code joins": (
+        {"a.yaml": settings("nine", 0)},
+        {"a.yaml": settings("roman", 0)},
+        FROM_YAML,
+        "examples.0.answer in a form that cannot be replaced in its requests, so hunk 1 cannot",
+        0,
+    ),
+    "setting beside the text": (
+        {"a.yaml": settings("nine", 0).replace("sea", "old mill")},
+        {"a.yaml": settings("nine", 1)},
+        FROM_YAML,
+        "temperature in a form that cannot be replaced in its requests, so hunk 2 cannot",
+        0,
+    ),
+    "code beside a string": (
+        {"a.py": f"RULE = {KIND!r}\nLIMIT = 100\n"},
+        {"a.py": f"RULE = {CALM!r}\nLIMIT = 1\n"},
+        repr(CALM),
+        "its code in a form that cannot be replaced in its requests, so hunk 2 cannot",
+        0,
+    ),
+    "file that is never sent": (
+        {"a.md": KIND, "b.md": "Nothing sends this."},
+        {"a.md": CALM, "b.md": "Nothing sends that."},
+        "read('new/a.md')",
+        "No request held either version of new/b.md, so hunk 2 cannot",
+        2,
+    ),
+}
+
+
+@pytest.mark.parametrize("change", UNDELIVERABLE)
+def test_hunk_that_cannot_reach_the_model_is_refused_by_number(change, cli, clerk):
+    *files, refusal, calls = UNDELIVERABLE[change]
+    write(*files)
+    run = cli("compare", "old", "new", *shop.RUN[2:])
+    assert (run.exit_code, run.stdout, len(clerk.requests)) == (2, "", calls)
+    assert refusal in run.stderr
+
+
+def test_text_of_a_later_turn_is_found_with_draws_that_are_used_again(cli, clerk):
+    write({"a.md": KIND, "b.md": "Say it once more."}, {"a.md": CALM, "b.md": "Say it one more time."}, "")
+    shop.write(solver="[system_message('new/a.md'), generate(), user_message('new/b.md'), generate()]", cases=2)
+    result = cli("blame", "old", "new", *shop.RUN[2:], "--epochs", 1, "--json")
+    assert (result.exit_code, result.json["calls"]) == (0, 8)
+    assert "Say it once more." in str(clerk.requests)
+
+
+def test_two_revisions_go_to_the_scratch_tree_when_a_swap_cannot_deliver(cli, clerk, git):
+    write({"a.yaml": ""}, {"a.yaml": ""}, FROM_YAML, cases=1)
+    for answer in ("nine", "roman"):
+        Path("new/a.yaml").write_text(settings(answer, 0))
+        git("add", "-A")
+        git("commit", "-qm", answer)
+    result = cli("compare", "HEAD~1", "HEAD", *shop.RUN[2:], "--max-calls", 2, "--json").json
+    assert "runs in a scratch tree" in " ".join(result["notes"])
+    assert (result["levels"]["good"]["estimate"], result["levels"]["bad"]["estimate"]) == (1, 0)
 
 
 MATHS = "Write $x$ as x^{n} or a_{i}, and \\frac{a}{b} in \\boxed{answer}.\n"

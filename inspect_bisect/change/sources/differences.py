@@ -3,7 +3,7 @@
 import json
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ...settings import DELIVERY_SETTINGS
+from ...settings import DELIVERY_SETTINGS, SAMPLE_LIMITS
 from ...store.redaction import masked
 from ..scoring import CASE_SCORING, scored_alike
 from .samples import SampleMatching
@@ -15,7 +15,8 @@ TASK_ARG = "task arg "
 SOLVER_STEP = "solver step "
 SYSTEM_MESSAGE = "configured system message"
 SAMPLE_INPUTS = "sample inputs"
-LIMITS = ("message_limit", "token_limit", "turn_limit", "time_limit", "working_limit", "cost_limit")
+TURNED_AWAY = ("model_length", "content_filter")
+"""The stop reasons for which Inspect may write the output itself, under the name that the model was asked for by."""
 
 _SHOWN = 100
 
@@ -64,7 +65,7 @@ def task_facts(log: "EvalLog") -> dict[str, Any]:
         "sandbox": spec.get("sandbox"),
         "scorer": [scorer["name"] for scorer in spec.get("scorers", [])],
         **_flatten("model role ", spec.get("model_roles", {})),
-        **{name: spec["config"].get(name) for name in ("epochs", "epochs_reducer", *LIMITS, "token_limit_type")},
+        **{name: spec["config"].get(name) for name in ("epochs", "epochs_reducer", *SAMPLE_LIMITS, "token_limit_type")},
         **_flatten("package ", spec["packages"]),
     }
     for number, step in enumerate(log.plan.steps, 1):
@@ -78,9 +79,10 @@ def _model_facts(log: "EvalLog") -> dict[str, Any]:
     spec = log.eval.model_dump(mode="json", include={"model_base_url", "model_args"})
     ignored = {*DELIVERY_SETTINGS, "system_message"}
     settings = {key: value for key, value in generate_config(log).items() if key not in ignored}
+    outputs = [sample.output for sample in log.samples or [] if sample.output.choices]
     return {
         "model": log.eval.model,
-        "model served": sorted({sample.output.model for sample in log.samples or [] if sample.output.choices}),
+        "model served": sorted({output.model for output in outputs if output.stop_reason not in TURNED_AWAY}),
         "model base URL": spec["model_base_url"],
         **_flatten("model arg ", spec["model_args"]),
         **_flatten("setting ", settings),

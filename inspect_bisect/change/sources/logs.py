@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...errors import BisectError
-from .differences import LIMITS, LogDifference, generate_config, model_differences, other_differences
+from ...settings import SAMPLE_LIMITS
+from .differences import LogDifference, generate_config, model_differences, other_differences
 from .samples import match_samples
 
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ class LoggedRun:
         model_roles: Each role's model, in the form that `--model-role` takes.
         generate_config: The generation settings in force, the task's own included.
         limits: The per-sample limits that were set, under `eval()`'s names.
+        sandbox: The sandbox in force, as `--sandbox` takes it.
         sample_ids: The samples that were selected.
         log: The log, with its samples and their attachments resolved.
     """
@@ -47,6 +49,7 @@ class LoggedRun:
     model_roles: dict[str, Any]
     generate_config: dict[str, Any]
     limits: dict[str, Any]
+    sandbox: str | None
     sample_ids: tuple[str | int, ...]
     log: "EvalLog" = field(repr=False, compare=False)
 
@@ -89,7 +92,7 @@ def pair_logs(before: LoggedRun, after: LoggedRun) -> LogPair:
 
 def logged_run(spec: str, log: "EvalLog") -> LoggedRun:
     header = log.eval
-    limits = {name: value for name in LIMITS if (value := getattr(header.config, name)) is not None}
+    limits = {name: value for name in SAMPLE_LIMITS if (value := getattr(header.config, name)) is not None}
     if header.config.token_limit_type and "token_limit" in limits:
         limits["token_limit"] = f"{header.config.token_limit_type}:{limits['token_limit']}"
     name = header.task_registry_name or header.task
@@ -104,9 +107,16 @@ def logged_run(spec: str, log: "EvalLog") -> LoggedRun:
         model_roles={role: _role_spec(config) for role, config in (header.model_roles or {}).items()},
         generate_config=_replayable(generate_config(log)),
         limits=limits,
+        sandbox=_sandbox_spec(header.sandbox.type, header.sandbox.config, spec) if header.sandbox else None,
         sample_ids=tuple(header.dataset.sample_ids or dict.fromkeys(sample.id for sample in log.samples or [])),
         log=log,
     )
+
+
+def _sandbox_spec(kind: str, config: object, log: str) -> str:
+    """A kind alone leaves the task its own config. Inspect looks for a relative one beside the task."""
+    file = Path(_find_file(config, log)) if isinstance(config, str) else None
+    return f"{kind}:{file.resolve()}" if file and file.is_file() else kind
 
 
 def _role_spec(logged: Any) -> Any:

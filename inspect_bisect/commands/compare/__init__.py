@@ -9,8 +9,11 @@ from ...change.change import read_change
 from ...engine import stats
 from ...errors import BisectError
 from ...evals.choice import choose_eval, with_setting_hunks
+from ...evals.draws import Measure
+from ...evals.jobs import Budget
 from ...results import Command, CompareResult
 from ...results.compare import ReasonCode
+from ...scale import Scale
 from ...session.command_lines import replay_command, suggest
 from ...session.rows import scored
 from ...session.session import Session, open_session
@@ -20,6 +23,7 @@ from ...spec import recorded
 from ...store.history import find_home, home_of_change, keep
 from ...trials import Interval, OutOfBudget
 from .logs import compare_logs
+from .scores import choose_checks, deciding, left_out, require_readable
 from .verdict import Evidence, conclude, score_rules, token_alpha, token_reasons
 
 _TOKEN_LOOKS = 4
@@ -48,7 +52,7 @@ def compare(
     Args:
         good: The version in use: a file, folder, `REV:path`, git revision or Inspect log.
         bad: The candidate, of the same kind.
-        alpha: The chance of failing a change that harms nothing, over the mean, the slices and all cases together.
+        alpha: The chance of failing a change that harms nothing, over all scorers, slices and cases together.
         min_drop: The drop in the mean that a pass must rule out, as a share of the score range.
         min_change: The least change of a case that counts as a win or a loss, as a share of the score range.
         max_regression_rate: The share of cases that may be lost, rounded down to whole cases.
@@ -80,17 +84,50 @@ def compare(
     versions = change.versions
     if record and (versions.logs or not rerun):
         raise BisectError("--record needs fresh scores of a prompt in git. Give no logs, and leave out --no-rerun.")
-    choice = choose_eval(versions, options)
+    choice = choose_eval(versions, options, every_score=True)
     change = with_setting_hunks(change, choice, options)
     if versions.logs or versions.notes:
         change.require_hunks()  # Something else changed, so identical prompts are no reason to pass.
     with open_session("compare", change, choice, options) as session:
-        result = _judge(session, limits, seed)
+        session, result = _judge_every_score(session, limits, seed)
         if record and result.passed:
             _record(session, result)
         result.commands = _next_steps(session, result, limits)
         fields = {name: getattr(result, name) for name in result.model_fields_set - {"scale", "n_cases"}}
         return session.finish(CompareResult, **fields)
+
+
+def _judge_every_score(session: Session, limits: Limits, seed: int) -> tuple[Session, CompareResult]:
+    """Run the gate on each score in turn, on shared draws. The session that is returned aims at the deciding one."""
+    evaluator, suite, n_cases = session.evaluator, session.evaluator.runner.suite, len(session.cases)
+    checks = choose_checks(session.choice.task, suite.scorers, session.settings, limits)
+    if session.change.all:
+        session.notes += _notes_on_logs(session)
+        calls = stats.calls_to_pass(n_cases, **score_rules(checks[0].limits, session.cases))
+        session.announce(
+            f"Showing that the change is safe takes about {calls:,} model calls, and more if cases are flaky."
+        )
+        if len(checks) > 1:
+            with suppress(OutOfBudget):
+                evaluator.fork(Measure(Scale(), read=lambda draw: 0)).draws([(session.change.good, 0)])
+            require_readable(checks, evaluator.journal.draws)
+    else:
+        session.notes.append("The two prompts are identical, so no model was called.")
+    sessions: list[Session] = []
+    results: list[CompareResult] = []
+    for check in checks:
+        # After a failure nothing more is paid for, but the draws so far may show that other scores fell too.
+        failed = any(result.status == "failed" for result in results)
+        own = evaluator.fork(check.measure, Budget(calls=0) if failed else None)
+        sessions.append(replace(session, evaluator=own, settings=check.settings))
+        try:
+            results.append(_judge(sessions[-1], check.limits, seed))
+        except BisectError:
+            require_readable(checks, evaluator.journal.draws)
+            raise
+    session.notes += left_out(checks, suite.unused_scorers, evaluator.journal.draws)
+    index = deciding(checks, results)
+    return sessions[index], results[index]
 
 
 def _judge(session: Session, limits: Limits, seed: int) -> CompareResult:
@@ -100,13 +137,9 @@ def _judge(session: Session, limits: Limits, seed: int) -> CompareResult:
         session.cases, evaluator.draws_of(change.good), evaluator.draws_of(change.bad), evaluator.measure
     )
     if not change.all:
-        session.notes.append("The two prompts are identical, so no model was called.")
         unlimited = replace(limits, max_token_growth=None)
         return conclude(stats.compare_identical(n_cases, **rules), evidence, unlimited, None, [])
 
-    session.notes += _notes_on_logs(session)
-    quiet = stats.calls_to_pass(n_cases, **rules)
-    session.announce(f"Showing that the change is safe takes about {quiet:,} model calls, and more if cases are flaky.")
     comparison = stats.gate(evaluator.view(change.variant), frozenset(), change.all, n_cases, seed=seed, **rules)
     if comparison.status == "passed" and limits.max_token_growth is not None:
         growth = _settle_tokens(session, evidence, limits)

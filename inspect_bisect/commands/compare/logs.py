@@ -2,16 +2,19 @@
 
 from collections import defaultdict
 
+from ...change.change import read_change
 from ...change.scoring import CASE_SCORING
 from ...change.sources import LoggedRun, LogPair, is_log, read_logs
 from ...change.sources.promptfoo import is_result_file
 from ...change.sources.samples import match_samples
 from ...engine import stats
 from ...errors import BisectError
-from ...evals.choice import choose_cases, choose_scale, require_assertions
-from ...evals.draws import CaseId, Draw, Key, Measure
+from ...evals.choice import choose_cases, choose_eval, require_assertions, with_setting_hunks
+from ...evals.draws import CaseId, Draw, Key
+from ...evals.logged import logged_settings
 from ...evals.records import Case
 from ...evals.samples import read_draw, take_score
+from ...evals.scores import listed, require_known_names
 from ...evals.suite import case_of
 from ...results import CompareResult, Difference
 from ...session.command_lines import limit_words, suggest
@@ -19,6 +22,7 @@ from ...session.saving import save_result
 from ...settings import Limits, Settings
 from ...store.folder import claim
 from ...store.redaction import Redactor
+from .scores import Check, choose_checks, deciding, left_out, require_readable
 from .verdict import Evidence, conclude, score_rules, token_alpha
 
 # By case, the id that each log has for it.
@@ -27,32 +31,57 @@ _Ids = dict[CaseId, tuple[CaseId | None, CaseId | None]]
 
 def compare_logs(good: str, bad: str, limits: Limits, settings: Settings) -> CompareResult:
     logs = _read(good, bad, settings)
-    scorer = _choose_scorer(logs, settings.scorer)
-    measure = Measure(choose_scale(logs.bad.task, settings))
+    scorers, unused = _choose_scorers(logs, settings)
+    checks = choose_checks(logs.bad.task, scorers, settings, limits)
     every_case, ids = _match_cases(logs)
     cases = choose_cases(every_case, settings)
     require_assertions((logs.bad.log.eval.metadata or {}).get(CASE_SCORING), cases)
-    before, after = _draws(logs.good, scorer), _draws(logs.bad, scorer)
-    evidence = Evidence(
-        cases, [before[ids[case.id][0]] for case in cases], [after[ids[case.id][1]] for case in cases], measure
-    )
 
-    comparison = stats.compare_once(*evidence.values(measure), **score_rules(limits, cases))
-    rescored = any(difference.what.startswith(f"scorer {scorer} ") for difference in logs.differences)
-    growth = evidence.output_growth(token_alpha(limits))
-    result = conclude(comparison, evidence, limits, growth, ["blind_spot"] if rescored else [], rerun=False)
-    result.good, result.bad, result.task, result.model, result.scorer = good, bad, logs.bad.task, logs.bad.model, scorer
+    results, every_draw = [], []
+    for check in checks:
+        before, after = (_draws(run, scorers[0], check.scorer) for run in (logs.good, logs.bad))
+        sides = [before[ids[case.id][0]] for case in cases], [after[ids[case.id][1]] for case in cases]
+        every_draw = [draw for side in sides for draws in side for draw in draws]
+        require_readable(checks, every_draw)
+        results.append(_judge(Evidence(cases, *sides, check.measure), check, logs))
+    index = deciding(checks, results)
+    result = results[index]
+    result.good, result.bad, result.task, result.model = good, bad, logs.bad.task, logs.bad.model
     result.differences = [Difference(**difference._asdict()) for difference in logs.differences]
-    if rescored:
-        result.notes.append("The scorer's options differ between the logs. That alone can move the score.")
-    if result.status == "failed":
-        regressed = [] if result.reasons[0].code in ("mean_dropped", "token_growth") else ["--regressed"]
-        result.commands = [suggest("Find the cause", "run", (good, bad), settings, *regressed)]
-    elif not result.passed:
-        result.commands = [suggest("Retest", "compare", (good, bad), settings, *limit_words(limits))]
+    result.notes += left_out(checks, unused, every_draw)
+    if not result.passed:
+        _add_next_step(result, limits, settings, checks[index])
+    Redactor(settings.task_args, *logged_settings(logs)).within(result)
     with claim(settings.dir, {"command": ["compare --no-rerun"]}) as folder:
         save_result(result, folder)
     return result
+
+
+def _judge(evidence: Evidence, check: Check, logs: LogPair) -> CompareResult:
+    limits = check.limits
+    comparison = stats.compare_once(*evidence.values(check.measure), **score_rules(limits, evidence.cases))
+    rescored = any(difference.what.startswith(f"scorer {check.scorer} ") for difference in logs.differences)
+    growth = evidence.output_growth(token_alpha(limits))
+    result = conclude(comparison, evidence, limits, growth, ["blind_spot"] if rescored else [], rerun=False)
+    if rescored:
+        result.notes.append("The scorer's options differ between the logs. That alone can move the score.")
+    return result
+
+
+def _add_next_step(result: CompareResult, limits: Limits, settings: Settings, check: Check) -> None:
+    """Offer a command that runs the logs' prompts again, or say why there is none."""
+    names = result.good, result.bad
+    try:
+        change = read_change(*names)
+        with_setting_hunks(change, choose_eval(change.versions, check.settings), check.settings).require_hunks()
+    except BisectError as error:
+        result.notes.append(f"These logs cannot be retested. {error}")
+        return
+    if result.status == "failed":
+        regressed = [] if result.reasons[0].code in ("mean_dropped", "token_growth") else ["--regressed"]
+        result.commands = [suggest("Find the cause", "run", names, check.settings, *regressed)]
+    else:
+        result.commands = [suggest("Retest", "compare", names, settings, *limit_words(limits))]
 
 
 def _read(good: str, bad: str, settings: Settings) -> LogPair:
@@ -65,21 +94,22 @@ def _read(good: str, bad: str, settings: Settings) -> LogPair:
     return read_logs(good, bad)
 
 
-def _choose_scorer(logs: LogPair, wanted: str | None) -> str:
+def _choose_scorers(logs: LogPair, settings: Settings) -> tuple[list[str], list[str]]:
+    """The scorers to check, and the logs' other ones."""
     good, bad = (
-        {name for sample in run.log.samples or [] for name in sample.scores or {}} for run in (logs.good, logs.bad)
+        [name for sample in run.log.samples or [] for name in sample.scores or {}] for run in (logs.good, logs.bad)
     )
-    shared = sorted(good & bad)
+    every, in_both = list(dict.fromkeys([*bad, *good])), set(good) & set(bad)
+    shared = [name for name in every if name in in_both]
     if not shared:
         raise BisectError(
             "No scorer has scores in both logs. Score them alike with `inspect score`, or run them again."
         )
-    if wanted is None and len(shared) == 1:
-        return shared[0]
-    if wanted is None or wanted not in shared:
-        problem = f"no scorer {wanted!r}" if wanted else "several scorers"
-        raise BisectError(f"The logs share {problem}. Choose one with --scorer: {', '.join(shared)}.")
-    return wanted
+    chosen = listed(settings.scorer) or shared
+    for name in (name for name in chosen if name not in shared):
+        raise BisectError(f"The logs share no scorer {name!r}. Choose one with --scorer: {', '.join(shared)}.")
+    require_known_names(settings, every)
+    return chosen, [name for name in every if name not in chosen]
 
 
 def _match_cases(logs: LogPair) -> tuple[list[Case], _Ids]:
@@ -100,13 +130,15 @@ def _match_cases(logs: LogPair) -> tuple[list[Case], _Ids]:
     return sorted(cases.values(), key=lambda case: order.get(case.id, len(order))), ids
 
 
-def _draws(run: LoggedRun, scorer: str) -> defaultdict[CaseId | None, list[Draw]]:
-    redact = Redactor()
+def _draws(run: LoggedRun, main: str, explaining: str) -> defaultdict[CaseId | None, list[Draw]]:
+    """Each sample's draws, with the value of every scorer and the reasons of one."""
     draws: defaultdict[CaseId | None, list[Draw]] = defaultdict(list)
     for sample in run.log.samples or []:
         draw = read_draw(Key("", sample.id, sample.epoch), sample, None)
-        if sample.scores and scorer in sample.scores and not sample.error:
-            take_score(draw, sample.scores[scorer])
-        draw.output, draw.reason = redact(draw.output), redact(draw.reason)
+        scores = {} if sample.error else sample.scores or {}
+        if explaining in scores:
+            take_score(draw, scores[explaining])
+        draw.other_values = {name: score.value for name, score in scores.items()}
+        draw.value = draw.other_values.pop(main, None)
         draws[sample.id].append(draw)
     return draws

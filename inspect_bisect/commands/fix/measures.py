@@ -7,6 +7,7 @@ from typing import Any
 
 from ...errors import BisectError
 from ...evals.draws import Draw, Measure
+from ...evals.scores import choose_scale
 from ...scale import Scale
 from ...session.session import Session
 
@@ -29,7 +30,9 @@ def every_scorer(session: Session) -> list[Measure]:
     for name in others:
         values = [draw.other_values[name] for draw in draws if name in draw.other_values]
         for key in dict.fromkeys(key for value in values for key in (value if isinstance(value, dict) else [None])):
-            scales = Scale(key=key), session.scale.model_copy(update={"key": key})
+            scales = [Scale(key=key), session.scale.model_copy(update={"key": key})]
+            if not {name, key}.isdisjoint([*session.settings.score_ranges, *session.settings.lower_is_better_for]):
+                scales = [choose_scale("", replace(session.settings, key=key), name)]
             label = f"{name}.{key}" if key else name
             if scale := next((scale for scale in scales if _fits(scale, values)), None):
                 measures.append(Measure(scale, label, _reader(name, scale)))

@@ -168,7 +168,7 @@ class Bisection:
 
     def draws(self, variant: Variant, case: int) -> list[Draw]:
         """A variant's draws on a case: those that were set aside, and this run's."""
-        earlier = self._earlier.get((variant.key, self.session.cases[case].id), [])
+        earlier = self._earlier.get((variant.key, self.session.cases[case].sample_id), [])
         return earlier + self.evaluator.history.get((variant, case), [])
 
     def seen(self, names: dict[frozenset[int], frozenset[int]], cases: list[int]) -> list[tuple[Trial, float]]:

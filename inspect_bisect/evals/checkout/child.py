@@ -31,6 +31,7 @@ class Order(BaseModel):
 
     parent: int
     repo: Path
+    scratch: Path
     files: list[str]
     hunk_text: str
     identities: dict[str, str] = {}
@@ -51,6 +52,7 @@ class _OrderedJobs:
         self.has_scores = order.has_scores
         self.waiting = deque(Job(key, Variant(key.variant)) for key in order.keys)
         self._parent, self._folder, self._watch = order.parent, folder, watch
+        self._copies = Watch(order.scratch, order.files)
         self._streak = 0
 
     def take(self, setup: str) -> Job | None:
@@ -59,10 +61,14 @@ class _OrderedJobs:
     def confirm(self, job: Job) -> bool:
         return self._streak < OUTAGE_STREAK
 
+    def may_retry(self, job: Job) -> bool:
+        return True
+
     def record(self, job: Job, draw: Draw) -> None:
         if complaint := None if draw.failed else self._watch.complaint():
             (self._folder / "failure").write_text(complaint, encoding="utf-8")
             draw.invalid, draw.value = complaint, None
+        draw.pieces = self._copies.files_read()
         append_entry(self._folder / "draws", draw)
         self.has_scores |= draw.value is not None
         self._streak = self._streak + 1 if draw.error else 0

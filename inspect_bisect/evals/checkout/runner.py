@@ -14,7 +14,9 @@ from ...change.scoring import scored_alike
 from ...change.sources import Revisions
 from ...change.variant import Variant
 from ...errors import BisectError
+from ...settings import RUN_OPTIONS
 from ..draws import Draw
+from ..flags import flags
 from ..jobs import Job, JobQueue
 from ..journal import read_entries
 from ..records import EvalChoice, TaskOutline
@@ -82,7 +84,7 @@ class _Child:
 
     def __init__(self, tree: ScratchTree, files: list[str]) -> None:
         self.tree = tree
-        self.order = Order(parent=os.getpid(), repo=tree.repo, files=files, hunk_text="")
+        self.order = Order(parent=os.getpid(), repo=tree.repo, scratch=tree.root, files=files, hunk_text="")
         paths = [*tree.import_paths(files), *filter(None, [os.environ.get("PYTHONPATH")])]
         self._environment = {
             **os.environ,
@@ -105,6 +107,7 @@ class _Child:
     def probe(self, order: Order, choice: EvalChoice, logs: Path) -> Generator[Draw, None, None]:
         """Run an order, and yield each draw as the subprocess reports it."""
         options = ["--log-dir", str(logs), "--display", "none", "--no-log-realtime", "--ctl-server", "false"]
+        options += flags(choice.options_in(RUN_OPTIONS))
 
         def command(file: Path) -> list[str]:
             return ["inspect_ai", "eval", "inspect_bisect/probe", "-T", f"order={file}", *options]

@@ -10,6 +10,7 @@ from typing import Any
 
 from ...change.sources import Revisions
 from ...change.sources.git import git_text
+from ...errors import BisectError
 
 _LEFT_BEHIND = {"__pycache__", ".bisect", ".env"}
 
@@ -18,6 +19,11 @@ class ScratchTree:
     """One commit's files in a temporary folder, with the user's untracked files beside them."""
 
     def __init__(self, repo: Path, commit: str) -> None:
+        if sys.platform == "win32":
+            raise BisectError(
+                "This needs a scratch copy of the repository, which works on Linux and macOS but not on Windows. "
+                "Run the command in WSL, or give two files that hold the prompt's text, or two Inspect logs."
+            )
         self._folder = TemporaryDirectory(prefix="inspect-bisect-")
         self.repo, self.root = repo, Path(self._folder.name).resolve() / repo.name
         Revisions(repo, commit, commit).export(self.root)
@@ -69,13 +75,16 @@ class ScratchTree:
 
 
 class Watch:
-    """Notices when this process reads a changed file from the user's tree and not from the scratch tree."""
+    """Notices which changed files of a tree this process reads. In a scratch tree, it must read none of the user's."""
 
     def __init__(self, repo: Path, names: Iterable[str]) -> None:
-        self._originals = {str(repo / name) for name in names}
+        self._originals = {str(repo / name): name for name in names}
         self._base_names = {Path(path).name for path in self._originals}
         self._read: set[str] = set()
         sys.addaudithook(self._hear)
+
+    def files_read(self) -> list[str]:
+        return sorted(self._originals[path] for path in self._read)
 
     def complaint(self) -> str | None:
         # An import from cached bytecode opens no source file.
@@ -90,4 +99,4 @@ class Watch:
 
     def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open" and isinstance(arguments[0], str | Path) and Path(arguments[0]).name in self._base_names:
-            self._read |= {os.path.realpath(arguments[0])} & self._originals
+            self._read |= {os.path.realpath(arguments[0])} & self._originals.keys()

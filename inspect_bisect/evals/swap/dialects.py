@@ -14,7 +14,7 @@ from jinja2.sandbox import SandboxedEnvironment
 
 from ...change.hunks.syntax import LATEX_COMMAND
 from ...change.patterns import TextPattern, hole_name
-from ..private import format_template
+from .. import private
 
 Values = Mapping[str, Any]
 
@@ -48,7 +48,7 @@ def python_format(text: str) -> TextPattern | None:
                 holes.append(f"{{{source}}}")
                 literals.append("")
             else:
-                literals[-1] += format_template(f"{{{source}}}", {})
+                literals[-1] += private.format_template(f"{{{source}}}", {})
     except ValueError:
         return None
     return TextPattern(tuple(literals), tuple(holes))
@@ -100,7 +100,7 @@ def known_value(hole: str, values: Values) -> str | None:
     name = hole_name(hole)
     if not _is_field(name) or values.get(re.split(r"\W", name)[0]) is None:
         return None
-    filled = format_template(f"{{{name}}}", dict(values))
+    filled = private.format_template(f"{{{name}}}", dict(values))
     return None if filled == f"{{{name}}}" else filled
 
 

@@ -10,6 +10,7 @@ from .phrases import Units, count, listing, more_calls, sentences, unscored, ver
 from .shared import assemble, case_section, dominant_slice, flipped_assertions
 
 VERDICTS: dict[str, Tone] = {"PASS": "good", "FAIL": "bad", "OPEN": "unsure"}
+_STATUS_WORDS = {"passed": "PASS", "failed": "FAIL", "inconclusive": "OPEN"}
 _MOST_SLICES = 40
 _CASES_IN_TERMINAL = 8
 
@@ -29,7 +30,7 @@ def describe_compare(result: CompareResult) -> Report:
     cases = case_section(title, result.cases, units, ("Good prompt", "Bad prompt"), in_terminal=_CASES_IN_TERMINAL)
     plot = units.gain_plot({"The whole change": result.delta})
     evidence = Section("Evidence", [plot], detail=True) if result.levels else None
-    return assemble(result, *_headline(result, units), answer, [_slices(result), evidence, cases])
+    return assemble(result, *_headline(result, units), answer, [_scores(result), _slices(result), evidence, cases])
 
 
 def explain(code: ReasonCode, result: CompareResult) -> str:
@@ -80,11 +81,12 @@ def _headline(result: CompareResult, units: Units) -> tuple[str, Tone]:
     if result.status == "inconclusive":
         return "Inconclusive: no harm is confirmed, but the change has not passed.", "unsure"
     codes = {reason.code for reason in result.reasons}
+    by = f", as scored by {result.scorer}" if len(result.scores) > 1 else ""
     if codes & {"regression_rate", "must_hold"}:
         broken = result.losses - _unconfirmed(result)
-        return f"FAIL: the change breaks {broken:,} of {count(result.n_cases, 'case')}.", "bad"
+        return f"FAIL: the change breaks {broken:,} of {count(result.n_cases, 'case')}{by}.", "bad"
     if "mean_dropped" in codes:
-        return f"FAIL: the change costs {units.size(result.delta.estimate)}.", "bad"
+        return f"FAIL: the change costs {units.size(result.delta.estimate)}{by}.", "bad"
     return "FAIL: the change makes the answers too long.", "bad"
 
 
@@ -135,6 +137,22 @@ def _caveats(result: CompareResult) -> str:
     changed = len(result.unconfirmed_cases)
     noise = f"No case was run again, so the change in {count(changed, 'case')} may be noise." if changed else ""
     return sentences(noise, unscored(result.missing_cases), flipped_assertions(result.cases))
+
+
+def _scores(result: CompareResult) -> Section | None:
+    if len(result.scores) < 2:
+        return None
+    rows: list[list[str | Tag]] = []
+    for row in result.scores:
+        word, size = _STATUS_WORDS[row.status], Units(row.scale, result.alpha).size(row.delta.estimate)
+        change = f"{size} {'better' if row.delta.estimate > 0 else 'worse'}" if row.delta.estimate else "none"
+        rows.append([row.name, change, f"{row.losses:,}", Tag(word, VERDICTS[word])])
+    is_open = any(row.status == "inconclusive" for row in result.scores)
+    text = sentences(
+        f"The change must pass on each of these. The other figures are those of {result.scorer}.",
+        "OPEN means that a score was not settled." if is_open else "",
+    )
+    return Section("Scores", [Table(["Score", "Change", "Regressed", "Verdict"], rows, numeric=["Regressed"]), text])
 
 
 def _slices(result: CompareResult) -> Section | None:

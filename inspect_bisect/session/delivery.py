@@ -1,0 +1,96 @@
+"""Chooses how variants reach the model, and refuses a change of which some hunk would not reach it."""
+
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from ..change.change import Change
+from ..errors import BisectError
+from ..evals.checkout import CheckoutRunner, revision_notes
+from ..evals.choice import choose_cases, needs_checkout
+from ..evals.evaluator import Evaluator, Runner
+from ..evals.in_process import SwapRunner
+from ..evals.records import Case, EvalChoice
+from ..evals.swap import reverted_pieces
+from ..report.wording.phrases import listing, named
+from ..settings import Settings
+from ..trials import OutOfBudget
+
+_CASES_TO_TRY = 5
+
+
+class Delivery(NamedTuple):
+    """A runner with its cases.
+
+    Attributes:
+        unproven: Whether it takes real calls to show that every hunk reaches the model.
+    """
+
+    runner: Runner
+    cases: list[Case]
+    notes: list[str]
+    unproven: bool = False
+
+
+def choose_delivery(change: Change, choice: EvalChoice, settings: Settings) -> Delivery:
+    """Swap the prompt in this process, unless a dry run shows that this would leave a hunk out."""
+    versions = change.versions
+    if needs_checkout(versions, choice, settings):
+        return _in_scratch_tree(change, choice, settings)
+    runner = SwapRunner(choice, change)
+    cases = choose_cases(runner.suite.cases, settings, versions.logs, runner.suite.shuffled)
+    dry = runner.dry_run(cases) if runner.pieces and (versions.history or runner.can_miss_a_piece) else None
+    if dry and versions.history and dry.reached and (dry.unseen or dry.doubtful):
+        delivery = _in_scratch_tree(change, choice, settings)
+        delivery.runner.pieces = sorted({*change.good.files, *change.bad.files})
+        note = "Not every edit can be swapped into the task's requests, so each variant runs in a scratch tree."
+        return delivery._replace(notes=[f"{note} That is slower.", *delivery.notes], unproven=True)
+    if dry and dry.stuck:
+        raise _refusal(change, dry.stuck, "The task uses {} in a form that cannot be replaced in its requests")
+    # The notes name the other files that changed. Only then can the dataset or the scorer have.
+    notes = revision_notes(choice, versions.history, None) if versions.history and versions.notes else []
+    return Delivery(runner, cases, notes, unproven=bool(dry and dry.unseen))
+
+
+def require_later_requests(evaluator: Evaluator, change: Change) -> None:
+    """Look for the missing pieces in whole samples. The command is handed these draws again, so none is wasted."""
+    probe, cases = evaluator.fork(), range(len(evaluator.cases))
+
+    def run(some: Sequence[int]) -> None:
+        if probe.unsent_pieces():
+            probe.draws([(change.bad, case) for case in some])
+
+    with suppress(OutOfBudget):
+        run(cases[:1])
+        run(cases[1:_CASES_TO_TRY])
+        if any(draw.requests > 1 for draw in evaluator.journal.draws):
+            run(cases[_CASES_TO_TRY:])
+    if (unsent := probe.unsent_pieces()) and not probe.out_of_budget:
+        raise _refusal(change, unsent, "No request held either version of {}")
+
+
+def _in_scratch_tree(change: Change, choice: EvalChoice, settings: Settings) -> Delivery:
+    history = change.versions.history
+    assert history
+    runner = CheckoutRunner(choice, change, history)
+    cases = choose_cases(runner.suite.cases, settings, None, runner.suite.shuffled)
+    return Delivery(runner, cases, revision_notes(choice, history, runner.suite))
+
+
+def _refusal(change: Change, pieces: Collection[str], cause: str) -> BisectError:
+    good, bad = change.text.good, change.text.bad
+
+    def is_affected(file: str, number: int) -> bool:
+        without = change.text.render(change.text.all - {number})
+        edited = reverted_pieces(file, good.get(file, ""), bad.get(file, ""), without.get(file, ""))
+        return file in pieces or not edited.isdisjoint(pieces)
+
+    hunks = [number for number, hunk in enumerate(change.text.hunks, 1) if is_affected(hunk.file, number)]
+    advice = (
+        "Check that the task reads that file."
+        if change.versions.history
+        else "Check that the task sends one of the two versions. If it does, commit both and give two git revisions, "
+        "which can run the files as they are. Or leave that edit out of the change."
+    )
+    what = named("hunk", hunks) if hunks else "the change"
+    return BisectError(f"{cause.format(listing(sorted(pieces), 5))}, so {what} cannot be tested. {advice}")
