@@ -1,6 +1,6 @@
 """Score the search on more kinds of regression than `referee.py` has. It takes the same options.
 
-Their targets were set with the search in hand, to catch a later change that makes it worse.
+Their targets were set with an earlier search in hand, so they only catch a change that makes things worse.
 """
 
 import sys

@@ -1,88 +1,104 @@
-"""Check the search's promises where they are hardest to keep, on simulated evals.
+"""Check the search's promises where they are hardest to keep, on simulated evals and on a real model's answers.
 
-python benchmarks/referee/promises.py [RUNS]
+python benchmarks/referee/promises.py [RUNS [CHECK ...]]
 """
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
-from more_worlds import demo
-from referee import Model, gain
+import real
+from referee import Model
 from worlds import WORLDS, Builder, World
 
 from inspect_bisect import find_culprits
-from inspect_bisect.engine.search import Verdict
+from inspect_bisect.engine.search import CulpritSearch, Verdict
+from inspect_bisect.engine.search.driver import CallBudget, drive
+
+Rng = np.random.Generator
 
 
-def search(world: World, seed: int, **options: object) -> Verdict:
-    model = Model(world, np.random.default_rng([seed, 2]))
-    return find_culprits(model, world.n_hunks, world.n_cases, seed=seed, **options)
+def search(world: World, rng: Rng, fails: Callable = lambda trial, score: False, **options: object) -> Verdict:
+    model = Model(world, rng)
+
+    def evaluate(trials):
+        return [np.nan if fails(trial, score) else score for trial, score in zip(trials, model(trials), strict=True)]
+
+    return find_culprits(evaluate, world.n_hunks, world.n_cases, seed=int(rng.integers(2**31)), **options)
 
 
-def seeds(runs: int) -> Iterator[tuple[int, np.random.Generator]]:
-    return ((seed, np.random.default_rng([seed, 1])) for seed in range(runs))
+def framed(rng: Rng) -> dict[str, float]:
+    """Forged logs show a harmless hunk breaking a tenth of a flaky suite."""
+    world, cases = Builder(rng, 1, 100, 0.8).world, range(100)
+    logs = [((frozenset(), case), 1.0) for case in cases] + [((world.bad, case), case >= 10) for case in cases]
+    return {"wrong": bool(search(world, rng, min_drop=0.05, earlier=logs * 20).culprits)}
 
 
-def framed(runs: int, alpha: float) -> float:
-    """How often a harmless hunk is named, when forged logs show it breaking a tenth of a flaky suite."""
-    named = 0
-    for seed, rng in seeds(runs):
-        world = Builder(rng, 1, 100, 0.8).world
-        cases = range(world.n_cases)
-        logs = [((frozenset(), case), 1.0) for case in cases] + [((world.bad, case), case >= 10) for case in cases]
-        named += bool(search(world, seed, alpha=alpha, min_drop=0.05, earlier=logs * 20).culprits)
-    return named / runs
+def borderline(rng: Rng) -> dict[str, float]:
+    """A drop of exactly `min_drop` is spread over the flaky cases."""
+    world = Builder(rng, 3, 100, 0.4).erodes(0.05).world
+    return {"wrong": search(world, rng, min_drop=0.05).status == "no_regression"}
 
 
-def dismissed(runs: int, alpha: float) -> float:
-    """How often a drop of exactly `min_drop`, spread over the flaky cases, is called no regression."""
-    worlds = ((seed, Builder(rng, 17, 100, 0.4).erodes(0.05).world) for seed, rng in seeds(runs))
-    return np.mean([search(w, seed, alpha=alpha, min_drop=0.05).status == "no_regression" for seed, w in worlds])
+def circular(rng: Rng) -> dict[str, float]:
+    """Cases break under hunk 1, or under exactly one of hunks 2 and 3, as with a rename in two places."""
+    world = Builder(rng, 8, 100, 0.1).breaks(8).world
+    world.effects = [(lambda hunks: 1 in hunks or (2 in hunks) != (3 in hunks), world.effects[0][1])]
+    named = set(search(world, rng).culprits)
+    return {"right": named == {1}, "wrong": bool(named - {1})}
 
 
-def crumbs(runs: int) -> str:
-    """Twelve of 17 hunks each break two cases of 500."""
-    verdicts, ranked = [], []
-    for seed, rng in seeds(runs):
-        builder = Builder(rng, 17, 500, 0.2)
-        for _ in range(12):
-            builder.breaks(2)
-        verdicts.append(search(builder.world, seed))
-        ranked += [hunk in builder.world.guilty for hunk in verdicts[-1].suspects[:5]]
-    spread, passes = np.mean([(v.spread, v.calls / 500) for v in verdicts], axis=0)
-    return (
-        f"no single hunk {spread:.0%}, guilty among the first five suspects {np.mean(ranked):.0%}, {passes:.0f} passes"
-    )
+def unscorable(rng: Rng) -> dict[str, float]:
+    """Half of the cases have scores only in the logs, and the others are down by `min_drop`."""
+    world = World(1, np.full(400, 0.9), frozenset({1}), [(bool, np.full(400, -0.05))])
+    logs = [((hunks, case), 1.0) for hunks in (frozenset(), world.bad) for case in range(400)]
+    verdict = search(world, rng, lambda trial, _: trial[1] >= 200, min_drop=0.05, earlier=logs)
+    return {"right": verdict.status == "found", "wrong": verdict.status == "no_regression"}
 
 
-def figures(name: str, runs: int) -> str:
-    """How well the approximate intervals cover, how far off `recovered` is, and how good `calls_to_settle` is."""
-    rows, ratios = [], []
-    for seed, rng in seeds(runs):
-        world = {**WORLDS, "demo": demo}[name](rng)
-        verdict = search(world, seed)
-        if verdict.status == "found":
-            drop, recovered = gain(world, world.bad), gain(world, verdict.revert)
-            truths = (verdict.drop, drop), (verdict.remaining, drop - recovered)
-            covers = [interval.low <= truth <= interval.high for interval, truth in truths]
-            rows.append([*covers, verdict.drop.low > 0, abs(verdict.recovered.estimate / recovered - 1)])
-        cut = search(world, seed, max_calls=verdict.calls // 2)
-        if cut.calls_to_settle:
-            ratios.append(cut.calls_to_settle / (verdict.calls - cut.calls))
-    drop, remaining, clear, error = np.mean(rows, axis=0)
-    low, median, high = np.quantile(ratios, [0.1, 0.5, 0.9])
-    return (
-        f"drop covers {drop:.0%} and is clear of 0 in {clear:.0%}, remaining covers {remaining:.0%}, "
-        f"recovered is off by {error:.0%}; half way, calls_to_settle is {median:.1f} times the truth "
-        f"(80% within {low:.1f} to {high:.1f})"
-    )
+def selective_failures(rng: Rng) -> dict[str, float]:
+    """Under one harmless hunk, a third of the right answers get no score."""
+    world = Builder(rng, 4, 60, 0.8).world
+    verdict = search(world, rng, lambda trial, score: 2 in trial[0] and score and rng.random() < 1 / 3, min_drop=0.05)
+    return {"said so": verdict.uneven_failures, "wrong": bool(verdict.culprits)}
 
+
+def quick(rng: Rng) -> dict[str, float]:
+    """`quick` on the `slice` world."""
+    world = WORLDS["slice"](rng)
+    verdict = search(world, rng, quick=True)
+    return {"right": set(verdict.likely) == world.guilty, "passes": verdict.calls / world.n_cases}
+
+
+def estimate(rng: Rng) -> dict[str, float]:
+    """How often the range of calls holds the real number, on a change from a surface at one of the temperatures."""
+    path = rng.choice(sorted(Path(__file__).parent.glob("surfaces/*.npz")))
+    rates = real.pass_rates(path, rng.choice(list(real.SHARE)))
+    changes = [change for good in range(len(rates)) if (change := real.Change(rates, good)).drop >= real.MIN_DROP]
+    change, ranges = changes[rng.integers(len(changes))], []
+    running = CulpritSearch(len(change.hunks), rates.shape[1], min_drop=real.MIN_DROP, seed=int(rng.integers(2**31)))
+    first = running.expected_calls
+
+    def evaluate(trials):
+        ranges.append(running.expected_calls)
+        return [float(rng.random() < change.expected(hunks)[case]) for hunks, case in trials]
+
+    drive(running, budget := CallBudget(evaluate, None))
+    holds = [low <= budget.calls <= high for low, high in (first, *ranges[1:])]
+    return {
+        "at the start": holds[0],
+        "later": np.mean(holds[1:]),
+        "high over low": np.median([h / n for n, h in ranges[1:]]),
+    }
+
+
+CHECKS = {
+    check.__name__: check for check in (framed, borderline, circular, unscorable, selective_failures, quick, estimate)
+}
 
 if __name__ == "__main__":
-    runs = int(sys.argv[1]) if len(sys.argv) > 1 else 200
-    for alpha in (0.005, 0.05, 0.25):
-        print(f"alpha {alpha}: framed {framed(runs, alpha):.1%}, dismissed {dismissed(runs, alpha):.1%}", flush=True)
-    print("crumbs:", crumbs(runs // 4), flush=True)
-    for name in ("demo", "slice", "diffuse"):
-        print(f"{name}:", figures(name, runs // 2), flush=True)
+    runs = int(sys.argv[1]) if len(sys.argv) > 1 else 100
+    for name in sys.argv[2:] or CHECKS:
+        rows = [CHECKS[name](np.random.default_rng([seed, 1])) for seed in range(runs)]
+        print(f"{name}:", ", ".join(f"{key} {np.mean([row[key] for row in rows]):.2f}" for key in rows[0]), flush=True)

@@ -14,7 +14,7 @@ def estimate_calls(n_hunks: int, n_cases: int, min_drop: float = 0.02, alpha: fl
     """The range before any call: from a plain break on a steady model, to a drop of `min_drop` on a noisy one."""
     screen = 2 * min(n_cases, tuning.SCREEN_CASES)
     noisy = _calls_per_nat(n_cases, n_cases, min_drop * n_cases) * -np.log(alpha) * _locating(n_hunks)
-    return screen + n_hunks, screen + round(noisy * tuning.COST_RANGE)
+    return screen + n_hunks, screen + round(noisy * tuning.COST_RANGE / 2)
 
 
 def expected_calls(outlook: Outlook, move: Move) -> tuple[int, int]:
@@ -23,7 +23,8 @@ def expected_calls(outlook: Outlook, move: Move) -> tuple[int, int]:
     if not move.plan:
         return calls, calls
     left = calls_left(outlook, move)
-    most = (left + tuning.ROUND_GROWTH * calls) * tuning.COST_RANGE
+    # Another culprit may turn up, and would cost in proportion to the ones before.
+    most = (left + calls / 2) * tuning.COST_RANGE
     return calls + round(left / tuning.COST_RANGE**2), calls + round(most)
 
 
@@ -49,7 +50,7 @@ def calls_left(outlook: Outlook, move: Move) -> float:
     # Cases that break outright give a hunk away for next to nothing.
     locating = _locating(len(position.base)) ** (1 - outlook.posterior.cases.steady)
     gap = max(remaining, 2 * tolerance)
-    return proof + chance * float(_calls_per_nat(deviations, size, gap)) * nats * locating
+    return float(proof + chance * _calls_per_nat(deviations, size, gap) * nats * locating)
 
 
 def _calls_per_nat(deviations: float, size: int, gap: float | np.ndarray) -> np.ndarray:

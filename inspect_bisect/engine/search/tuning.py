@@ -46,8 +46,8 @@ BOLDNESS = 1.3
 LONGEST_BLOCK = 4
 """The most adjacent hunks that are tested as one edit. More is no longer an answer that one can act on."""
 
-COST_RANGE = 4.0
-"""The factor, up and down, around the expected calls that holds the real number in nine runs of ten."""
+COST_RANGE = 7.0
+"""The factor over the expected calls that holds the real number in nine runs of ten. A few runs take far longer."""
 
 # --- Priors of the posterior that steers ---
 
