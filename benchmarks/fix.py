@@ -55,7 +55,7 @@ WORLDS = {
     "small": World(100, 0.05, 6, tone=(0.05, 0.95)),
 }
 UNSEEN = {
-    "wide": World(2000, 0.2, 48, improves=20),
+    "wide": World(1000, 0.2, 30, improves=10),
     "slippery": World(400, 0.1, 20, tone=(0.3, 0.8), slip=0.02),
     "graded": World(300, 0.3, 15, by=0.75, improves=8, steps=4),
     "exact 40": World(40, 0, 6, by=1, tone=(0, 1)),
@@ -170,7 +170,7 @@ def measure(world: World, runs: int, seed: int) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("worlds", nargs="*", default=[*WORLDS, *UNSEEN])
-    parser.add_argument("--runs", type=int, default=50)
+    parser.add_argument("--runs", type=int, default=30)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     print("| World | Cases | Sound one chosen | Unsound one `fixed` | Borderline one `fixed` | Cost | Targets missed |")

@@ -31,7 +31,7 @@ class Scoreboard:
     """
 
     def __init__(
-        self, observe: Observe, shape: tuple[int, int], seen: Iterable[tuple[Call, Sequence[float]]] = (), seed: int = 0
+        self, observe: Observe, shape: tuple[int, int], seen: Sequence[tuple[Call, Sequence[float]]] = (), seed: int = 0
     ) -> None:
         self.n_cases, self.n_scorers = shape
         self.rng = np.random.default_rng(seed)
@@ -43,8 +43,7 @@ class Scoreboard:
         self.firsts: defaultdict[int, Floats] = defaultdict(lambda: np.full(shape, np.nan))
         """Each case's first score. Their mean is a fair one, where retests pull a case's mean towards the usual."""
         self._observe = observe
-        for call, scores in seen:
-            self._record(call, np.array(scores, dtype=float))
+        self._record([call for call, _ in seen], np.array([scores for _, scores in seen], dtype=float))
 
     def draw(self, calls: Sequence[Call]) -> Floats:
         """Fresh scores, by call and scorer."""
@@ -53,8 +52,7 @@ class Scoreboard:
             # The prompts run interleaved, so that drift in the provider falls on all alike.
             order = self.rng.permutation(len(calls))
             scores[order] = self._observe([calls[index] for index in order])
-        for call, values in zip(calls, scores, strict=True):
-            self._record(call, values)
+            self._record(calls, scores)
         return scores
 
     def cover(self, prompts: Sequence[int], cases: Iterable[int], times: int = 1) -> None:
@@ -84,11 +82,15 @@ class Scoreboard:
 
         return evaluate
 
-    def _record(self, call: Call, scores: Floats) -> None:
-        prompt, case = call
-        known = np.nan_to_num(scores)
-        self.firsts[prompt][case] = np.where(self.counts[prompt][case], self.firsts[prompt][case], scores)
-        self.calls[prompt][case] += 1
-        self.counts[prompt][case] += ~np.isnan(scores)
-        self.sums[prompt][case] += known
-        self.squares[prompt][case] += known**2
+    def _record(self, calls: Sequence[Call], scores: Floats) -> None:
+        prompts, cases = np.array(calls, dtype=np.int64).reshape(-1, 2).T
+        for prompt in np.unique(prompts).tolist():
+            own, values = cases[prompts == prompt], scores[prompts == prompt]
+            known = np.nan_to_num(values)
+            np.add.at(self.calls[prompt], own, 1)
+            np.add.at(self.counts[prompt], own, ~np.isnan(values))
+            np.add.at(self.sums[prompt], own, known)
+            np.add.at(self.squares[prompt], own, known**2)
+            distinct, first = np.unique(own, return_index=True)
+            earlier = self.firsts[prompt][distinct]
+            self.firsts[prompt][distinct] = np.where(np.isnan(earlier), values[first], earlier)
