@@ -3,9 +3,12 @@
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from . import options
 from .outcome import execute, spec_of
+
+_TYPED = ParameterSource.COMMANDLINE
 
 
 @options.command
@@ -44,4 +47,8 @@ def fix(as_json: bool, markdown: bool, **arguments: Any) -> None:
       inspect-bisect fix .bisect/3f9c1a --intent "sound warmer" --apply
       inspect-bisect fix .bisect/3f9c1a --candidate mine.md --rounds 0
     """
+    if arguments["bad"] is None:
+        # The folder knows the rest, and an option's default must not win over that.
+        source = click.get_current_context().get_parameter_source
+        arguments = {name: value for name, value in arguments.items() if source(name) in (_TYPED, None)}
     execute(spec_of(arguments), as_json, markdown)

@@ -11,6 +11,7 @@ from ..store.folder import STATE
 from ..suites import demo as demo_suite
 from .fix import fix
 from .run import run
+from .run.advice import MEND
 
 _HOME = Path(".bisect/demo")
 _MODEL, _WRITER = "bisect-demo/simulated", "bisect-demo-writer/simulated"
@@ -59,5 +60,6 @@ def demo(dir: str | Path | None = None, progress: Progress | None = None) -> Dem
         str(folder), task_args={"tone": True}, model_roles=roles, min_drop=_FIX_MIN_DROP, progress=_Counts(progress)
     )
     result = DemoResult(**dict(found), fix=fixed)
+    result.commands = [command for command in found.commands if command.label != MEND]
     save_page(result, folder.parent)
     return result

@@ -65,7 +65,7 @@ def partial_reverts(
         change: The hunks.
         culprits: The text hunks that harm.
         revert: The fewest of them to take out.
-        parts_at_fault: The parts of large culprits that the harm was narrowed down to.
+        parts_at_fault: The hunks of a block, and the parts of large hunks, that the harm was narrowed down to.
     """
     parts: dict[int, list[HunkId]] = {
         number: [part.id for part in change.parts(number)] or [number] for number in culprits
@@ -85,8 +85,9 @@ def partial_reverts(
         if number in revert
         for part in [each for each in parts[number] if each in parts_at_fault] or parts[number]
     ]
+    at_fault = [part for number in culprits for part in parts[number] if {number, part} & set(parts_at_fault)]
     singly = [[part] for part in every]
     all_but_one = [[part for part in reverted if part != kept] for kept in reverted]
     others = sorted(filter(None, map(candidate, singly + all_but_one)), key=lambda c: edit_size(change.bad, c.files))
-    by_source = {each.source: each for each in (candidate(narrowed), *others) if each}
+    by_source = {each.source: each for each in (candidate(at_fault), candidate(narrowed), *others) if each}
     return list(by_source.values())[:MAX_PARTIAL_REVERTS]

@@ -16,8 +16,6 @@ from .earlier_run import or_run_folder
 from .figures import fix_result
 from .search import FixSearch
 
-DEFAULT_ROUNDS = 3
-
 
 @or_run_folder
 @recorded
@@ -26,7 +24,7 @@ def fix(
     bad: str | None = None,
     *,
     candidates: Sequence[str] = (),
-    rounds: int = DEFAULT_ROUNDS,
+    rounds: int = 3,
     intent: str | None = None,
     apply: bool = False,
     alpha: float = Limits.alpha,
@@ -81,7 +79,10 @@ def fix(
 
         cause, alpha_left = find_cause(session, alpha, min_drop, seed, regressed, narrow)
         search = FixSearch(session, cause, seed)
-        if cause.status in ("found", "model_changed") and not session.blind_spots:
+        found = cause.status in ("found", "model_changed")
+        if found and alpha_left <= 0:
+            session.notes.append("The search used up the error rate, so no fix can be verified. Raise --alpha.")
+        elif found and not session.blind_spots:
             limits = Limits(alpha=alpha_left, min_drop=min_drop, max_regression_rate=max_regression_rate)
             search.run(given, writer, rounds, intent, limits)
         return fix_result(search, given, writer, apply)

@@ -22,9 +22,9 @@ _MERGED = ("task_args", "model_args", "model_roles", "generate")
 
 
 def or_run_folder(command: Callable[_Parameters, _Returned]) -> Callable[_Parameters, _Returned]:
-    """Let a command take a run folder in place of GOOD and BAD. Arguments that are not at their default still win."""
+    """Let a command take a run folder in place of GOOD and BAD. Arguments that are given still win."""
     parameters = inspect.signature(command).parameters
-    defaults = vars(Settings()) | {name: parameter.default for name, parameter in parameters.items()}
+    inherited = {*parameters, *vars(Settings())} - _NOT_INHERITED
 
     @functools.wraps(command)
     def with_folder(*args: _Parameters.args, **kwargs: _Parameters.kwargs) -> _Returned:
@@ -34,8 +34,8 @@ def or_run_folder(command: Callable[_Parameters, _Returned]) -> Callable[_Parame
         folder = Path(arguments.pop("good"))
         if arguments.get("dir") and Path(arguments["dir"]) != folder:
             raise BisectError(f"{folder} is the run's folder already. Leave out --dir.")
-        stored = {name: value for name, value in _stored(folder).items() if name in defaults.keys() - _NOT_INHERITED}
-        given = {name: value for name, value in arguments.items() if value not in (defaults.get(name), [], {})}
+        stored = {name: value for name, value in _stored(folder).items() if name in inherited}
+        given = {name: value for name, value in arguments.items() if value is not None}
         merged = {name: {**stored.get(name, {}), **given.get(name, {})} for name in _MERGED}
         call: Callable[..., _Returned] = command
         return call(**stored | given | merged | {"dir": str(folder)})

@@ -15,7 +15,7 @@ from ...repair.candidates import Candidate
 from ...repair.edits import edit_size
 from ...results import CandidateOutcome, CandidateRow, FixResult, FixStatus, PromptFigures, Tokens
 from ...session.rows import case_row, hunk_row
-from ..run.advice import hand_over
+from ..run.advice import MEND, hand_over
 from .applying import apply_fix
 from .search import Entry, FixSearch
 
@@ -26,7 +26,8 @@ def fix_result(search: FixSearch, given: Sequence[Candidate], writer: Writer | N
     if session.blind_spots:  # The scores cannot show that anything is safe. The notes say why.
         search.winner = None
     winner = search.winner
-    fields: dict[str, Any] = {"broken_cases": cause.broken_cases, "commands": cause.commands}
+    commands = [command for command in cause.commands if command.label != MEND]
+    fields: dict[str, Any] = {"broken_cases": cause.broken_cases, "commands": commands}
     if search.survey:
         fields |= _surveyed(search, search.survey)
     (session.folder / "fix.patch").unlink(missing_ok=True)

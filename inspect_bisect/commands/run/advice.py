@@ -18,6 +18,9 @@ from ...session.session import Session
 from ...store.folder import write_whole
 from .live import hunk_line
 
+MEND = "Mend"
+"""The label of the command that goes on to `fix`."""
+
 _READABLE_HUNKS, _READABLE_CHARACTERS = 2, 400
 _LISTED_HUNKS = 40
 _HOPELESS_CALLS_A_CASE = 100
@@ -52,11 +55,12 @@ def repair(session: Session, verdict: Verdict) -> list[Command]:
     for hunk in session.change.hunks:
         if hunk.kind == "setting" and hunk.id in verdict.revert:
             session.notes.append(
-                f"Hunk {hunk.id} is a setting, which no patch changes. Put {hunk.heading} back yourself."
+                f"Hunk {hunk.id} is a setting, which no patch changes. To revert it, put {hunk.heading} back yourself."
             )
     if repaired == session.change.text.all:
         return [replay]
-    return [hand_over(session, "revert.patch", session.change.text.render(repaired)), replay]
+    mend = Command(label=MEND, words=["inspect-bisect", "fix", str(session.folder)])
+    return [hand_over(session, "revert.patch", session.change.text.render(repaired)), mend, replay]
 
 
 def hand_over(session: Session, patch: str, files: Files) -> Command:

@@ -6,6 +6,7 @@ from ...results import Command
 
 _INSTRUCTIONS = {
     "Find the cause": "Find the edit that caused it",
+    "Mend": "Or look for a small edit that mends it, and keeps what the change gained",
     "Find the fix": "Confirm which edits to revert, and get the patch",
     "Resume": "Go on with a larger budget. No call is paid for twice",
     "Retest": "Run both prompts again, to tell real changes from noise",
