@@ -26,7 +26,8 @@ def fix_result(search: FixSearch, given: Sequence[Candidate], writer: Writer | N
     if session.blind_spots:  # The scores cannot show that anything is safe. The notes say why.
         search.winner = None
     winner = search.winner
-    commands = [command for command in cause.commands if command.label != MEND]
+    # `finish` adds the command that resumes, if it is still needed.
+    commands = [command for command in cause.commands if command.label not in (MEND, "Resume")]
     fields: dict[str, Any] = {"broken_cases": cause.broken_cases, "commands": commands}
     if search.survey:
         fields |= _surveyed(search, search.survey)
