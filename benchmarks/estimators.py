@@ -7,7 +7,16 @@ import sys
 
 import numpy as np
 
-from inspect_bisect.engine.stats import blame, compare_once, judge_errors, level, noise, token_effects, token_growth
+from inspect_bisect.engine.stats import (
+    adaptive_blame,
+    blame,
+    compare_once,
+    judge_errors,
+    level,
+    noise,
+    token_effects,
+    token_growth,
+)
 
 
 def covers(interval, truth: float) -> bool:
@@ -128,6 +137,35 @@ def blames(rng: np.random.Generator, runs: int) -> None:
         row(n_cases, epochs, *np.mean([blame_once(rng, n_cases, epochs) for _ in range(runs // 4)], axis=0))
 
 
+def default_blames(rng: np.random.Generator, runs: int) -> None:
+    heading("Suite", "Runs of the suite, mean", "Most", "All cover", "Harm shown", "Range of a harmless hunk")
+    # The hunks, each case's score, and the cases that the first hunk breaks.
+    suites = {
+        "17 hunks, 36 cases that slip 3% of the time, 6 break": (17, np.full(36, 0.97), 6),
+        "8 hunks, 100 cases, 20% flaky, 10 break": (8, mixed(100), 10),
+        "8 hunks, 60 cases, all flaky, 12 break": (8, np.linspace(0.9, 0.1, 60), 12),
+    }
+    for name, suite in suites.items():
+        spent, covered, shown, low, high = np.array([default_blame(rng, *suite) for _ in range(runs // 10)]).T
+        cost = f"{spent.mean():.1f} | {spent.max():.1f}"
+        print(
+            f"| {name} | {cost} | {covered.mean():.1%} | {shown.mean():.1%} | {low.mean():+.2f} to {high.mean():+.2f} |"
+        )
+
+
+def default_blame(rng: np.random.Generator, n_hunks: int, good: np.ndarray, n_broken: int) -> tuple[float, ...]:
+    calls = []
+
+    def evaluate(trials):
+        calls.append(len(trials))
+        return rng.binomial(1, [good[case] * (case >= n_broken or 1 not in hunks) for hunks, case in trials])
+
+    score = adaptive_blame(evaluate, n_hunks, len(good), seed=int(rng.integers(2**31))).score
+    (harmful, *harmless), harm = score.hunks.values(), -good[:n_broken].sum() / len(good)
+    covered = covers(harmful, harm) and covers(score.total, harm) and all(covers(each, 0) for each in harmless)
+    return sum(calls) / len(good), covered, harmful.high < 0, *np.mean(harmless, axis=0)[1:]
+
+
 def token_limits(rng: np.random.Generator, runs: int) -> None:
     heading("Cases", "Epochs", "`token_growth` covers", "Wrongly above the truth")
     for n_cases, epochs in [(1, 5), (18, 1), (18, 5), (200, 1)]:
@@ -140,5 +178,5 @@ def token_limits(rng: np.random.Generator, runs: int) -> None:
 
 
 if __name__ == "__main__":
-    for measure in (logged_runs, variance_parts, visible_drops, judges, blames, token_limits):
+    for measure in (logged_runs, variance_parts, visible_drops, judges, blames, default_blames, token_limits):
         measure(np.random.default_rng(0), int(sys.argv[1]) if len(sys.argv) > 1 else 1000)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from inspect_bisect.engine.stats import broken_cases, gate
-from inspect_bisect.trials import OutOfBudget
+from inspect_bisect.trials import ATTEMPTS, OutOfBudget
 
 GOOD, BAD = frozenset(), frozenset({1})
 
@@ -67,10 +67,10 @@ class Model:
         left = self.budget - sum(self.rounds)
         if not left:
             raise OutOfBudget
-        self.rounds.append(min(len(trials), left))
+        self.rounds += [min(len(trials), left)] if trials else []
         expected = [(self.bad if hunks else self.good)[case] for hunks, case in trials]
         scores = self.rng.binomial(self.world.steps, expected) / self.world.steps
-        failed = self.rng.random(len(trials)) < self.world.failures
+        failed = self.rng.random(len(trials)) < self.world.failures**ATTEMPTS  # The evaluator tries again.
         return np.where(failed | (np.arange(len(trials)) >= left), np.nan, scores)
 
 
@@ -85,7 +85,7 @@ GATES = {
     "Unchanged, 500 cases, no noise": World(500, 0),
     "Unchanged, 500 cases, 20% flaky": World(500, 0.2),
     "The same, all must hold": World(500, 0.2, options={"must_hold": range(500)}),
-    "The same, 5% of calls fail": World(500, 0.2, failures=0.05),
+    "The same, 20% of attempts fail": World(500, 0.2, failures=0.2),
     "Unchanged, 200 cases, noisy 1-5 judge": World(200, 0.6, steps=4),
     "Unchanged, 20,000 cases, 20% flaky": World(20_000, 0.2),
     "1 of 18 breaks, no noise": World(18, 0, breaks(1, 0)),
@@ -143,7 +143,7 @@ def main(runs: int) -> None:
         shown = " | ".join(f"{rate:.1%}" for rate in rates)
         print(f"| {name} | {shown} | {calls:,.0f} | {rounds:.1f} |", flush=True)
 
-    print("\n| Change | `seen` | Found | Falsely listed, all runs | Passes | Rounds |\n" + "|---" * 6 + "|")
+    print("\n| Change | `seen` | Found | Falsely listed, all runs | Runs of the suite | Rounds |\n" + "|---" * 6 + "|")
     for name, world in SWEEPS.items():
         for with_logs in (False, True):
             broken, found, false, calls, rounds = np.sum([measure_sweep(world, s, with_logs) for s in range(runs)], 0)

@@ -55,7 +55,7 @@ def noise(as_json: bool, markdown: bool, **arguments: Any) -> None:
 @options.evaluation
 @options.checkout
 @click.option(
-    "--epochs", type=options.COUNT, help="Runs of the suite for each hunk.  [default: enough for 200 calls, at most 8]"
+    "--epochs", type=options.COUNT, help="Runs of the suite for each hunk.  [default: more where it is in doubt]"
 )
 @options.alpha
 @options.seed

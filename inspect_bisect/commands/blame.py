@@ -6,20 +6,18 @@ from typing import Any
 
 from ..change.change import read_change
 from ..engine import stats
+from ..errors import BisectError
 from ..evals.choice import choose_eval, with_setting_hunks
 from ..evals.draws import Draw
 from ..evals.swap import reverted_pieces
 from ..report.wording.phrases import count, named
 from ..results import BlamedHunk, BlameResult, Command, Effect
 from ..session.command_lines import suggest
-from ..session.epochs import choose_epochs
 from ..session.rows import hunk_row, scored
 from ..session.session import Session, open_session
 from ..settings import Limits, Settings
 from ..spec import recorded
 from ..trials import Interval
-
-MOST_EPOCHS = 8
 
 
 @recorded
@@ -31,7 +29,7 @@ def blame(
     Args:
         good: The earlier version: a file, folder, `REV:path`, git revision or Inspect log.
         bad: The later version, of the same kind.
-        epochs: The runs of the suite for each hunk. Defaults to enough for 200 calls a hunk, and at most 8.
+        epochs: The runs of the suite for each hunk. By default there is one, and more where a hunk is in doubt.
         alpha: For each measure, the chance that any hunk's interval misses.
         seed: Sets the order of trials.
         **settings: How to run the eval. See `Settings`.
@@ -40,6 +38,8 @@ def blame(
         BisectError: For bad input or a failed eval.
     """
     stats.check_alpha(alpha)
+    if epochs is not None and epochs < 1:
+        raise BisectError(f"--epochs is {epochs}. Give 1 or more.")
     options = Settings(**settings)
     change = read_change(good, bad, options.paths, options.split_moves)
     choice = choose_eval(change.versions, options)
@@ -47,10 +47,7 @@ def blame(
         change = with_setting_hunks(change, choice, options)
     change.require_hunks()
     with open_session("blame", change, choice, options) as session:
-        evaluator, sizes = session.evaluator, (len(change.all), len(session.cases))
-        epochs = choose_epochs(epochs, len(session.cases), MOST_EPOCHS)
-        _announce(session, epochs)
-        measured = stats.blame(evaluator.view(change.variant), *sizes, alpha=alpha, epochs=epochs, seed=seed)
+        evaluator, measured = session.evaluator, _measure(session, epochs, alpha, seed)
         sent = _token_effects(session, lambda draw: draw.input_tokens, alpha)
         answered = _token_effects(session, lambda draw: draw.output_tokens, alpha)
 
@@ -77,7 +74,7 @@ def blame(
             finished=measured.finished and not evaluator.out_of_budget,
             missing_cases=_missing(session, unmeasured),
             change_digest=change.digest,
-            commands=_next_steps(session, hunks, total, epochs, alpha),
+            commands=_next_steps(session, hunks, total, 2 * epochs if epochs else 4 * measured.epochs, alpha),
         )
 
 
@@ -88,20 +85,31 @@ def _next_steps(session: Session, hunks: list[BlamedHunk], total: Effect, epochs
         commands = [suggest("Find the fix", "run", names, settings, *["--regressed"] * (total.verdict != "harms"))]
     else:
         commands = [suggest("Gate", "compare", names, settings)]
-    if "unclear" in verdicts and not session.evaluator.out_of_budget:
-        # Twice the epochs take twice the calls. The rest is room for calls that fail.
-        more = ["--epochs", str(2 * epochs), "--max-calls", str(3 * session.evaluator.journal.calls)]
+    if "unclear" in verdicts and epochs and not session.evaluator.out_of_budget:
+        # The rest is room for calls that fail.
+        calls = stats.blame_calls(len(session.change.all), len(session.cases), epochs)
+        more = ["--epochs", str(epochs), "--max-calls", str(calls + session.evaluator.journal.calls)]
         more += ["--alpha", f"{alpha:g}"] * (alpha != Limits.alpha)
         commands.append(suggest("More epochs", "blame", names, settings, *more, "--dir", str(session.folder)))
     return commands
 
 
-def _announce(session: Session, epochs: int) -> None:
-    n_hunks = len(session.change.all)
-    calls = stats.blame_calls(n_hunks, len(session.cases), epochs)
-    session.announce(f"{count(n_hunks, 'hunk')} at {count(epochs, 'epoch')}: {calls:,} model calls.")
+def _measure(session: Session, epochs: int | None, alpha: float, seed: int) -> stats.Blame:
+    evaluate, sizes = session.evaluator.view(session.change.variant), (len(session.change.all), len(session.cases))
+    if epochs is None:
+        least, most = stats.adaptive_blame_calls(*sizes)
+        _announce(session, f"Expect about {least:,} to {most:,} model calls.", least, "--limit")
+        return stats.adaptive_blame(evaluate, *sizes, alpha=alpha, seed=seed, earlier=session.earlier_scores("blame"))
+    calls = stats.blame_calls(*sizes, epochs)
+    plan = f"{count(sizes[0], 'hunk')} at {count(epochs, 'epoch')}: {calls:,} model calls."
+    _announce(session, plan, calls, "--epochs or --limit")
+    return stats.blame(evaluate, *sizes, alpha=alpha, epochs=epochs, seed=seed)
+
+
+def _announce(session: Session, plan: str, calls: int, ways_to_save: str) -> None:
+    session.announce(plan)
     if calls > session.evaluator.budget.calls:
-        session.progress.say("The budget will end first. Raise --max-calls, or lower --epochs or --limit.")
+        session.progress.say(f"The budget will end first. Raise --max-calls, or lower {ways_to_save}.")
 
 
 def _effect(session: Session, score: Interval, sent: Interval, answered: Interval) -> Effect:

@@ -1,4 +1,4 @@
-"""E-values for the claim that one prompt scores higher than another over the whole suite.
+"""E-values for the claim that one prompt scores higher than another. Every bet in the program is here.
 
 A *cell* is one prompt on one case, and m is its expected score. Before a round, fix a stake L, and for each cell a
 guess g and a rate r. The cell is drawn N times, where N is r rounded up or down at random. Each draw x of the prompt
@@ -26,6 +26,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import brentq
 
 from ..trials import Prompt, Trial
 from .arrays import Floats, Ints, Mask
@@ -130,3 +131,58 @@ class Bet:
 
 _SIGNS = np.array([[1.0], [-1.0]])
 _WORST = np.array([[0.0], [1.0]])
+
+
+# --- Mixtures. The best stake depends on noise that is not known, so the e-value is an average over several. ---
+
+STAKES: Floats = 0.95 / 2.0 ** np.arange(9)
+"""The stakes of a confidence sequence, as shares of the most that is safe."""
+_STAKE_PRIOR = np.array([0.36, 0.2, 0.2, 0.12, 0.05, 0.03, 0.02, 0.01, 0.01])
+
+# The same for a single case. The boldest settles a case with no noise quickly, and the others survive a flaky one.
+_CASE_STAKES = np.array([1.0, 0.7, 0.45, 0.2])[:, None, None]
+_CASE_PRIOR = np.array([0.6, 0.15, 0.15, 0.1])[:, None, None]
+
+
+def lower_bound(log_e_values: Floats, staked: Floats, alpha: float) -> float:
+    """The lower end of a confidence sequence for a mean difference in -1..1.
+
+    Args:
+        log_e_values: For each of `STAKES`, the evidence so far that the difference is above 0.
+        staked: For each, how far that evidence falls for each unit by which the claim is raised.
+        alpha: The chance that the bound is ever above the truth.
+    """
+
+    def surplus(difference: float) -> float:
+        return float(np.logaddexp.reduce(np.log(_STAKE_PRIOR * alpha) + log_e_values - staked * difference))
+
+    return -1.0 if surplus(-1) <= 0 else 1.0 if surplus(1) >= 0 else float(brentq(surplus, -1, 1))
+
+
+def paired_log_e_values(differences: Floats, guesses: Floats, rates: Floats, stakes: Floats) -> Floats:
+    """For each stake, what `Bet` gives for pairs of draws whose cases have whole rates, and a guess for each pair."""
+    weights = stakes[:, None] / rates
+    guesses = np.minimum(guesses, STAKES[0] / weights - 1)  # So that a difference of -1 cannot take everything.
+    return np.asarray(np.sum(np.log1p(weights * (differences - guesses)) + weights * guesses, axis=1))
+
+
+def case_drop_path(before: Floats, after: Floats) -> Floats:
+    """By case and pair of draws, the log e-value so far for the claim that the case scores lower `after`.
+
+    A pair pays (1 + s (before - g)) (1 - s (after - g)). With no drop its mean is at most (1 + y) (1 - y) <= 1 for
+    some y, whatever the guess g. So g may follow the case's earlier draws.
+    """
+    middle = (before + after) / 2
+    guess = (np.cumsum(middle, axis=1) - middle + 0.25) / (np.arange(middle.shape[1]) + 0.5)
+    stake = _CASE_STAKES / np.maximum(guess, 1 - guess)
+    return _case_mixture((1 + stake * (before - guess)) * (1 - stake * (after - guess)))
+
+
+def case_holding_path(differences: Floats, margin: float) -> Floats:
+    """The same for the claim that the case's mean difference is above `-margin`."""
+    return _case_mixture(1 + _CASE_STAKES * (differences + margin) / max(1 - margin, 0.01))
+
+
+def _case_mixture(factors: Floats) -> Floats:
+    each = np.log(_CASE_PRIOR) + np.cumsum(np.log(np.maximum(factors, 1e-300)), axis=2)
+    return np.asarray(np.logaddexp.reduce(each, axis=0))

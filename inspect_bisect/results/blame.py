@@ -32,7 +32,7 @@ class BlameResult(Result):
     total: Effect
     """The bad prompt minus the good. Where hunks interact, it is not the sum of theirs."""
     epochs: int
-    """The epochs that were completed."""
+    """The runs of the suite that every hunk has had."""
     finished: bool = True
     """False if the budget ended before the epochs did."""
     missing_cases: list[str | int] = []

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from ..commands import blame, record
+from ..commands import record
 from ..engine import search, stats
 from ..results import CasesResult
 from ..session.epochs import choose_epochs
@@ -48,8 +48,7 @@ def _likely_calls(
         return calls, calls
     n_hunks = max(1, len(change_between(repository, job.good, job.bad).hunks))
     if job.command == "blame":
-        calls = stats.blame_calls(n_hunks, n_cases, choose_epochs(None, n_cases, blame.MOST_EPOCHS))
-        return calls, calls
+        return stats.adaptive_blame_calls(n_hunks, n_cases)
     low, high = search.estimate_calls(n_hunks, n_cases, limits["min_drop"], limits["alpha"])
     # A fix is found after the cause, and must then pass a gate.
     return (low + gate, high + 2 * gate) if job.command == "fix" else (low, high)

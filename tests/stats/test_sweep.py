@@ -63,3 +63,20 @@ def test_the_budget_leaves_suspects_unresolved(two_prompts):
 def test_refuses_a_score_outside_the_range():
     with pytest.raises(BisectError, match="score of 5"):
         broken_cases(lambda trials: [5.0] * len(trials), GOOD, BAD, 3)
+
+
+def test_where_repeats_agree_only_the_unknown_scores_are_bought(two_prompts):
+    evaluate = two_prompts(np.ones(10), np.arange(10) > 2)
+    seen = [((BAD, case), float(case > 2)) for case in range(9)] + [((GOOD, 0), 1.0)]
+    assert listed(broken_cases(evaluate, GOOD, BAD, 10, seen=seen, repeats_agree=True)) == {0, 1, 2}
+    assert {trial for trials in evaluate.rounds for trial in trials} == {(BAD, 9), (GOOD, 1), (GOOD, 2)}
+    assert evaluate.calls == 3
+
+
+def test_a_cap_on_retests_is_spent_on_the_cases_that_fell_furthest(two_prompts):
+    before, after = np.full(60, 0.7), np.full(60, 0.3)
+    before[:3], after[:3] = 0.97, 0.03
+    seen = [((hunks, case), side[case]) for hunks, side in ((GOOD, before), (BAD, after)) for case in range(60)]
+    evaluate = two_prompts(before, after)
+    assert listed(broken_cases(evaluate, GOOD, BAD, 60, seen=seen, retest_calls=200)) >= {0, 1, 2}
+    assert evaluate.calls <= 200

@@ -1,8 +1,8 @@
-"""The statistics behind `compare`, `noise`, `blame` and `log`. Pure numpy: scores go in, conclusions come out."""
+"""The statistics behind `compare`, `noise`, `blame` and `log`. Scores go in, and conclusions come out."""
 
+from .attribution import adaptive_blame, adaptive_blame_calls
 from .cases import CaseChange
 from .comparison import Comparison, calls_to_pass, compare_identical
-from .draws import repeat
 from .effects import Blame, Effects, blame, blame_calls, token_effects
 from .gating import gate
 from .intervals import gain, level, token_growth
@@ -10,18 +10,20 @@ from .judge import JudgeErrors, judge_errors
 from .logged import compare_once
 from .sweep import Sweep, broken_cases
 from .tables import check_alpha
-from .variance import FlakyCase, Noise, VisibleDrop, noise
+from .variance import DetectableDrop, FlakyCase, Noise, noise
 
 __all__ = [
     "Blame",
     "CaseChange",
     "Comparison",
+    "DetectableDrop",
     "Effects",
     "FlakyCase",
     "JudgeErrors",
     "Noise",
     "Sweep",
-    "VisibleDrop",
+    "adaptive_blame",
+    "adaptive_blame_calls",
     "blame",
     "blame_calls",
     "broken_cases",
@@ -34,7 +36,6 @@ __all__ = [
     "judge_errors",
     "level",
     "noise",
-    "repeat",
     "token_effects",
     "token_growth",
 ]

@@ -1,8 +1,4 @@
-"""Evidence about single cases, from betting tests that may be looked at after every draw.
-
-Evidence is the log of a gambler's wealth in a game that is fair at best if the claim is false. By Ville's
-inequality it then ever reaches log(1 / alpha) with probability at most alpha.
-"""
+"""Which single cases moved. Evidence is a log e-value from `engine.betting`, so it may be read after every draw."""
 
 import math
 from collections.abc import Iterator
@@ -10,12 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .tables import Floats, Ints, Mask, counts
-
-# Each gambler stakes this share of the most that is safe, and starts with this share of the wealth.
-# The boldest settles a case with no noise quickly; the others survive a flaky one.
-_BOLDNESS = np.array([1.0, 0.7, 0.45, 0.2])[:, None, None]
-_STARTS = np.array([0.6, 0.15, 0.15, 0.1])[:, None, None]
+from ..arrays import Floats, Ints, Mask
+from ..betting import case_drop_path, case_holding_path
+from .tables import counts
 
 # Keeps a change of exactly `min_change`, such as 0.7 - 0.2, on the right side of the line.
 _ROUNDING = 1e-9
@@ -39,17 +32,10 @@ class CaseChange:
 
 
 def evidence_of_drop(before: Floats, after: Floats) -> Floats:
-    """For each case, the evidence that its expected score is lower `after`.
-
-    A pair of draws pays (1 + s (before - c)) (1 - s (after - c)). With no drop its expectation is at most
-    (1 + x) (1 - x) <= 1 for some x, whatever the centre c. So c may follow the case's earlier draws.
-    """
+    """For each case, the evidence that its expected score is lower `after`."""
     evidence = np.zeros(len(before))
     for rows, high, low in _by_depth(before, after):
-        middle = (high + low) / 2
-        centre = (np.cumsum(middle, axis=1) - middle + 0.25) / (np.arange(middle.shape[1]) + 0.5)
-        stake = _BOLDNESS / np.maximum(centre, 1 - centre)
-        evidence[rows] = _log_wealth((1 + stake * (high - centre)) * (1 - stake * (low - centre)))[:, -1]
+        evidence[rows] = case_drop_path(high, low)[:, -1]
     return evidence
 
 
@@ -57,18 +43,14 @@ def evidence_of_holding(before: Floats, after: Floats, min_change: float) -> Flo
     """For each case, the most evidence there has been that its expected score fell by less than `min_change`."""
     evidence = np.zeros(len(before))
     for rows, earlier, later in _by_depth(before, after):
-        evidence[rows] = _holding_path(later - earlier, min_change).max(axis=1)
+        evidence[rows] = case_holding_path(later - earlier, min_change).max(axis=1)
     return evidence
 
 
 def pairs_to_hold(evidence: Floats, min_change: float) -> Ints:
     """The pairs of draws that a case needs for this much evidence of holding, if its two scores always agree."""
-    steady = _holding_path(np.zeros((1, max_retests(min_change) - 1)), min_change)[0]
+    steady = case_holding_path(np.zeros((1, max_retests(min_change) - 1)), min_change)[0]
     return np.searchsorted(steady, evidence) + 1
-
-
-def _holding_path(differences: Floats, min_change: float) -> Floats:
-    return _log_wealth(1 + _BOLDNESS * (differences + min_change) / max(1 - min_change, 0.01))
 
 
 def _by_depth(before: Floats, after: Floats) -> Iterator[tuple[Mask, Floats, Floats]]:
@@ -77,12 +59,6 @@ def _by_depth(before: Floats, after: Floats) -> Iterator[tuple[Mask, Floats, Flo
     for depth in np.unique(pairs[pairs > 0]):
         rows = pairs == depth
         yield rows, before[rows, :depth], after[rows, :depth]
-
-
-def _log_wealth(payoffs: Floats) -> Floats:
-    """By case and draw, the gamblers' joint wealth, from their `payoffs` by gambler, case and draw."""
-    each = np.log(_STARTS) + np.cumsum(np.log(np.maximum(payoffs, 1e-300)), axis=2)
-    return np.asarray(np.logaddexp.reduce(each, axis=0))
 
 
 def fell(drop: Floats, min_change: float) -> Mask:

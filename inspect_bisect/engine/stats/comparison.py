@@ -10,12 +10,13 @@ import numpy as np
 
 from ...errors import BisectError
 from ...trials import Interval
+from ..arrays import Mask
 from .cases import CaseChange, pairs_to_hold
-from .tables import Mask, check_alpha, check_change
+from .tables import check_alpha, check_change
 
-Status = Literal["passed", "failed", "inconclusive"]
+GateStatus = Literal["passed", "failed", "inconclusive"]
 
-Reason = Literal[
+GateReason = Literal[
     "mean_dropped",
     "regression_rate",
     "must_hold",
@@ -50,8 +51,8 @@ class Comparison:
         calls_to_settle: If inconclusive, roughly how many more calls would decide. None if more calls would not.
     """
 
-    status: Status
-    reasons: tuple[Reason, ...]
+    status: GateStatus
+    reasons: tuple[GateReason, ...]
     delta: Interval
     good: Interval | None
     bad: Interval | None
@@ -86,7 +87,7 @@ class Comparison:
 
 
 @dataclass(frozen=True)
-class Rules:
+class GateRules:
     """What a change must meet. `gate` describes each setting."""
 
     n_cases: int
@@ -115,15 +116,15 @@ class Rules:
         """Which cases must hold."""
         return np.isin(np.arange(self.n_cases), list(self.must_hold))
 
-    def breaches(self, lost: Mask) -> list[Reason]:
+    def breaches(self, lost: Mask) -> list[GateReason]:
         """The rules that losing these cases breaks."""
-        broken: dict[Reason, bool] = {
+        broken: dict[GateReason, bool] = {
             "regression_rate": bool(lost.sum() > self.allowed_losses),
             "must_hold": bool((lost & self.protected).any()),
         }
         return [reason for reason, applies in broken.items() if applies]
 
-    def failures(self, delta: Interval, lost: Mask) -> list[Reason]:
+    def failures(self, delta: Interval, lost: Mask) -> list[GateReason]:
         """The reasons to fail, given the confirmed losses."""
         return ["mean_dropped", *self.breaches(lost)] if delta.high < 0 else self.breaches(lost)
 
@@ -132,11 +133,11 @@ class Rules:
         needed = 0.0 if self.require_improvement else -self.min_drop
         return (needed * self.n_cases + n_missing) / max(self.n_cases - n_missing, 1)
 
-    def doubts(self, delta: Interval, lost: Mask, missing: Mask, cases_hold: bool) -> list[Reason]:
+    def doubts(self, delta: Interval, lost: Mask, missing: Mask, cases_hold: bool) -> list[GateReason]:
         """The reasons not to pass. `cases_hold` says whether the scored cases are known to meet the rules."""
         mean_holds = delta.low > self.passing_delta(0)
         hidden_drop = mean_holds and delta.low <= self.passing_delta(int(missing.sum()))
-        doubts: dict[Reason, bool] = {
+        doubts: dict[GateReason, bool] = {
             "missing_cases": bool(hidden_drop or missing.all() or self.breaches(lost | missing)),
             "unresolved_cases": not cases_hold,
             "gain_not_confirmed" if self.require_improvement else "drop_not_ruled_out": not mean_holds,
@@ -168,7 +169,7 @@ class Rules:
 
 def calls_to_pass(n_cases: int, **options: Any) -> int:
     """Roughly what `gate` spends, with all these options, to pass a change that moves nothing on a noiseless suite."""
-    rules = Rules(n_cases, **options)
+    rules = GateRules(n_cases, **options)
     evidence = -math.log(rules.alpha) / np.where(rules.protected, 1, rules.allowed_losses + 1)
     passes = math.ceil(1.35 * math.log(2 / rules.alpha) / rules.min_drop / n_cases)  # as `mean_difference` needs
     return 2 * int(np.maximum(pairs_to_hold(evidence, rules.min_change), passes).sum())
@@ -176,7 +177,7 @@ def calls_to_pass(n_cases: int, **options: Any) -> int:
 
 def compare_identical(n_cases: int, **options: Any) -> Comparison:
     """What `gate`, with all these options, would conclude of two equal prompts. That takes no draw."""
-    rules = Rules(n_cases, **options)
+    rules = GateRules(n_cases, **options)
     status, reasons = verdict([], ["gain_not_confirmed"] if rules.require_improvement else [])
     unknown = (math.nan,) * n_cases
     return Comparison(
@@ -196,7 +197,7 @@ def compare_identical(n_cases: int, **options: Any) -> Comparison:
     )
 
 
-def verdict(failures: list[Reason], doubts: list[Reason]) -> tuple[Status, tuple[Reason, ...]]:
+def verdict(failures: list[GateReason], doubts: list[GateReason]) -> tuple[GateStatus, tuple[GateReason, ...]]:
     """A failure outranks a doubt, and only a comparison with neither passes."""
     if failures:
         return "failed", tuple(failures)

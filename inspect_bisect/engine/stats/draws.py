@@ -1,18 +1,24 @@
 """Buys draws from an `Evaluate` and keeps them."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 
 import numpy as np
 
 from ...errors import BisectError
-from ...trials import Evaluate, OutOfBudget
-from .tables import Ints, Mask, check_scores
+from ...trials import Evaluate, Trial
+from ..arrays import Floats, Ints, Mask
+from .tables import check_scores
 
-# A variant that fails a case this many times running is not asked for it again.
-MAX_FAILURES = 7
-# One round is never enough for that, since a round that the budget cuts short ends in NaNs too.
-_FAILURES_A_ROUND = 3
+
+def scores_of(evaluate: Evaluate, trials: Sequence[Trial]) -> Floats:
+    """Run one round. A NaN is a trial that was given up, or that the budget cut off."""
+    return check_scores(np.array(evaluate(trials), dtype=float))
+
+
+def check_budget(evaluate: Evaluate, scores: Floats) -> None:
+    """Raise `OutOfBudget` if that is why scores are missing. An empty round asks this at no cost."""
+    if np.isnan(scores).any():
+        evaluate([])
 
 
 class Draws:
@@ -28,16 +34,15 @@ class Draws:
             raise BisectError("The suite has no cases. Check the task's dataset and any limit or filter on it.")
         self.scores = np.full((len(variants), n_cases, 1), np.nan)
         self.counts = np.zeros((len(variants), n_cases), dtype=np.int64)
-        self.calls = 0
-        self._failures = np.zeros_like(self.counts)
+        self._lost = np.zeros_like(self.counts)
         self._evaluate = evaluate
         self._variants = variants
         self._rng = np.random.default_rng(seed)
 
     @property
     def given_up(self) -> Mask:
-        """By variant and case, whether calls keep failing."""
-        return self._failures >= MAX_FAILURES
+        """By variant and case, whether most trials were lost. The `Evaluate` has already tried each of them again."""
+        return self._lost > self.counts
 
     def fill(self, wanted: Ints) -> bool:
         """Draw until each variant and case has `wanted` scores or is given up. Says whether any call was made.
@@ -45,36 +50,25 @@ class Draws:
         Raises:
             OutOfBudget: The rounds before it are kept.
         """
-        rounds = 0
+        called = False
         while (short := np.maximum(wanted - self.counts, 0) * ~self.given_up).any():
-            # Few calls fail twice, so spares for those cost less than another wait.
-            self._round(short if rounds < 2 else 2 * short + (short > 0))
-            rounds += 1
-        return rounds > 0
+            self._round(short)
+            called = True
+        return called
 
     def _round(self, asked: Ints) -> None:
         cells = np.repeat(np.argwhere(asked), asked[asked > 0], axis=0)
         turn = np.concatenate([np.arange(n) for n in asked[asked > 0]])
         # A case's variants run side by side in random order, so drift in the provider falls on all alike.
         case_rank = self._rng.permutation(asked.shape[1])[cells[:, 1]]
-        order = cells[np.lexsort((self._rng.random(len(cells)), case_rank, turn))].tolist()
-        scores = check_scores(np.array(self._evaluate([(self._variants[v], case) for v, case in order]), dtype=float))
-        self.calls += len(order)
+        order = cells[np.lexsort((self._rng.random(len(cells)), case_rank, turn))]
+        scores = scores_of(self._evaluate, [(self._variants[variant], case) for variant, case in order.tolist()])
 
         room = max(0, (self.counts + asked).max() - self.scores.shape[2])
         self.scores = np.pad(self.scores, ((0, 0), (0, 0), (0, room)), constant_values=np.nan)
-        most_failures = self._failures + _FAILURES_A_ROUND
-        for (variant, case), score, failed in zip(order, scores, np.isnan(scores), strict=True):
-            if failed:
-                self._failures[variant, case] += 1
-            else:
-                self.scores[variant, case, self.counts[variant, case]] = score
-                self.counts[variant, case] += 1
-                self._failures[variant, case] = 0
-        self._failures = np.minimum(self._failures, most_failures)
-
-
-def repeat(evaluate: Evaluate, hunks: frozenset[int], n_cases: int, epochs: int) -> None:
-    """Ask for `epochs` scores of one prompt on each case, and again where calls fail, while the budget lasts."""
-    with suppress(OutOfBudget):
-        Draws(evaluate, [hunks], n_cases, seed=0).fill(np.full(n_cases, epochs))
+        lost = np.isnan(scores)
+        for (variant, case), score in zip(order[~lost].tolist(), scores[~lost], strict=True):
+            self.scores[variant, case, self.counts[variant, case]] = score
+            self.counts[variant, case] += 1
+        check_budget(self._evaluate, scores)
+        np.add.at(self._lost, tuple(order[lost].T), 1)

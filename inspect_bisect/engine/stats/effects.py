@@ -8,9 +8,10 @@ import numpy as np
 
 from ...errors import BisectError
 from ...trials import Evaluate, Interval, OutOfBudget, Trial
+from ..arrays import Floats
 from .draws import Draws
 from .intervals import amount_difference, score_difference
-from .tables import Floats, check_alpha, counts, indices, tables_by_variant
+from .tables import check_alpha, counts, indices, tables_by_variant
 
 _MAX_ROUNDS = 8
 
@@ -92,18 +93,22 @@ def token_effects(tokens: Iterable[tuple[Trial, float]], n_hunks: int, n_cases: 
         alpha: The chance that any interval misses. A bound is infinite if there is too little to measure noise.
     """
     check_alpha(alpha)
-    variants = list(_passes_in_an_epoch(n_hunks))
+    variants = blame_prompts(n_hunks)
     tables = dict(zip(variants, tables_by_variant(tokens, variants, n_cases), strict=True))
     return _effects(tables, n_hunks, alpha, amount_difference)
 
 
-def _passes_in_an_epoch(n_hunks: int) -> dict[frozenset[int], int]:
-    """By prompt, the bad one first."""
+def blame_prompts(n_hunks: int) -> list[frozenset[int]]:
+    """The bad prompt, and then those that it is compared with."""
     if n_hunks < 1:
         raise BisectError("There is no hunk to measure. Give two prompts that differ.")
     bad = frozenset(range(1, n_hunks + 1))
-    others = dict.fromkeys([frozenset[int](), *(bad - {hunk} for hunk in sorted(bad))], 1)
-    return {bad: math.isqrt(len(others)), **others}
+    return list(dict.fromkeys([bad, frozenset(), *(bad - {hunk} for hunk in sorted(bad))]))
+
+
+def _passes_in_an_epoch(n_hunks: int) -> dict[frozenset[int], int]:
+    bad, *others = blame_prompts(n_hunks)
+    return {bad: math.isqrt(len(others)), **dict.fromkeys(others, 1)}
 
 
 def _effects(

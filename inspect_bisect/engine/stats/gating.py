@@ -6,12 +6,13 @@ from collections.abc import Collection
 import numpy as np
 
 from ...trials import Evaluate, Interval, OutOfBudget
+from ..arrays import Floats, Ints, Mask
 from . import cases
-from .comparison import Comparison, Rules, verdict
+from .comparison import Comparison, GateRules, verdict
 from .draws import Draws
 from .intervals import score_level
-from .sequence import Pass, mean_difference, weighted_mean
-from .tables import Floats, Ints, Mask, indices, means
+from .passes import Pass, mean_difference, weighted_mean
+from .tables import indices, means
 
 
 def gate(
@@ -49,7 +50,7 @@ def gate(
         seed: Sets the order of trials in a round.
     """
     draws = Draws(evaluate, (good, bad), n_cases, seed)
-    rules = Rules(n_cases, alpha, min_drop, min_change, max_regression_rate, must_hold, require_improvement)
+    rules = GateRules(n_cases, alpha, min_drop, min_change, max_regression_rate, must_hold, require_improvement)
     passes = [Pass.first(n_cases)]
     try:
         draws.fill(passes[0].stop)
@@ -68,7 +69,7 @@ def gate(
 class _Standing:
     """What the draws so far show, and which to buy next."""
 
-    def __init__(self, draws: Draws, passes: list[Pass], rules: Rules) -> None:
+    def __init__(self, draws: Draws, passes: list[Pass], rules: GateRules) -> None:
         self.rules, self.scores = rules, draws.scores
         self.pairs = draws.counts.min(axis=0)
         self.given_up = draws.given_up.any(axis=0)

@@ -4,9 +4,11 @@ import math
 from statistics import NormalDist
 
 import numpy as np
+from scipy.special import stdtrit
 
 from ...trials import Interval
-from .tables import Floats, PerCase, check_alpha, check_scores, counts, means, table, variances
+from ..arrays import Floats
+from .tables import PerCase, check_alpha, check_scores, counts, means, table, variances
 
 
 def level(scores: PerCase, *, alpha: float = 0.05) -> Interval | None:
@@ -50,7 +52,7 @@ def amount_difference(before: Floats, after: Floats, alpha: float) -> Interval:
     differences = means(after) - means(before)
     noise, freedom = _noise(differences, [before, after])
     estimate = float(differences.mean())
-    margin = _student_quantile(alpha, freedom) * math.sqrt(noise) if freedom else math.inf
+    margin = float(stdtrit(max(freedom, 1), 1 - alpha / 2)) * math.sqrt(noise) if freedom else math.inf
     return Interval(estimate, estimate - margin, estimate + margin)
 
 
@@ -119,11 +121,3 @@ def _noise(estimates: Floats, sides: list[Floats]) -> tuple[float, float]:
     spread = float(np.sum(within**2 / (repeats[:, repeated] - 1)) + np.sum(between**2))
     most = math.inf if repeated.any() else n_cases - 1
     return total / n_cases**2, min(total**2 / spread if spread else 1.0, most)
-
-
-def _student_quantile(alpha: float, freedom: float) -> float:
-    """The two-sided critical value of Student's t. With t = sqrt(freedom) tan(a), a's density is cos(a)^(freedom-1)."""
-    freedom = min(max(freedom, 1.0), 1000.0)
-    edges = np.linspace(np.pi / 2, 0, 4097)
-    tail = np.concatenate([[0], np.cumsum(np.cos((edges[1:] + edges[:-1]) / 2) ** (freedom - 1))])
-    return math.sqrt(freedom) * math.tan(np.interp(alpha * tail[-1], tail, edges))

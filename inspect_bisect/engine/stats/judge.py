@@ -8,7 +8,8 @@ import numpy as np
 
 from ...errors import BisectError
 from ...trials import Interval
-from .tables import Mask, check_alpha
+from ..arrays import Mask
+from .tables import check_alpha
 
 
 @dataclass(frozen=True)

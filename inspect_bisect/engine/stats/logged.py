@@ -6,7 +6,7 @@ import numpy as np
 
 from ...errors import BisectError
 from . import cases
-from .comparison import Comparison, Rules, verdict
+from .comparison import Comparison, GateRules, verdict
 from .intervals import level, score_difference
 from .tables import PerCase, check_scores, counts, indices, means, table
 
@@ -41,7 +41,7 @@ def compare_once(
     n_cases = len(good_scores)
     if not n_cases or n_cases != len(bad_scores):
         raise BisectError(f"The runs have {n_cases} and {len(bad_scores)} cases. Compare two runs of the same suite.")
-    rules = Rules(n_cases, alpha, min_drop, min_change, max_regression_rate, must_hold, require_improvement)
+    rules = GateRules(n_cases, alpha, min_drop, min_change, max_regression_rate, must_hold, require_improvement)
     good, bad = np.split(check_scores(table([*good_scores, *bad_scores])), 2)
     good_means, bad_means = means(good), means(bad)
     pairs = np.minimum(counts(good), counts(bad))

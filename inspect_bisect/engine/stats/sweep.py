@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...trials import Evaluate, OutOfBudget, Trial
+from ..arrays import Floats, Ints
 from . import cases
 from .cases import CaseChange
 from .draws import Draws
-from .tables import Floats, Ints, check_alpha, check_change, counts, indices, means, tables_by_variant
+from .tables import check_alpha, check_change, counts, indices, means, tables_by_variant
 
 # The suite gets a second look unless the broken cases found so far pass less often than this.
 _TOLERATED_MISSES = 0.03

@@ -3,14 +3,10 @@
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...errors import BisectError
 from ...trials import Trial
-
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
-Mask = NDArray[np.bool_]
+from ..arrays import Floats, Ints, Mask
 
 PerCase = Sequence[Sequence[float]] | Floats
 """For each case, its values over epochs. Rows may differ in length; NaN is a failed call."""

@@ -11,9 +11,9 @@ import numpy as np
 
 from ...errors import BisectError
 from ...trials import Interval
+from ..arrays import Floats
 from .intervals import level, score_interval, score_margin
 from .tables import (
-    Floats,
     PerCase,
     check_alpha,
     check_scores,
@@ -42,7 +42,7 @@ class FlakyCase:
 
 
 @dataclass(frozen=True)
-class VisibleDrop:
+class DetectableDrop:
     """The smallest drop in the mean that a comparison with a fixed number of epochs confirms 80% of the time.
 
     Attributes:
@@ -84,7 +84,7 @@ class Noise:
     judge_variance: float | None
     flaky: tuple[FlakyCase, ...]
     missing: tuple[int, ...]
-    visible_drops: tuple[VisibleDrop, ...]
+    visible_drops: tuple[DetectableDrop, ...]
     calls_to_see: int | None
     cases_to_see: int | None
     more: Literal["epochs", "cases"]
@@ -141,7 +141,7 @@ def noise(
         flaky=tuple(FlakyCase(case, float(case_means[case]), float(case_variances[case])) for case in flaky),
         missing=indices(~scored),
         visible_drops=tuple(
-            VisibleDrop(n, 2 * n * n_cases, _smallest_drop(2 * within, n * n_cases, alpha), on_new_cases(n_cases, n))
+            DetectableDrop(n, 2 * n * n_cases, _smallest_drop(2 * within, n * n_cases, alpha), on_new_cases(n_cases, n))
             for n in epochs
         ),
         calls_to_see=2 * _TRIED_EPOCHS[enough] * n_cases if enough < len(_TRIED_EPOCHS) else None,

@@ -13,7 +13,7 @@ _INSTRUCTIONS = {
     "Gate the next edit": "Before you commit your next edit, check that it may ship",
     "Check the noise": "See how small a drop this suite can show",
     "Gate": "Check that the change may ship, which also looks at each case",
-    "More epochs": "To settle the unclear hunks, run each case twice as often. No call is paid for twice",
+    "More epochs": "To settle the unclear hunks, run each case more often. No call is paid for twice",
     "Blame": "See what each edit adds or costs",
     "Tokens by hunk": "Find the edit that made the answers longer",
     "Record": "Record today's score, so that a later drop shows in the history",

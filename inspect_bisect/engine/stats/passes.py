@@ -1,13 +1,8 @@
-"""An interval for the suite's mean difference that holds after every pass at once (a confidence sequence).
+"""The gate's runs over the suite, and a confidence sequence for the mean difference that they show.
 
-For a draw x of a case with expectation m, a stake s and any centre c chosen beforehand,
-
-    (1 + s (x - c)) exp(-s (m - c))
-
-has expectation at most 1. If every case carries the same total stake, the product over a pass involves the cases'
-expectations only through their mean, so every mean under which the product is too large can be ruled out. Cases that
-differ from each other add no width, because each is centred on its own earlier draws: only noise does. A noisy case
-spreads its stake over more draws, which averages its noise away.
+Every case carries the same total stake, so the e-value involves the cases only through their mean. Cases that differ
+from each other add no width, because each is guessed from its own earlier draws: only noise does. A noisy case spreads
+its stake over more draws, which averages its noise away.
 """
 
 from dataclasses import dataclass
@@ -15,12 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...trials import Interval
-from .tables import Floats, Ints, Mask, counts, means, variances
-
-# The best stake depends on the noise and the suite's size, so the wealth is spread over several.
-_MAX_STAKE = 0.95
-_STAKES = _MAX_STAKE / 2.0 ** np.arange(9)
-_STARTS = np.array([0.36, 0.2, 0.2, 0.12, 0.05, 0.03, 0.02, 0.01, 0.01])
+from ..arrays import Floats, Ints, Mask
+from ..betting import STAKES, lower_bound, paired_log_e_values
+from .tables import counts, means, variances
 
 
 @dataclass(frozen=True)
@@ -92,25 +84,13 @@ def mean_difference(differences: Floats, scored: Mask, passes: list[Pass], alpha
 def _lower_bound(differences: Floats, scored: Mask, passes: list[Pass], alpha: float) -> float:
     values = differences[scored]
     predicted = _predictions(values)
-    log_wealth = np.log(_STARTS)  # if the mean were 0; it falls by `staked` for each unit of the mean
-    staked = np.zeros(len(_STAKES))
+    log_e_values, staked = np.zeros((2, len(STAKES)))
     for each in passes:
         shares = each.spread(scored, values.shape[1])
-        drawn = shares > 0
-        per_case = np.minimum(_STAKES * each.weight, _MAX_STAKE / shares.max())
-        stake = per_case[:, None] * shares[drawn]
-        centre = np.minimum(predicted[drawn], _MAX_STAKE / stake - 1)  # so that a draw of -1 cannot take everything
-        log_wealth += np.sum(np.log1p(stake * (values[drawn] - centre)) + stake * centre, axis=1)
-        staked += per_case * len(values)
-
-    ruled_out, possible = -1.0, 1.0
-    for _ in range(32):
-        mean = (ruled_out + possible) / 2
-        if np.logaddexp.reduce(log_wealth - staked * mean) >= -np.log(alpha):
-            ruled_out = mean
-        else:
-            possible = mean
-    return ruled_out
+        drawn, stakes = shares > 0, np.minimum(STAKES * each.weight, STAKES[0] / shares.max())
+        log_e_values += paired_log_e_values(values[drawn], predicted[drawn], 1 / shares[drawn], stakes)
+        staked += stakes * len(values)
+    return lower_bound(log_e_values, staked, alpha)
 
 
 def _predictions(values: Floats) -> Floats:
