@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..change.hunks import TextChange
-from ..report.blocks import Block, Cases, Diff, Hunks, KeyFigures, Report, Section, Tag
+from ..report.blocks import Block, Cases, Diff, Hunks, KeyFigures, Report, Section, Table, Tag
 from ..report.wording import describe
 from ..report.wording.hunks import diff
-from ..results import HunkRow, Result
+from ..results import FixResult, HunkRow, Result
 from ..store.requests import ChangeRequest, MeasuredEdit, read_events
 from .changes import change_between, hunk_rows
 from .culprits import PastCulprit, brought_back, past_culprits
@@ -20,6 +20,7 @@ from .workspace import Workspace
 
 MOST_CASES = 50
 MOST_EDITS = 200
+_FEW_SUSPECTS = 4
 
 EDIT_TAGS = {
     "culprit": Tag("caused the drop", "bad"),
@@ -70,7 +71,8 @@ class EditView(NamedTuple):
 def job_view(workspace: Workspace, job: WebJob) -> JobView:
     state, folder = workspace.jobs.state(job), workspace.jobs.folder(job)
     suspect = None
-    if state in ("running", "stopped") and folder.suspects:
+    # While many hunks are suspected, their order is mostly chance.
+    if state in ("running", "stopped") and 0 < len(folder.suspects) <= _FEW_SUSPECTS:
         edits = edit_views(workspace, change_between(workspace.repository, job.good, job.bad))
         suspect = next((edit.diff for edit in edits if edit.row.id == folder.suspects[0]), None)
     return JobView(job, state, folder, workspace.estimate(job), workspace.jobs.calls_left(), suspect)
@@ -119,7 +121,9 @@ def request_tag(workspace: Workspace, request: ChangeRequest) -> Tag:
 def in_brief(result: Result) -> Report:
     """A search's answer beside the change that it is about, which shows its own figures and numbers its edits."""
     report = describe(result)
-    answer = [_as_edits(block) for block in report.answer if not isinstance(block, KeyFigures)]
+    answer = [_as_edits(block) for block in report.answer if not isinstance(block, KeyFigures | Table)]
+    if isinstance(result, FixResult) and result.status == "fixed":
+        report = report._replace(headline="A fix was found, and it mends the broken cases.")
     return with_fewer_cases(report._replace(headline=say_edit(report.headline), answer=answer))
 
 

@@ -85,7 +85,9 @@ class Workspace:
         # A writer among the shared roles is part of a `run`'s eval but not of a `fix`'s, so their calls do not mix.
         if job.command == "fix" and "writer" not in self.arguments.get("model_roles", {}):
             self.jobs.carry_over(self.job("run", job.good, job.bad, branch=job.branch), job)
-        self.jobs.start(job, self._arguments_of(job), estimate.most)
+        # A run holds all that it may spend, so one with a wide estimate must leave some of the budget to others.
+        share = max(self.jobs.calls_left() // 2, estimate.low)
+        self.jobs.start(job, self._arguments_of(job), min(estimate.most, share))
 
     def stop_runs_of(self, branch: str) -> None:
         """Once a request has changed or ended, what its runs would find no longer counts."""

@@ -46,7 +46,12 @@ def test_from_a_failed_gate_to_a_merge_with_its_score(user, visit, git, provider
     assert re.search("Live version 100% . .*With this change 0% I", page)
     assert "has not passed" in user.act(branch, "merge").text
 
-    assert "Drop this edit" in user.run(branch, "run")
+    user.act(branch, "start/run")
+    user.queued.pop().run()
+    # Until the app has seen the run end, its page is the one that the last events give.
+    assert "roman numerals" in user.read(f"/requests/{branch}").partition("Leading suspect")[2][:150]
+    user.finish_runs()
+    assert "Drop this edit" in user.read(f"/requests/{branch}")
     assert "Edit 1 caused the drop" in user.read(f"/requests/{branch}")
     user.act(branch, "drop", hunk="1")
     assert text_on(git, branch) == BRIEF
@@ -163,6 +168,8 @@ def test_a_branch_made_by_hand_is_a_request_but_only_its_prompts_can_be_merged_h
     branch("tone/größe#1", {"prompt.md": LARGE})
     branch("with-code", {"prompt.md": BRIEF, "app.py": "print()\n"})
     branch("no-prompt", {"app.py": "print()\n"})
+    branch("binary", {"prompt.md": "\0"})
+    assert "cannot be read" in user.read("/requests/binary")
     page = user.read("/requests")
     assert ("Work on tone/größe#1" in page, "Work on with-code" in page, "no-prompt" in page) == (True, True, False)
     assert "an engineer must merge" in user.act("with-code", "merge", override="yes", reason="Why not").text

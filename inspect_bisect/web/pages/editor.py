@@ -63,7 +63,10 @@ def live_edits(http: Request, workspace: CurrentWorkspace, form: Form) -> Respon
         draft.check()
     except BisectError as error:
         problem = str(error)
-    change = split_change({draft.file: draft.saved}, {draft.file: draft.text})
+    try:
+        change = split_change({draft.file: draft.saved}, {draft.file: draft.text})
+    except BisectError as error:
+        raise BisectError(problem or str(error)) from None
     now = draft.request.tip if draft.request else workspace.repository.base_tip()
     is_stale = workspace.repository.texts(now, [draft.file]) != {draft.file: draft.saved}
     edits = edit_views(workspace, change, warn=True)

@@ -39,7 +39,10 @@ def request_list(
 @router.get("/requests/{branch:path}")
 def request_page(http: Request, workspace: CurrentWorkspace, branch: str) -> Response:
     request, repository = workspace.request(branch), workspace.repository
-    change = request.change
+    try:
+        change = request.change
+    except BisectError as error:  # An engineer's branch may hold a prompt that does not parse.
+        return render(http, "unreadable_request.html", request=request, problem=str(error))
     verdict = request.gate(workspace.gate_digest) if request.state == "open" else _last_verdict(request)
     jobs = {
         command: job_view(workspace, workspace.request_job(command, request))
