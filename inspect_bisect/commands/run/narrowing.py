@@ -21,7 +21,7 @@ def narrow(bisection: Bisection, verdict: Verdict, broken: list[int]) -> list[Hu
     """
     repaired = bisection.bad - set(verdict.revert)
     edits, at_fault = _divisible(bisection.change, verdict), []
-    allowance = max(round(_SHARE_OF_CALLS * bisection.calls), _FEW_CALLS)
+    last_call = bisection.calls + max(round(_SHARE_OF_CALLS * bisection.calls), _FEW_CALLS)
     for hunks, pieces in edits:
         if not broken or not bisection.alpha_left:
             break
@@ -34,7 +34,7 @@ def narrow(bisection: Bisection, verdict: Verdict, broken: list[int]) -> list[Hu
         earlier = bisection.seen({repaired: frozenset(), repaired | hunks: whole}, broken)
         min_drop = _MIN_DROP / len(verdict.causes)
         search = CulpritSearch(len(pieces), len(broken), bisection.alpha_left, min_drop, bisection.seed, earlier)
-        found = bisection.drive(_Limited(search, allowance), variant, broken)
+        found = bisection.drive(_Limited(search, last_call - bisection.calls), variant, broken)
         # A search that was cut short may have missed other pieces that are at fault.
         if found.finished and len(found.culprits) < len(pieces):
             at_fault += [pieces[index - 1] for index in found.culprits]
