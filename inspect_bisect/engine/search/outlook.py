@@ -26,6 +26,7 @@ class Option:
         gap: How far the claim's weakest contrast holds.
         value: The gain of a single hunk that would be as cheap to prove, less if it leaves much to be mended.
         favour: Above 1 if the claim is partly proven, so that the search does not waver.
+        nameable: False for a block that does not yet look like one edit. It may be raced, but not bet on.
     """
 
     group: HunkGroup
@@ -34,6 +35,7 @@ class Option:
     gap: Floats
     value: Floats
     favour: float
+    nameable: bool
 
 
 class Outlook:
@@ -57,7 +59,7 @@ class Outlook:
         self.least = position.min_drop * self.size
         groups, culprits = self._groups(), [group.revert for group in position.culprits]
         suspects = [group.revert for group in groups if group.kind != "together"]
-        self.totals = posterior.update(self._prompts(groups, rng), suspects, culprits, self.least, rng)
+        self.totals = posterior.update(self._prompts(groups), suspects, culprits, self.least, rng)
 
         self.remaining = self.totals.difference(GOOD, self._base)
         drop = max(self.totals.mean(prompt, position.tally.bad) for prompt in (GOOD, self._base))
@@ -113,9 +115,11 @@ class Outlook:
     def _may_be_group(shift: Shift) -> bool:
         return shift.harmful and shift.real * float(shift.triggers.max()) > 0.5
 
-    def _prompts(self, groups: list[HunkGroup], rng: np.random.Generator) -> list[Prompt]:
+    def _prompts(self, groups: list[HunkGroup]) -> list[Prompt]:
         """Those that a claim could need, and some random ones for a race to choose from."""
         base, bad, hunks = self._base, self.position.tally.bad, np.array(sorted(self._base), dtype=np.int64)
+        # The same ones in every round, since a provider answers a prompt that it has cached sooner and for less.
+        rng = np.random.default_rng(0)
         return [
             base,
             *(base | {hunk} for hunk in sorted(bad - base)),
@@ -138,10 +142,9 @@ class Outlook:
         value = cost**-0.5 * np.clip(gain / needed, 0, 1)
         # The fewer hunks the better, though a block reads as one edit.
         value /= len(group.revert) ** (0.25 if group.kind == "block" else 0.5)
-        if group.kind == "block" and claim not in open_claims:
-            value *= self._is_one_edit(group.hunks)
+        nameable = group.kind != "block" or claim in open_claims or self._is_one_edit(group.hunks)
         favour = 1 / tuning.NEAR_BEST if claim in open_claims else 1
-        return Option(group, claim, gain, gaps[gaps.mean(axis=1).argmin()], value, favour)
+        return Option(group, claim, gain, gaps[gaps.mean(axis=1).argmin()], value, favour, nameable)
 
     def _is_one_edit(self, block: tuple[int, ...]) -> bool:
         """Not if one hunk does most of the block's harm, or a hunk at either end adds next to nothing."""

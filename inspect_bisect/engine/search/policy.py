@@ -78,6 +78,7 @@ def _leader(outlook: Outlook, wanted: float) -> Option | None:
         for option, chance in zip(outlook.options, outlook.chances, strict=True)
         if max(chance, _partners_chance(option, outlook)) * option.favour >= tuning.LIKELY
         and option.gain.mean() > wanted
+        and option.nameable
     ]
     together = [option for option in ready if _partners_chance(option, outlook)]
     return max(together or ready, key=lambda option: option.value.mean() * option.favour, default=None)
