@@ -16,7 +16,9 @@ _INPUT_CHARACTERS = 300
 @recorded
 def list_cases(prompt: str, **settings: Any) -> CasesResult:
     options, change = Settings(**settings), read_single(prompt)
-    with open_session("list_cases", change, choose_eval(change.versions, options), options) as session:
+    choice = choose_eval(change.versions, options)
+    choice.all_scorers = choice.scorer is None  # Like the gate, this must work on a task with several.
+    with open_session("list_cases", change, choice, options) as session:
         cases = [
             ListedCase(id=case.id, input=one_line(case.input, _INPUT_CHARACTERS), slices=case.slices)
             for case in session.cases

@@ -19,7 +19,9 @@ def preview(good: str, bad: str, case: str, **settings: Any) -> PreviewResult:
     # The case was chosen from those that the slices let through, and may not be in all of them.
     options = replace(Settings(**settings), cases=[case], slices=())
     change = read_change(good, bad, options.paths)
-    with open_session("preview", change, choose_eval(change.versions, options), options) as session:
+    choice = choose_eval(change.versions, options)
+    choice.all_scorers = choice.scorer is None  # Like the gate, this must work on a task with several.
+    with open_session("preview", change, choice, options) as session:
         evaluator, variants = session.evaluator, (change.good, change.bad)
         with suppress(OutOfBudget):
             evaluator.draws([(variant, 0) for variant in variants])

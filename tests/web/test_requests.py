@@ -259,3 +259,12 @@ def test_a_proposed_fix_goes_on_from_the_search_and_can_be_taken(project, visit,
     assert len(tested) == fix.calls == 20_000 - user.workspace.jobs.calls_left()
     user.act(branch, "take-fix")
     assert text_on(git, branch) == draft.replace(roman, roman + condition)
+
+
+def test_a_task_with_several_scorers_can_be_tried(project, commit, visit):
+    commit("Score twice", {"shop.py": Path("shop.py").read_text().replace("includes()", "[includes(), match()]")})
+    for user in (visit(), visit("--scorer", "includes", "--scorer", "match")):
+        user.finish_runs()
+        tried = user.post("/try", **user.hidden("/edit/prompt.md"), text=shop.BAD, case="order-2")
+        user.finish_runs()
+        assert "Your draft 0% II" in user.read(tried.url.path)

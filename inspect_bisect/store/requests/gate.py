@@ -46,5 +46,9 @@ def change_arguments(repository: Repository, good: str, bad: str) -> dict[str, A
 
 def settings_for(command: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
     """Those of `compare`'s arguments that another command takes too."""
+    if command == "compare":
+        return dict(arguments)
     taken = {field.name for field in fields(Settings)} | _SHARED_WITH.get(command, set())
-    return {name: value for name, value in arguments.items() if command == "compare" or name in taken}
+    shared = {name: value for name, value in arguments.items() if name in taken}
+    # The gate checks several scores, and the others aim at one.
+    return shared | {name: shared[name][0] for name in ("scorer", "key") if isinstance(shared.get(name), list)}
