@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from .errors import BisectError
 from .trials import Interval
@@ -13,12 +13,33 @@ _WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 
 
 class Scale(BaseModel, frozen=True):
-    """Which number a score holds, its range, and which way is up."""
+    """Which number a score holds, its range, and which way is up.
+
+    Attributes:
+        amount: The name of what is measured in place of a score, such as `output_tokens`. `high` is then its cap.
+        baseline: For an amount, the good prompt's mean, of which `--min-drop` is a share.
+    """
 
     low: float = 0.0
     high: float = 1.0
     lower_is_better: bool = False
     key: str | None = None
+    # Stored digests cover a score's scale, so these are left out of it.
+    amount: str | None = Field(default=None, exclude_if=lambda value: value is None)
+    baseline: float | None = Field(default=None, exclude_if=lambda value: value is None)
+
+    @classmethod
+    def of_amount(cls, amount: str, cap: float, baseline: float) -> "Scale":
+        return cls(high=cap, lower_is_better=True, amount=amount, baseline=baseline)
+
+    @property
+    def question(self) -> str:
+        """Names where a folder's evidence for an amount starts. Draws that chose a cap are no evidence under it."""
+        return f"{self.amount} from {self.baseline} up to {self.high}"
+
+    def share_of_range(self, min_drop: float) -> float:
+        """The user's `--min-drop` as a difference of 0..1 scores."""
+        return min_drop if self.baseline is None else min_drop * self.baseline / self.high
 
     def score(self, value: Any) -> float:
         """A scorer's value in 0..1, higher being better. No value is NaN.
@@ -29,6 +50,8 @@ class Scale(BaseModel, frozen=True):
         number = self._number(self._entry(value))
         if math.isnan(number):
             return number
+        if self.amount:
+            number = min(number, self.high)
         if not self.low <= number <= self.high:
             raise BisectError(
                 f"The scorer gave {number:g}, outside the range {self.low:g} to {self.high:g}. "

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from .amounts import AMOUNTS, SCORE, require_known
 from .errors import BisectError
 
 DELIVERY_SETTINGS = frozenset(
@@ -58,6 +59,9 @@ class Settings:
         score_ranges: The ranges of single scorers or keys, by name, where they differ from `score_range`.
         lower_is_better: Whether a rise in the score is the regression.
         lower_is_better_for: The scorers or keys for which that is so, where it is not for all.
+        measure: What to aim at: `score`, `output_tokens`, `input_tokens`, `total_tokens`, `cost`, `time`, `turns`,
+            `tool_calls` or `errors`. For all but the score, more is worse, and `min_drop` is a share of the good mean.
+        cap: With such a measure, the most that one call counts as. By default it is set from the first calls.
         paths: With two git revisions, the files or folders that hold the prompt.
         split_moves: Give a moved text's deletion and insertion as two hunks.
         checkout: With two git revisions, run in a scratch tree even where a swap would do.
@@ -84,6 +88,8 @@ class Settings:
     score_ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     lower_is_better: bool = False
     lower_is_better_for: Sequence[str] = ()
+    measure: str = SCORE
+    cap: float | None = None
     paths: Sequence[str] = ()
     split_moves: bool = False
     checkout: bool = False
@@ -93,6 +99,9 @@ class Settings:
     progress: Progress = field(default_factory=Progress)
 
     def __post_init__(self) -> None:
+        require_known(self.measure)
+        if self.cap is not None and (self.measure == SCORE or not 0 < self.cap < math.inf):
+            raise BisectError("--cap is a number above 0, and goes with a --measure such as output_tokens.")
         if isinstance(self.limit, list):  # As JSON has it.
             object.__setattr__(self, "limit", tuple(self.limit))
         for name in self.eval_options.keys() - {*EVAL_OPTIONS}:
@@ -109,8 +118,21 @@ class Limits:
     max_regression_rate: float = 0.01
     must_hold: Sequence[str] = ()
     max_token_growth: float | None = None
+    max_growth: Mapping[str, float] = field(default_factory=dict)
     require_improvement: bool = False
 
     def __post_init__(self) -> None:
         if self.max_token_growth is not None and not 0 <= self.max_token_growth < math.inf:
             raise BisectError("--max-token-growth is a share of 0 or more, such as 0.25 for 25% more.")
+        for name, share in self.max_growth.items():
+            require_known(name, tuple(AMOUNTS))
+            if not 0 <= share < math.inf:
+                raise BisectError(f"--max-growth takes a share of 0 or more, such as {name}=25%.")
+
+    @property
+    def growth_limits(self) -> dict[str, float]:
+        """By amount, the share by which it may grow. `max_token_growth` is the one for output tokens."""
+        return {**self.max_growth} | ({} if self.max_token_growth is None else {"output_tokens": self.max_token_growth})
+
+    def without_growth(self) -> "Limits":
+        return replace(self, max_token_growth=None, max_growth={})

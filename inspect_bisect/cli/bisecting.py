@@ -23,6 +23,7 @@ def demo(dir: str | None, as_json: bool) -> None:
 @options.command
 @options.change
 @options.evaluation
+@options.capped_measure
 @options.checkout
 @options.alpha
 @options.min_drop

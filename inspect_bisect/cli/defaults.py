@@ -46,6 +46,8 @@ _WITH_LOGS = {
     "max_calls",
     "token_budget",
     "seed",
+    "measure",
+    "cap",
     *_OF_THE_SCORE,
     *DELIVERY_SETTINGS,
     *(each.name for each in fields(Limits)),

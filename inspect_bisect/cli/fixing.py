@@ -30,6 +30,7 @@ _TYPED = ParameterSource.COMMANDLINE
 @options.search
 @options.reading
 @options.evaluation
+@options.capped_measure
 @options.checkout
 @options.alpha
 @options.min_drop

@@ -11,6 +11,7 @@ from .outcome import execute, spec_of
 @options.command
 @options.change
 @options.evaluation
+@options.capped_measure
 @options.checkout
 @options.gate
 @click.option("--rerun/--no-rerun", default=True, help="With --no-rerun, compare two logs with no model call.")
@@ -32,6 +33,7 @@ def compare(as_json: bool, markdown: bool, **arguments: Any) -> None:
 @options.command
 @click.argument("prompt")
 @options.evaluation
+@options.measure
 @click.option("--epochs", type=click.IntRange(min=2), default=4, show_default=True, help="Runs of the suite.")
 @click.option("--gradings", type=options.COUNT, default=2, show_default=True, help="Times that each output is scored.")
 @click.option("--labels", metavar="FILE", help="Trusted labels for some outputs, to measure the scorer against.")
@@ -53,6 +55,7 @@ def noise(as_json: bool, markdown: bool, **arguments: Any) -> None:
 @options.command
 @options.change
 @options.evaluation
+@options.measure
 @options.checkout
 @click.option(
     "--epochs", type=options.COUNT, help="Runs of the suite for each hunk.  [default: more where it is in doubt]"

@@ -8,6 +8,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from ..amounts import AMOUNTS, MEASURES, SCORE
 from ..errors import BisectError
 from ..settings import Limits
 from . import inspect_options
@@ -24,7 +25,7 @@ _GENERATE = ("temperature", "max_tokens", "max_connections", "max_retries", "tim
 _HEADINGS = {
     "Everyday options": "task model task_args paths limit max_calls dir as_json markdown",
     "Model options": f"model_base_url model_args model_roles {' '.join(_GENERATE)} token_budget",
-    "Cases and scores": "slices cases scorer key score_range lower_is_better lower_is_better_for",
+    "Cases and scores": "measure cap slices cases scorer key score_range lower_is_better lower_is_better_for",
     "Statistics": "alpha min_drop seed",
     "Reading the change": "split_moves checkout",
 }
@@ -173,7 +174,24 @@ min_drop = click.option(
     type=SHARE,
     default=Limits.min_drop,
     show_default=True,
-    help="The smallest drop that matters, as a share of the score range.",
+    help="The smallest drop that matters, as a share of the score range. With --measure, of the good prompt's mean.",
+)
+measure = click.option(
+    "--measure",
+    type=click.Choice(MEASURES),
+    default=SCORE,
+    show_default=True,
+    metavar="NAME",
+    help=f"What to aim at: {', '.join(MEASURES)}.",
+)
+capped_measure = stack(
+    measure,
+    click.option(
+        "--cap",
+        type=click.FloatRange(0, min_open=True),
+        metavar="AMOUNT",
+        help="With --measure, the most that one call counts as.  [default: set from the first calls]",
+    ),
 )
 seed = click.option(
     "--seed", type=click.IntRange(min=0), default=0, show_default=True, help="Sets the choice and order of trials."
@@ -187,6 +205,13 @@ class _Share(click.FloatRange):
         if isinstance(value, str) and value.endswith("%"):
             value = click.FLOAT(value[:-1], param, ctx) / 100
         return super().convert(value, param, ctx)
+
+
+def _growth_limits(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> dict[str, float]:
+    pairs = [text.partition("=") for text in texts]
+    if not all(name in AMOUNTS and share for name, _, share in pairs):
+        raise click.BadParameter(f"give MEASURE=SHARE, as in cost=10%. The measures are {', '.join(AMOUNTS)}")
+    return {name: _Share(0).convert(share, param, ctx) for name, _, share in pairs}
 
 
 search = stack(
@@ -219,6 +244,13 @@ gate = stack(
     click.option("--must-hold", multiple=True, metavar="KEY=VALUE", help="A slice in which no case may regress."),
     click.option(
         "--max-token-growth", type=_Share(0), metavar="SHARE", help="How far output tokens may grow, as in 25%."
+    ),
+    click.option(
+        "--max-growth",
+        multiple=True,
+        metavar="MEASURE=SHARE",
+        callback=_growth_limits,
+        help="How far another measure may grow, as in cost=10% or turns=50%.",
     ),
     click.option("--require-improvement", is_flag=True, help="Pass only on a confirmed gain."),
     seed,

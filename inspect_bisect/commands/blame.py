@@ -12,12 +12,16 @@ from ..evals.draws import Draw
 from ..evals.swap import reverted_pieces
 from ..report.wording.phrases import count, named
 from ..results import BlamedHunk, BlameResult, Command, Effect
+from ..session.capping import require_reported, uncapped
 from ..session.command_lines import suggest
+from ..session.epochs import choose_epochs
 from ..session.rows import hunk_row, scored
 from ..session.session import Session, open_session
 from ..settings import Limits, Settings
 from ..spec import recorded
 from ..trials import Interval
+
+_MOST_EPOCHS = 8
 
 
 @recorded
@@ -47,6 +51,8 @@ def blame(
         change = with_setting_hunks(change, choice, options)
     change.require_hunks()
     with open_session("blame", change, choice, options) as session:
+        if session.scale.amount:  # Steering would need the amount's range beforehand.
+            epochs = choose_epochs(epochs, len(session.cases), _MOST_EPOCHS)
         evaluator, measured = session.evaluator, _measure(session, epochs, alpha, seed)
         sent = _token_effects(session, lambda draw: draw.input_tokens, alpha)
         answered = _token_effects(session, lambda draw: draw.output_tokens, alpha)
@@ -103,7 +109,14 @@ def _measure(session: Session, epochs: int | None, alpha: float, seed: int) -> s
     calls = stats.blame_calls(*sizes, epochs)
     plan = f"{count(sizes[0], 'hunk')} at {count(epochs, 'epoch')}: {calls:,} model calls."
     _announce(session, plan, calls, "--epochs or --limit")
-    return stats.blame(evaluate, *sizes, alpha=alpha, epochs=epochs, seed=seed)
+    require_reported(session)
+    measured = stats.blame(evaluate, *sizes, alpha=alpha, epochs=epochs, seed=seed)
+    if amount := session.scale.amount:
+        # Only the draws show an amount's range, so the same draws are gone over again.
+        evaluator, change = session.evaluator, session.change
+        evaluator.measure = uncapped(amount, evaluator.draws_of(change.good), list(evaluator.history.values()))
+        return stats.blame(evaluator.fork().view(change.variant), *sizes, alpha=alpha, epochs=epochs, seed=seed)
+    return measured
 
 
 def _announce(session: Session, plan: str, calls: int, ways_to_save: str) -> None:

@@ -14,7 +14,7 @@ from ..change.sources.git import git_text
 from ..engine import stats
 from ..errors import BisectError
 from ..report.wording.phrases import count, listing
-from ..results import Command, Drop, FallenCase, FlippedSlice, LogEntry, LogResult, SliceRow
+from ..results import Command, Drop, FallenCase, FlippedSlice, LogEntry, LogResult, SliceRow, Tokens
 from ..session.rows import slice_rows
 from ..session.saving import save_result
 from ..settings import Limits
@@ -120,6 +120,7 @@ def _entry(score: _Score, latest: _Score | None, alpha: float) -> LogEntry:
         subject=score.commit.subject,
         score=level and snapshot.scale.level(level),
         scale=snapshot.scale,
+        tokens=Tokens(**snapshot.tokens) if snapshot.tokens else None,
         task=snapshot.task,
         model=snapshot.model,
         n_cases=len(snapshot.cases),

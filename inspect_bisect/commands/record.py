@@ -7,8 +7,10 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from ..amounts import SCORE
 from ..change.change import read_single
 from ..engine import stats
+from ..errors import BisectError
 from ..evals.choice import choose_eval
 from ..results import Command, FailingCase, RecordResult
 from ..session.command_lines import eval_words
@@ -41,6 +43,8 @@ def record(prompt: str, *, epochs: int | None = None, alpha: float = Limits.alph
     prompt = str(prompt)
     stats.check_alpha(alpha)
     options, change = Settings(**settings), read_single(prompt)
+    if options.measure != SCORE:
+        raise BisectError("`record` keeps the score, and the tokens with it. Leave out the measure.")
     with open_session("record", change, choose_eval(change.versions, options), options) as session:
         home, cases, scale = find_home(prompt), session.cases, session.scale
         if home and not home.commit:

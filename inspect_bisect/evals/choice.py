@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ..amounts import SCORE
 from ..change.change import MODEL, Change, SettingHunk
 from ..change.scoring import CaseScoring
 from ..change.sources import LoggedRun, LogPair, Versions
@@ -36,6 +37,7 @@ def choose_eval(versions: Versions, settings: Settings, every_score: bool = Fals
         scorer=next(iter(scorers), None),
         other_scorers=scorers[1:],
         all_scorers=every_score and not scorers,
+        any_scorer=settings.measure != SCORE,
         options=dict(settings.eval_options),
     )
     if versions.logs:

@@ -75,6 +75,7 @@ class Draw(BaseModel):
     time: float | None = None
     """Seconds in requests and tools, without waits for a connection or a rate limit."""
     tool_calls: int | None = None
+    tool_errors: int = 0
     log: str = ""
     """The folder under `logs/` that holds the sample."""
     epoch: int = 0
@@ -86,6 +87,12 @@ class Draw(BaseModel):
     @property
     def total_tokens(self) -> int:
         return self.input_tokens + self.output_tokens
+
+    def amount(self, name: str) -> float | None:
+        """One of the `AMOUNTS`, if it is known. A sample that failed did not finish, so only its errors are."""
+        if name == "errors":
+            return None if self.invalid else bool(self.error) + self.tool_errors
+        return None if self.failed else getattr(self, "requests" if name == "turns" else name)
 
 
 @dataclass(frozen=True)
@@ -100,6 +107,12 @@ class Measure:
     scale: Scale
     name: str = "score"
     read: Callable[[Draw], Any] = lambda draw: draw.value
+
+    @classmethod
+    def of_amount(cls, scale: Scale) -> "Measure":
+        name = scale.amount
+        assert name
+        return cls(scale, name, lambda draw: draw.amount(name))
 
     def __call__(self, draw: Draw) -> float:
         return self.scale.score(self.read(draw))

@@ -67,13 +67,17 @@ class Evaluator:
         self._variants: dict[str, Variant] = {}
         self._repeats: Counter[tuple[str, CaseId]] = Counter()
         self._misses: Counter[tuple[Variant, int]] = Counter()
+        self._bookmarks: list[str] = []
         self._rounds = 0
         self._told_of_failures = False
 
     def fork(self, measure: Measure | None = None, budget: Budget | None = None) -> "Evaluator":
         """An evaluator on the same journal that hands the same draws out again, for a separate question about them."""
         measure, budget = measure or self.measure, budget or self.budget
-        return Evaluator(self.runner, self.cases, self.journal, measure, budget, self._progress)
+        forked = Evaluator(self.runner, self.cases, self.journal, measure, budget, self._progress)
+        for bookmark in self._bookmarks:
+            forked.set_aside(bookmark)
+        return forked
 
     def drive(
         self,
@@ -141,14 +145,22 @@ class Evaluator:
         """
         if bookmark not in self.journal.bookmarks:
             self.journal.append(Bookmark(bookmark=bookmark))
+        self._bookmarks.append(bookmark)
         earlier = self.journal.draws[: self.journal.bookmarks[bookmark]]
         for variant, case, repeat in (draw.key for draw in earlier):
             self._repeats[variant, case] = max(self._repeats[variant, case], repeat + 1)
-        return [draw for draw in earlier if not draw.failed]
+        return [draw for draw in earlier if not draw.failed or self.measure.name == "errors"]
 
     def draws_of(self, variant: Variant) -> list[list[Draw]]:
         """Each case's draws of a variant. The lists grow as more are handed out."""
         return [self.history[variant, case] for case in range(len(self.cases))]
+
+    def stored_draws_of(self, variant: Variant) -> list[list[Draw]]:
+        """Each case's final draws of a variant in the whole folder, whichever command asked for them."""
+        by_case: defaultdict[CaseId, list[Draw]] = defaultdict(list)
+        for key in sorted((key for key in self.journal.settled if key.variant == variant.key), key=lambda k: k.repeat):
+            by_case[key.case] += [self.journal.latest[key]] * (key.repeat >= 0)
+        return [by_case[case.sample_id] for case in self.cases]
 
     def unsent_pieces(self) -> list[str]:
         """The changed pieces of the prompt that no request has held."""

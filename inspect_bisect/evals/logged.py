@@ -13,11 +13,11 @@ from .suite import content_digest, digest
 
 
 def logged_scores(run: LoggedRun, cases: Sequence[Case], scorer: str, scale: Scale) -> list[list[float]]:
-    """Each case's scores in a log, one for each epoch that has one."""
+    """Each case's scores in a log, one for each epoch that has one. An amount's scale has none."""
     by_content = {case.content: index for index, case in enumerate(cases)}
     by_id = {case.id: index for index, case in enumerate(cases)}
     scores: list[list[float]] = [[] for _ in cases]
-    for sample in run.log.samples or []:
+    for sample in [] if scale.amount else run.log.samples or []:
         content, index = content_digest(sample), by_id.get(sample.id)
         # The id decides between samples that ask the same, and where the prompt is built into the input.
         if index is None or cases[index].content != content:

@@ -19,6 +19,8 @@ class EvalChoice(BaseModel):
     """If so, a named model wins over the task's own, which it does not in `inspect eval`."""
     roles: dict[str, Any] = {}
     scorer: str | None = None
+    any_scorer: bool = False
+    """Whether the first scorer will do if none is named, as when the score is not what is measured."""
     all_scorers: bool = False
     """Whether to run the task's other scorers too. The first is then the main one, unless another is named."""
     other_scorers: list[str] = []

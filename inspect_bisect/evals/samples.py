@@ -49,7 +49,10 @@ def read_draw(key: Key, sample: EvalSample, probe: Probe | None) -> Draw:
         cost=sum(costs) if costs else None,
         time=round(sum(event.working_time or 0 for events in (answered, tools) for event in events), 4),
         tool_calls=sum(len(choice.message.tool_calls or []) for event in answered for choice in event.output.choices),
+        tool_errors=sum(bool(event.error) for event in tools),
     )
+    if sample.limit and sample.limit.type in ("time", "working"):
+        draw.time = sample.working_time  # The request that the limit cut off has no time of its own.
     if any(event.cache == "read" for event in solving):
         draw.invalid = "the answer was replayed from a cache"
     failed = [event.error for event in solving + grading if event.error]

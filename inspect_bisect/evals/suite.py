@@ -220,7 +220,7 @@ def _scorers_by_name(task: Task) -> dict[str, Scorer]:
 
 
 def _choose_scorers(names: list[str], choice: EvalChoice) -> list[str]:
-    main = choice.scorer or (names[0] if choice.all_scorers or len(names) == 1 else "")
+    main = choice.scorer or (names[0] if choice.all_scorers or choice.any_scorer or len(names) == 1 else "")
     chosen = list(dict.fromkeys([main, *(names if choice.all_scorers else choice.other_scorers)]))
     for name in (name for name in chosen if name not in names):
         problem = f"no scorer {name!r}" if name else "several scorers"

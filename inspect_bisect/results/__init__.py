@@ -4,7 +4,7 @@ Levels are in the scorer's own units. So are differences, where positive is bett
 """
 
 from .blame import BlamedHunk, BlameResult, Effect
-from .common import CaseRow, Command, Cost, Difference, HunkRow, HunksResult, Result, Side
+from .common import CaseRow, Command, Cost, Difference, HunkRow, HunksResult, MovedMeasure, Result, Side
 from .compare import CheckedScore, ComparedSlice, CompareResult, Reason, SliceRow, Tokens
 from .fix import CandidateOutcome, CandidateRow, DemoResult, FixResult, FixStatus, PromptFigures
 from .history import (
@@ -69,6 +69,7 @@ __all__ = [
     "LogEntry",
     "LogResult",
     "MergeResult",
+    "MovedMeasure",
     "NoiseResult",
     "PreviewResult",
     "PromptFigures",

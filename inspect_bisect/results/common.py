@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, PlainSerializer
 
+from ..amounts import SCORE
 from ..scale import Scale
 from ..trials import Interval
 
@@ -66,6 +67,15 @@ class Difference(BaseModel):
     bad: str
 
 
+class MovedMeasure(BaseModel):
+    """A measure that the command did not aim at, with its mean under each prompt. It is a lead, and no verdict."""
+
+    measure: str
+    good: float
+    bad: float
+    worse: bool
+
+
 class Command(BaseModel):
     """A command to offer the user. It is kept as words, so that each format can quote it for the shell."""
 
@@ -83,7 +93,12 @@ class Result(BaseModel):
     task: str = ""
     model: str = ""
     scorer: str = ""
+    measure: str = SCORE
     scale: Scale = Scale()
+    """For a measure other than the score, `high` is the cap, and `baseline` is the good prompt's mean."""
+    capped: float | None = None
+    """The share of the calls that were above the cap. None if there is no cap."""
+    moved: list[MovedMeasure] = []
     n_cases: int = 0
     alpha: float = 0.05
     calls: int = 0

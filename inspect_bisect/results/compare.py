@@ -12,16 +12,18 @@ ReasonCode = Literal[
     "regression_rate",
     "must_hold",
     "token_growth",
+    "growth",
     "missing_cases",
     "unresolved_cases",
     "drop_not_ruled_out",
     "gain_not_confirmed",
     "token_growth_not_ruled_out",
+    "growth_not_ruled_out",
     "fewer_scores",
     "blind_spot",
     "out_of_budget",
 ]
-FAILURES = ("mean_dropped", "regression_rate", "must_hold", "token_growth")
+FAILURES = ("mean_dropped", "regression_rate", "must_hold", "token_growth", "growth")
 """The reasons that fail the gate. The others leave it inconclusive."""
 
 
@@ -109,6 +111,8 @@ class CompareResult(Result):
     tokens: dict[Literal["good", "bad"], Tokens]
     output_growth: Estimate | None = None
     """How many more output tokens the bad prompt uses, as a share: 0.25 is 25% more. None if it cannot be measured."""
+    growth: dict[str, Estimate] = {}
+    """The same for each measure in `max_growth` that could be measured."""
     min_drop: float
     """In the scorer's units. A pass rules out a drop of this size."""
     min_change: float
@@ -118,6 +122,8 @@ class CompareResult(Result):
     """The most losses that `max_regression_rate` permits on this suite."""
     must_hold: list[str] = []
     max_token_growth: float | None = None
+    max_growth: dict[str, float] = {}
+    """The limits on the measures other than output tokens."""
     require_improvement: bool = False
     calls_to_settle: int | None = None
     """If inconclusive, roughly how many more calls would decide. None if more calls would not."""

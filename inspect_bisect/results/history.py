@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from ..scale import Scale
 from .blame import BlamedHunk
 from .common import Estimate, HunkRow, Result, Side
-from .compare import SliceRow
+from .compare import SliceRow, Tokens
 
 
 class FailingCase(BaseModel):
@@ -65,6 +65,8 @@ class LogEntry(BaseModel):
     score: Estimate | None = None
     """In its scorer's units."""
     scale: Scale = Scale()
+    tokens: Tokens | None = None
+    """None if the provider counted none, or the score was recorded before tokens were."""
     task: str = ""
     model: str = ""
     n_cases: int = 0

@@ -106,13 +106,18 @@ def _own_numbering(evaluator: Evaluator, change: Change) -> list[str]:
 
 def _failures(evaluator: Evaluator) -> list[str]:
     draws = evaluator.journal.draws
-    causes = Counter((draw.error or draw.invalid or "")[:300] for draw in draws if draw.failed)
+    causes = Counter((draw.error or draw.invalid or "")[:300] for draw in draws if _is_lost(draw, evaluator))
     unscored = sum(not draw.failed and math.isnan(evaluator.measure(draw)) for draw in draws)
     notes = [f"The scorer gave no score to {unscored:,} of the answers, so those were left out."] if unscored else []
     if causes:
         cause = causes.most_common(1)[0][0]
         notes.append(f"{causes.total():,} of the samples failed and were left out. The commonest cause was: {cause}")
     return notes
+
+
+def _is_lost(draw: Draw, evaluator: Evaluator) -> bool:
+    """A failed sample counts where errors are the measure."""
+    return draw.failed and math.isnan(evaluator.measure(draw))
 
 
 def _served_models(evaluator: Evaluator) -> list[str]:

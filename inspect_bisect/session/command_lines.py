@@ -1,5 +1,6 @@
 """The command lines that a result offers. Secrets are left to the environment."""
 
+from ..amounts import SCORE
 from ..evals.flags import flags, inspect_options
 from ..evals.records import EvalChoice
 from ..results import Command
@@ -9,6 +10,7 @@ from ..settings import DELIVERY_SETTINGS, Limits, Settings
 def suggest(label: str, command: str, names: tuple[str, str], settings: Settings, *extra: str) -> Command:
     """Another command on the same change and the same eval."""
     options = {"path": settings.paths, "split_moves": settings.split_moves, "checkout": settings.checkout}
+    options |= {} if settings.measure == SCORE else {"measure": settings.measure, "cap": settings.cap}
     return Command(
         label=label, words=["inspect-bisect", command, *names, *flags(options), *eval_words(settings), *extra]
     )
@@ -40,7 +42,7 @@ def eval_words(settings: Settings) -> list[str]:
 
 
 def limit_words(limits: Limits) -> list[str]:
-    return flags({name: value for name, value in vars(limits).items() if value != getattr(Limits, name)})
+    return flags({name: value for name, value in vars(limits).items() if value != getattr(Limits(), name)})
 
 
 def replay_command(names: tuple[str, str], hunks: str, choice: EvalChoice, settings: Settings) -> Command:

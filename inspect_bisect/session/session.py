@@ -5,10 +5,11 @@ import shlex
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+from ..amounts import SCORE
 from ..change.change import Change
 from ..errors import BisectError
 from ..evals import private
@@ -22,7 +23,7 @@ from ..evals.logged import logged_settings
 from ..evals.records import Case, EvalChoice
 from ..evals.scores import choose_scale, require_known_names
 from ..report.wording.phrases import count, listing
-from ..results import Command, Cost, Difference, Result
+from ..results import Command, CompareResult, Cost, Difference, MovedMeasure, Result
 from ..scale import Scale
 from ..settings import Progress, Settings
 from ..store.events import emit
@@ -30,7 +31,9 @@ from ..store.folder import claim
 from ..store.redaction import Redactor
 from ..trials import Trial
 from .caveats import blind_spots, side_findings
+from .command_lines import suggest
 from .delivery import choose_delivery, require_later_requests
+from .moves import moved_measures, share_capped
 from .saving import save_result
 
 _Result = TypeVar("_Result", bound=Result)
@@ -39,7 +42,13 @@ _SECONDS_BETWEEN_EVENTS = 0.5
 
 @dataclass
 class Session:
-    """One command's use of a run folder. Its `notes` go into the result."""
+    """One command's use of a run folder.
+
+    Attributes:
+        notes: They go into the result.
+        score: The main scorer as a measure, whether or not the command aims at it.
+        doubts: The blind spots that the command has found itself.
+    """
 
     change: Change
     choice: EvalChoice
@@ -48,6 +57,8 @@ class Session:
     evaluator: Evaluator
     progress: Progress
     notes: list[str]
+    score: Measure
+    doubts: list[str] = field(default_factory=list)
 
     @property
     def cases(self) -> Sequence[Case]:
@@ -60,7 +71,7 @@ class Session:
     @property
     def blind_spots(self) -> list[str]:
         """Ways in which the change could do harm that the scores cannot show. With any, nothing may be called safe."""
-        return blind_spots(self.evaluator, self.change)
+        return [*blind_spots(self.evaluator, self.change), *self.doubts]
 
     def announce(self, estimate: str) -> None:
         """Say what is about to be spent, and on what."""
@@ -93,7 +104,16 @@ class Session:
         if evaluator.out_of_budget:
             notes.append("The budget ran out before the command had finished.")
             fields["commands"] = [*fields.get("commands", []), self._resume_command(fields.get("calls_to_settle"))]
+        if moved := self._moved():
+            offered = fields.get("commands", [])
+            if not any(moved[0].measure in command.words for command in offered):
+                fields["commands"] = [*offered, *self._next_question(moved[0], in_new_folder=kind is CompareResult)]
+        amount = self.scale.amount
+        if amount and self.scale.question in journal.bookmarks:
+            fields["capped"] = share_capped(journal.draws, amount, self.scale.high)
         result = kind(
+            measure=self.settings.measure,
+            moved=moved,
             good=self.change.names[0],
             bad=self.change.names[1],
             task=str(self.settings.task or self.choice.task),
@@ -110,6 +130,20 @@ class Session:
         journal.redact.within(result)
         save_result(result, self.folder)
         return result
+
+    def _moved(self) -> list[MovedMeasure]:
+        good, bad = (self.evaluator.stored_draws_of(variant) for variant in (self.change.good, self.change.bad))
+        return moved_measures(good, bad, self.score, self.settings.measure) if self.change.all else []
+
+    def _next_question(self, move: MovedMeasure, in_new_folder: bool) -> list[Command]:
+        """A `run` aimed at another measure that got worse."""
+        change = self.change
+        if not move.worse or (change.model_hunk and not change.versions.logs):  # `suggest` knows no --good-model.
+            return []
+        words = [] if move.measure == SCORE else ["--min-drop", "0.1"]
+        words += [] if in_new_folder else ["--dir", str(self.folder)]
+        aimed = replace(self.settings, measure=move.measure, cap=None)
+        return [suggest("Other measure", "run", change.names, aimed, *words)]
 
     def _resume_command(self, calls_to_settle: int | None) -> Command:
         """Allow as many calls again, or more if the forecast says so. A forecast is rough, so it is doubled."""
@@ -134,14 +168,17 @@ def open_session(command: str, change: Change, choice: EvalChoice, settings: Set
     try:
         runner, cases, notes, unproven = choose_delivery(change, choice, settings)
         require_known_names(settings, [*runner.suite.scorers, *runner.suite.unused_scorers])
-        measure = Measure(choose_scale(choice.task, settings, runner.suite.scorer))
-        require_assertions(runner.suite.scoring, cases)
+        measure = score = Measure(choose_scale(choice.task, settings, runner.suite.scorer))
+        if settings.measure == SCORE:
+            require_assertions(runner.suite.scoring, cases)
+        else:  # The command replaces this scale, once it has draws to go by.
+            measure = Measure.of_amount(Scale.of_amount(settings.measure, cap=1, baseline=1))
         calls = 10_000 + 10 * len(cases) if settings.max_calls is None else settings.max_calls
         with claim(settings.dir, identity_of(command, change, choice, runner.suite, cases)) as folder:
             journal, progress = Journal(folder / "journal.jsonl", redact), _Relay(settings.progress, redact)
             evaluator = Evaluator(runner, cases, journal, measure, Budget(calls, settings.token_budget), progress)
             notes = [*change.notes, *notes]
-            session = Session(change, choice, settings, folder, evaluator, progress, notes)
+            session = Session(change, choice, settings, folder, evaluator, progress, notes, score)
             if unproven:
                 require_later_requests(evaluator, change)
             yield session

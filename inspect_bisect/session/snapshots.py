@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
+from statistics import fmean
 
 from ..evals.identity import dataset_digest, model_identity
 from ..evals.suite import digest
 from ..store.history import Home, ScoredCase, Snapshot
 from ..store.redaction import without_keys, without_secrets
 from .command_lines import eval_words
+from .moves import amounts_by_case
 from .session import Session
 
 
@@ -35,6 +37,7 @@ def snapshot_of(session: Session, home: Home, scores: Sequence[Sequence[float]])
         # The environment may name another model by the time that these are used.
         options=eval_words(replace(settings, model=settings.model or os.environ.get("INSPECT_EVAL_MODEL"))),
         folder=Path(os.path.relpath(Path.cwd().resolve(), home.repo)).as_posix(),
+        tokens=_mean_tokens(session),
         cases=[
             ScoredCase(
                 id=case.id, slices=case.slices, scores=list(row), scoring=(suite.scoring or {}).get(str(case.id))
@@ -44,3 +47,11 @@ def snapshot_of(session: Session, home: Home, scores: Sequence[Sequence[float]])
     )
     session.evaluator.journal.redact.within(snapshot)
     return snapshot
+
+
+def _mean_tokens(session: Session) -> dict[str, float] | None:
+    draws, means = session.evaluator.draws_of(session.change.bad), {}
+    for kind in ("input", "output"):
+        by_case = [fmean(row) for row in amounts_by_case(draws, f"{kind}_tokens") if row]
+        means[kind] = round(fmean(by_case or [0]), 1)
+    return means if any(means.values()) else None

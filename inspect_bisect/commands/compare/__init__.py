@@ -1,19 +1,23 @@
 """`compare`: may this change ship?"""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from ...amounts import SCORE
 from ...change.change import read_change
 from ...engine import stats
 from ...errors import BisectError
 from ...evals.choice import choose_eval, with_setting_hunks
 from ...evals.draws import Measure
 from ...evals.jobs import Budget
+from ...report.wording.compare import over_the_limit
+from ...report.wording.phrases import listing
 from ...results import Command, CompareResult
-from ...results.compare import ReasonCode
+from ...results.compare import FAILURES, ReasonCode
 from ...scale import Scale
+from ...session.capping import doubt_the_cap, fix_cap, require_reported
 from ...session.command_lines import replay_command, suggest
 from ...session.rows import scored
 from ...session.session import Session, open_session
@@ -21,12 +25,13 @@ from ...session.snapshots import snapshot_of
 from ...settings import Limits, Settings
 from ...spec import recorded
 from ...store.history import find_home, home_of_change, keep
-from ...trials import Interval, OutOfBudget
+from ...trials import OutOfBudget
+from .growth import Growth, growth_reasons, measure_growth
 from .logs import compare_logs
-from .scores import choose_checks, deciding, left_out, require_readable
-from .verdict import Evidence, conclude, score_rules, token_alpha, token_reasons
+from .scores import amount_check, choose_checks, deciding, left_out, require_readable
+from .verdict import Evidence, conclude, score_rules
 
-_TOKEN_LOOKS = 4
+_GROWTH_LOOKS = 4
 _SWEPT_CHANGE = 0.5  # What `run --regressed` looks for.
 
 
@@ -41,6 +46,7 @@ def compare(
     max_regression_rate: float = Limits.max_regression_rate,
     must_hold: Sequence[str] = (),
     max_token_growth: float | None = None,
+    max_growth: Mapping[str, float] | None = None,
     require_improvement: bool = False,
     rerun: bool = True,
     record: bool = False,
@@ -58,6 +64,7 @@ def compare(
         max_regression_rate: The share of cases that may be lost, rounded down to whole cases.
         must_hold: Slices, each as `key=value`, in which no case may be lost.
         max_token_growth: The share by which output tokens may grow: 0.25 allows 25% more.
+        max_growth: The same for any measure but the score, as in `{"cost": 0.1, "turns": 0.5}`.
         require_improvement: Pass only on a confirmed gain in the mean.
         rerun: False compares two logs as they stand, with no model call.
         record: On a pass, attach the candidate's scores to its commit, as `record` does.
@@ -75,6 +82,7 @@ def compare(
         max_regression_rate=max_regression_rate,
         must_hold=[must_hold] if isinstance(must_hold, str) else list(must_hold),
         max_token_growth=max_token_growth,
+        max_growth=dict(max_growth or {}),
         require_improvement=require_improvement,
     )
     good, bad = str(good), str(bad)
@@ -84,7 +92,9 @@ def compare(
     versions = change.versions
     if record and (versions.logs or not rerun):
         raise BisectError("--record needs fresh scores of a prompt in git. Give no logs, and leave out --no-rerun.")
-    choice = choose_eval(versions, options, every_score=True)
+    if record and options.measure != SCORE:
+        raise BisectError("--record keeps scores, which a gate with --measure does not test. Use --max-growth instead.")
+    choice = choose_eval(versions, options, every_score=options.measure == SCORE)
     change = with_setting_hunks(change, choice, options)
     if versions.logs or versions.notes:
         change.require_hunks()  # Something else changed, so identical prompts are no reason to pass.
@@ -100,7 +110,13 @@ def compare(
 def _judge_every_score(session: Session, limits: Limits, seed: int) -> tuple[Session, CompareResult]:
     """Run the gate on each score in turn, on shared draws. The session that is returned aims at the deciding one."""
     evaluator, suite, n_cases = session.evaluator, session.evaluator.runner.suite, len(session.cases)
-    checks = choose_checks(session.choice.task, suite.scorers, session.settings, limits)
+    if session.change.all:
+        require_reported(session, limits.max_growth)
+        fix_cap(session, limits.min_drop)
+    if session.scale.amount:
+        checks = [amount_check(suite.scorer, evaluator.measure, session.settings, limits)]
+    else:
+        checks = choose_checks(session.choice.task, suite.scorers, session.settings, limits)
     if session.change.all:
         session.notes += _notes_on_logs(session)
         calls = stats.calls_to_pass(n_cases, **score_rules(checks[0].limits, session.cases))
@@ -137,16 +153,17 @@ def _judge(session: Session, limits: Limits, seed: int) -> CompareResult:
         session.cases, evaluator.draws_of(change.good), evaluator.draws_of(change.bad), evaluator.measure
     )
     if not change.all:
-        unlimited = replace(limits, max_token_growth=None)
-        return conclude(stats.compare_identical(n_cases, **rules), evidence, unlimited, None, [])
+        return conclude(stats.compare_identical(n_cases, **rules), evidence, limits.without_growth(), {}, [])
 
     comparison = stats.gate(evaluator.view(change.variant), frozenset(), change.all, n_cases, seed=seed, **rules)
-    if comparison.status == "passed" and limits.max_token_growth is not None:
-        growth = _settle_tokens(session, evidence, limits)
+    if comparison.status == "passed" and limits.growth_limits:
+        growth = _settle_growth(session, evidence, limits)
     else:
-        growth = evidence.output_growth(token_alpha(limits))
+        growth = measure_growth(evidence.good, evidence.bad, limits)
+    if comparison.status == "passed":
+        doubt_the_cap(session, limits.min_drop)
     doubts: list[ReasonCode] = ["blind_spot"] if session.blind_spots else []
-    if evaluator.out_of_budget and (comparison.reasons or token_reasons(limits, growth)):
+    if evaluator.out_of_budget and (comparison.reasons or growth_reasons(limits, growth)):
         doubts.append("out_of_budget")
     return conclude(comparison, evidence, limits, growth, doubts)
 
@@ -155,25 +172,25 @@ def _notes_on_logs(session: Session) -> list[str]:
     logs = session.change.versions.logs
     if not logs or not logs.differences:
         return []
-    if session.change.model_hunk:
-        return ["Each prompt was run on its own log's model. All else was run as in the bad log."]
+    if own := [hunk.heading for hunk in session.change.hunks if hunk.kind == "setting"]:
+        return [f"Each prompt was run with its own log's {listing(own)}. All else was run as in the bad log."]
     return ["Only the prompts were compared. Both were run with the bad log's task and settings."]
 
 
-def _settle_tokens(session: Session, evidence: Evidence, limits: Limits) -> Interval | None:
-    """Double the draws until the growth in output tokens is on one side of its limit. The looks share `alpha`."""
-    alpha = token_alpha(limits) / _TOKEN_LOOKS
+def _settle_growth(session: Session, evidence: Evidence, limits: Limits) -> Growth:
+    """Double the draws until each amount's growth is on one side of its limit. The looks share `alpha`."""
     with suppress(OutOfBudget):
-        for _ in range(_TOKEN_LOOKS - 1):
-            growth = evidence.output_growth(alpha)
-            if growth is None or token_reasons(limits, growth) != ["token_growth_not_ruled_out"]:
+        for _ in range(_GROWTH_LOOKS - 1):
+            growth = measure_growth(evidence.good, evidence.bad, limits, _GROWTH_LOOKS)
+            reasons = growth_reasons(limits, growth)
+            if not reasons or set(reasons) & set(FAILURES) or not all(growth[name] for name in limits.growth_limits):
                 break
             drawn = [min(map(len, pair)) for pair in zip(evidence.good, evidence.bad, strict=True)]
             cases = [case for repeat in range(2 * min(drawn)) for case, had in enumerate(drawn) if had <= repeat]
             session.evaluator.draws(
                 [(variant, case) for case in cases for variant in (session.change.good, session.change.bad)]
             )
-    return evidence.output_growth(alpha)
+    return measure_growth(evidence.good, evidence.bad, limits, _GROWTH_LOOKS)
 
 
 def _record(session: Session, result: CompareResult) -> None:
@@ -199,7 +216,7 @@ def _next_steps(session: Session, result: CompareResult, limits: Limits) -> list
     names, settings, commands = session.change.names, session.settings, []
     if "mean_dropped" in codes:
         # `run` may dismiss a drop below its own --min-drop.
-        half = -result.delta.estimate / (result.scale.high - result.scale.low) / 2
+        half = -result.delta.estimate / (result.scale.baseline or result.scale.high - result.scale.low) / 2
         finer = ["--min-drop", f"{half:.1g}"] if half < Limits.min_drop else []
         commands.append(suggest("Find the cause", "run", names, settings, *finer))
     elif codes & {"regression_rate", "must_hold"} and limits.min_change < _SWEPT_CHANGE:
@@ -208,6 +225,9 @@ def _next_steps(session: Session, result: CompareResult, limits: Limits) -> list
         commands.append(suggest("Find the cause", "run", names, settings, "--regressed"))
     if "token_growth" in codes and session.change.text.hunks:
         commands.append(suggest("Tokens by hunk", "blame", names, settings))
+    if "growth" in codes:
+        aimed = replace(settings, measure=over_the_limit(result)[0], cap=None)
+        commands.append(suggest("Find the cause", "run", names, aimed, "--min-drop", "0.1"))
     if result.passed and session.change.text.hunks and not session.change.settings:
         commands.append(suggest("Blame", "blame", names, settings))
     if result.status == "inconclusive" and not session.evaluator.out_of_budget:

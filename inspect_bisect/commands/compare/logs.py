@@ -1,7 +1,9 @@
 """`compare --no-rerun`: two logs as they stand. Neither the task nor a model is loaded."""
 
 from collections import defaultdict
+from dataclasses import replace
 
+from ...amounts import SCORE
 from ...change.change import read_change
 from ...change.scoring import CASE_SCORING
 from ...change.sources import LoggedRun, LogPair, is_log, read_logs
@@ -16,14 +18,18 @@ from ...evals.records import Case
 from ...evals.samples import read_draw, take_score
 from ...evals.scores import listed, require_known_names
 from ...evals.suite import case_of
+from ...report.wording.compare import over_the_limit
 from ...results import CompareResult, Difference
+from ...session.capping import require_in, uncapped
 from ...session.command_lines import limit_words, suggest
+from ...session.moves import moved_measures
 from ...session.saving import save_result
 from ...settings import Limits, Settings
 from ...store.folder import claim
 from ...store.redaction import Redactor
-from .scores import Check, choose_checks, deciding, left_out, require_readable
-from .verdict import Evidence, conclude, score_rules, token_alpha
+from .growth import measure_growth
+from .scores import Check, amount_check, choose_checks, deciding, left_out, require_readable
+from .verdict import Evidence, conclude, score_rules
 
 # By case, the id that each log has for it.
 _Ids = dict[CaseId, tuple[CaseId | None, CaseId | None]]
@@ -35,18 +41,29 @@ def compare_logs(good: str, bad: str, limits: Limits, settings: Settings) -> Com
     checks = choose_checks(logs.bad.task, scorers, settings, limits)
     every_case, ids = _match_cases(logs)
     cases = choose_cases(every_case, settings)
-    require_assertions((logs.bad.log.eval.metadata or {}).get(CASE_SCORING), cases)
+
+    def sides_for(scorer: str) -> tuple[list[list[Draw]], list[list[Draw]]]:
+        before, after = (_draws(run, scorers[0], scorer) for run in (logs.good, logs.bad))
+        return [before[ids[case.id][0]] for case in cases], [after[ids[case.id][1]] for case in cases]
+
+    score, sides = checks[0].measure, sides_for(scorers[0])
+    moved = moved_measures(*sides, score, settings.measure)
+    if settings.measure == SCORE:
+        require_assertions((logs.bad.log.eval.metadata or {}).get(CASE_SCORING), cases)
+    else:
+        require_in([draw for row in sides[1] for draw in row], [settings.measure])
+        checks = [amount_check(scorers[0], uncapped(settings.measure, *sides), settings, limits)]
 
     results, every_draw = [], []
     for check in checks:
-        before, after = (_draws(run, scorers[0], check.scorer) for run in (logs.good, logs.bad))
-        sides = [before[ids[case.id][0]] for case in cases], [after[ids[case.id][1]] for case in cases]
+        sides = sides_for(check.scorer)
         every_draw = [draw for side in sides for draws in side for draw in draws]
         require_readable(checks, every_draw)
         results.append(_judge(Evidence(cases, *sides, check.measure), check, logs))
     index = deciding(checks, results)
     result = results[index]
     result.good, result.bad, result.task, result.model = good, bad, logs.bad.task, logs.bad.model
+    result.measure, result.moved = settings.measure, moved
     result.differences = [Difference(**difference._asdict()) for difference in logs.differences]
     result.notes += left_out(checks, unused, every_draw)
     if not result.passed:
@@ -61,7 +78,7 @@ def _judge(evidence: Evidence, check: Check, logs: LogPair) -> CompareResult:
     limits = check.limits
     comparison = stats.compare_once(*evidence.values(check.measure), **score_rules(limits, evidence.cases))
     rescored = any(difference.what.startswith(f"scorer {check.scorer} ") for difference in logs.differences)
-    growth = evidence.output_growth(token_alpha(limits))
+    growth = measure_growth(evidence.good, evidence.bad, limits)
     result = conclude(comparison, evidence, limits, growth, ["blind_spot"] if rescored else [], rerun=False)
     if rescored:
         result.notes.append("The scorer's options differ between the logs. That alone can move the score.")
@@ -78,8 +95,11 @@ def _add_next_step(result: CompareResult, limits: Limits, settings: Settings, ch
         result.notes.append(f"These logs cannot be retested. {error}")
         return
     if result.status == "failed":
-        regressed = [] if result.reasons[0].code in ("mean_dropped", "token_growth") else ["--regressed"]
-        result.commands = [suggest("Find the cause", "run", names, check.settings, *regressed)]
+        regressed = ["--regressed"] * (result.reasons[0].code in ("regression_rate", "must_hold"))
+        aimed = check.settings
+        if result.reasons[0].code in ("token_growth", "growth"):
+            aimed = replace(aimed, measure=over_the_limit(result)[0])
+        result.commands = [suggest("Find the cause", "run", names, aimed, *regressed)]
     else:
         result.commands = [suggest("Retest", "compare", names, settings, *limit_words(limits))]
 

@@ -27,7 +27,7 @@ def choose_checks(task: str, scorers: Sequence[str], settings: Settings, limits:
     """The checks share `alpha` equally. The first alone has the limits that are about the change as a whole."""
     aims = [(scorer, aimed) for scorer in scorers for aimed in settings_by_score(settings, scorer)]
     first = replace(limits, alpha=limits.alpha / len(aims))
-    others = replace(first, max_token_growth=None, require_improvement=False)
+    others = replace(first.without_growth(), require_improvement=False)
     checks: list[Check] = []
     for scorer, aimed in aims:
         scale = choose_scale(task, aimed, scorer)
@@ -35,6 +35,11 @@ def choose_checks(task: str, scorers: Sequence[str], settings: Settings, limits:
         measure = Measure(scale, name) if scorer == scorers[0] else Measure(scale, name, _other_value(scorer))
         checks.append(Check(scorer, measure, others if checks else first, aimed if len(aims) > 1 else settings))
     return checks
+
+
+def amount_check(scorer: str, measure: Measure, settings: Settings, limits: Limits) -> Check:
+    """The one check of a gate that aims at an amount."""
+    return Check(scorer, measure, replace(limits, min_drop=measure.scale.share_of_range(limits.min_drop)), settings)
 
 
 def require_readable(checks: Sequence[Check], draws: Iterable[Draw]) -> None:
@@ -56,7 +61,7 @@ def require_readable(checks: Sequence[Check], draws: Iterable[Draw]) -> None:
 def deciding(checks: Sequence[Check], results: Sequence[CompareResult]) -> int:
     """The index of the first of the worst results. That result is given a row for each check."""
     index = min(range(len(results)), key=lambda index: _WORST_FIRST.index(results[index].status))
-    results[index].scorer = checks[index].measure.name
+    results[index].scorer = checks[index].scorer if results[index].scale.amount else checks[index].measure.name
     results[index].scores = [
         CheckedScore(
             name=check.measure.name, **{name: getattr(result, name) for name in ("status", "scale", "delta", "losses")}

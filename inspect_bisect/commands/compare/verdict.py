@@ -15,28 +15,15 @@ from ...results import CaseRow, ComparedSlice, CompareResult, Reason, Tokens
 from ...results.compare import FAILURES, ReasonCode
 from ...session.rows import case_row, group_slices, passes
 from ...settings import Limits
-from ...trials import Interval
-
-_TOKEN_SHARE = 0.2  # Of the chance of a false failure, when there is a limit on tokens.
-
-
-def token_alpha(limits: Limits) -> float:
-    """The error rate for the interval on token growth. Only a miss on one side of it can fail a change."""
-    return limits.alpha if limits.max_token_growth is None else 2 * _TOKEN_SHARE * limits.alpha
+from .growth import ALPHA_SHARE, Growth, growth_reasons
 
 
 def score_rules(limits: Limits, cases: Sequence[Case]) -> dict[str, Any]:
     """The arguments of `stats.gate` and `stats.compare_once`."""
     rules: dict[str, Any] = vars(limits) | {"must_hold": in_slices(cases, limits.must_hold)}
-    if limits.max_token_growth is not None:
-        rules["alpha"] = (1 - _TOKEN_SHARE) * limits.alpha
-    return {name: value for name, value in rules.items() if name != "max_token_growth"}
-
-
-def token_reasons(limits: Limits, growth: Interval | None) -> list[ReasonCode]:
-    if limits.max_token_growth is None or (growth and growth.high <= limits.max_token_growth):
-        return []
-    return ["token_growth" if growth and growth.low > limits.max_token_growth else "token_growth_not_ruled_out"]
+    if limits.growth_limits:
+        rules["alpha"] = (1 - ALPHA_SHARE) * limits.alpha
+    return {name: value for name, value in rules.items() if name not in ("max_token_growth", "max_growth")}
 
 
 @dataclass(frozen=True)
@@ -54,11 +41,6 @@ class Evidence:
 
     def row(self, case: int) -> CaseRow:
         return case_row(self.cases[case], self.good[case], self.bad[case], self.measure)
-
-    def output_growth(self, alpha: float) -> Interval | None:
-        return stats.token_growth(
-            *self.values(lambda draw: math.nan if draw.failed else draw.output_tokens), alpha=alpha
-        )
 
     def loses_scores(self, alpha: float) -> bool:
         """Whether the bad prompt's draws get a score less often. Retries would hide that from the mean."""
@@ -80,14 +62,14 @@ def conclude(
     comparison: stats.Comparison,
     evidence: Evidence,
     limits: Limits,
-    growth: Interval | None,
+    growth: Growth,
     doubts: Sequence[ReasonCode],
     rerun: bool = True,
 ) -> CompareResult:
     """The verdict with its figures. `doubts` are further reasons not to pass."""
     scale = evidence.measure.scale
     span = scale.high - scale.low
-    codes: list[ReasonCode] = [*comparison.reasons, *token_reasons(limits, growth), *doubts]
+    codes: list[ReasonCode] = [*comparison.reasons, *growth_reasons(limits, growth), *doubts]
     if "blind_spot" not in codes and evidence.loses_scores(limits.alpha):
         codes.append("fewer_scores")
     failures = [code for code in codes if code in FAILURES]
@@ -99,7 +81,10 @@ def conclude(
     in_units: dict[str, Any] = vars(limits) | {
         "min_drop": limits.min_drop * span,
         "min_change": limits.min_change * span,
+        "max_token_growth": limits.growth_limits.get("output_tokens"),
+        "max_growth": {name: share for name, share in limits.max_growth.items() if name != "output_tokens"},
     }
+    bounded = {name: grown for name, grown in growth.items() if grown and math.isfinite(grown.high)}
     flips = (*comparison.losses, *comparison.wins)
     result = CompareResult(
         status="failed" if failures else "inconclusive" if codes else "passed",
@@ -123,7 +108,8 @@ def conclude(
         improved=[evidence.row(win.case) for win in comparison.wins],
         slices=_slices(comparison, evidence.cases, limits.must_hold) if comparison.good else [],
         tokens=evidence.tokens(),
-        output_growth=growth if growth and math.isfinite(growth.high) else None,
+        output_growth=bounded.pop("output_tokens", None),
+        growth=bounded,
         allowed_losses=comparison.allowed_losses,
         calls_to_settle=None if failures else comparison.calls_to_settle,
         **in_units,

@@ -83,6 +83,7 @@ def fix(
         if found and alpha_left <= 0:
             session.notes.append("The search used up the error rate, so no fix can be verified. Raise --alpha.")
         elif found and not session.blind_spots:
-            limits = Limits(alpha=alpha_left, min_drop=min_drop, max_regression_rate=max_regression_rate)
+            least = session.scale.share_of_range(min_drop)
+            limits = Limits(alpha=alpha_left, min_drop=least, max_regression_rate=max_regression_rate)
             search.run(given, writer, rounds, intent, limits)
         return fix_result(search, given, writer, apply)

@@ -13,14 +13,17 @@ from ...session.session import Session
 
 
 def every_scorer(session: Session) -> list[Measure]:
-    """The main scorer, then each other one whose values fit a known range. A note names those that are left out.
+    """Any amount that is aimed at, the main scorer, then each other one whose values fit a known range.
 
     Raises:
         OutOfBudget: If the draws that show the other scorers' values cannot be paid for.
     """
     evaluator, change = session.evaluator, session.change
     main, *others = evaluator.runner.suite.scorers
-    measures = [replace(evaluator.measure, name=main)]
+    measures = [replace(session.score, name=main)]
+    if session.scale.amount:
+        # A shorter answer must still be right, so a score that cannot be read is an error.
+        measures.insert(0, evaluator.measure)
     if not others:
         return measures
     trials = [(variant, case) for variant in (change.good, change.bad) for case in range(len(session.cases))]
@@ -30,7 +33,7 @@ def every_scorer(session: Session) -> list[Measure]:
     for name in others:
         values = [draw.other_values[name] for draw in draws if name in draw.other_values]
         for key in dict.fromkeys(key for value in values for key in (value if isinstance(value, dict) else [None])):
-            scales = [Scale(key=key), session.scale.model_copy(update={"key": key})]
+            scales = [Scale(key=key), session.score.scale.model_copy(update={"key": key})]
             if not {name, key}.isdisjoint([*session.settings.score_ranges, *session.settings.lower_is_better_for]):
                 scales = [choose_scale("", replace(session.settings, key=key), name)]
             label = f"{name}.{key}" if key else name

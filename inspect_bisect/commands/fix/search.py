@@ -132,7 +132,7 @@ class FixSearch:
             for prompt, variant in enumerate(self.variants)
             for case, draws in enumerate(self.session.evaluator.draws_of(variant))
             for draw in draws
-            if draw.other_values or len(self.measures) == 1
+            if draw.other_values or len(self.session.evaluator.runner.suite.scorers) == 1
         ]
         return Scoreboard(self._observe, (len(self.session.cases), len(self.measures)), seen, self._seed)
 
@@ -219,7 +219,8 @@ class FixSearch:
             measure, about = self.measures[scorer], self.session.cases[case]
             high, low = (typical(self.draws(prompt, case), measure)[0] for prompt in (better, worse))
             # Only the main scorer's explanation is kept with a draw.
-            why = [f"{measure.name}: {side.score}. {side.reason * (scorer == 0)}".strip() for side in (high, low)]
+            is_main = scorer == bool(self.session.scale.amount)
+            why = [f"{measure.name}: {side.score}. {side.reason * is_main}".strip() for side in (high, low)]
             examples.append(Example(about.input, about.target, high.output, why[0], low.output, why[1]))
         return examples
 

@@ -13,9 +13,10 @@ from ...evals.draws import Measure
 from ...evals.records import Case
 from ...report.wording.phrases import count
 from ...results import Command, FlakyRow, JudgeCheck, NoiseResult, Variance, VisibleDrop
+from ...session.capping import require_reported, uncapped
 from ...session.command_lines import eval_words
 from ...session.epochs import draw_epochs
-from ...session.rows import typical
+from ...session.rows import scored, typical
 from ...session.session import Session, open_session
 from ...settings import Limits, Settings
 from ...spec import recorded
@@ -60,9 +61,14 @@ def noise(
     change = read_single(str(prompt))
     choice = choose_eval(change.versions, options).model_copy(update={"gradings": gradings})
     with open_session("noise", change, choice, options) as session:
-        cases, scale = session.cases, session.scale
         _check_before_spending(session, trusted)
+        require_reported(session)
         outputs = draw_epochs(session, epochs)
+        if amount := session.scale.amount:
+            draws = session.evaluator.draws_of(change.bad)
+            session.evaluator.measure = measure = uncapped(amount, draws)
+            outputs, min_drop = [scored(row, measure) for row in draws], measure.scale.share_of_range(min_drop)
+        cases, scale = session.cases, session.scale
         measured = _measure(session, outputs, alpha, min_drop)
         sheet = write_sheet(session.folder, cases, outputs)
         span = scale.high - scale.low
@@ -70,6 +76,7 @@ def noise(
         again = [str(prompt), *eval_words(options), "--labels", str(sheet)]
         again += ["--epochs", str(epochs)] * (epochs != 4) + ["--gradings", str(gradings)] * (gradings != 2)
         commands = [Command(label="Check the judge", words=["inspect-bisect", "noise", *again])]
+        commands = [] if amount else commands
         if (home := find_home(str(prompt))) and home.commit:
             words = ["inspect-bisect", "record", str(prompt), *eval_words(options)]
             commands.append(Command(label="Record", words=words))
@@ -112,20 +119,22 @@ def noise(
 def _check_before_spending(session: Session, labels: list[Label]) -> None:
     if session.evaluator.budget.calls <= len(session.cases):
         raise BisectError(f"Noise shows only in a second epoch. Raise --max-calls to {2 * len(session.cases)} or more.")
+    if labels and session.scale.amount:
+        raise BisectError("--labels checks the scorer, so it does not go with --measure. Leave one of them out.")
     if labels and not {label.case for label in labels} & {str(case.id) for case in session.cases}:
         raise BisectError(f"No label is for a case of this suite: it has no case {labels[0].case}. Check --labels.")
 
 
 def _measure(session: Session, outputs: Outputs, alpha: float, min_drop: float) -> stats.Noise:
     scale = session.scale
-    grades = [[[score, *map(scale.score, draw.regrades)] for score, draw in drawn] for drawn in outputs]
-    regraded = any(
+    regraded = not scale.amount and any(
         draw.regrades and not math.isnan(scale.score(draw.regrades[0])) for row in outputs for _, draw in row
     )
     scores = [[score for score, _ in drawn] for drawn in outputs]
     if max(map(len, scores)) < 2:
         raise BisectError("No case got two scores, so noise cannot be measured. Check the scorer and the budget.")
-    return stats.noise(scores, grades if regraded else None, alpha=alpha, min_drop=min_drop)
+    grades = [[[x, *map(scale.score, draw.regrades)] for x, draw in drawn] for drawn in outputs] if regraded else None
+    return stats.noise(scores, grades, alpha=alpha, min_drop=min_drop)
 
 
 def _flaky(case: Case, flaky: stats.FlakyCase, outputs: Outputs, measure: Measure) -> FlakyRow:

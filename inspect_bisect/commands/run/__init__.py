@@ -11,6 +11,7 @@ from ...engine.search import Verdict, estimate_calls
 from ...errors import BisectError
 from ...evals.choice import choose_eval, with_setting_hunks
 from ...results import CaseRow, Cause, Command, RunResult, Step
+from ...session.capping import doubt_the_cap, fix_cap
 from ...session.rows import case_row, hunk_row
 from ...session.session import Session, open_session
 from ...settings import Limits, Settings
@@ -100,6 +101,8 @@ def find_cause(
     """All that `run` does in its folder. Also returns the part of `alpha` that a later step may still spend."""
     if not (0 < alpha < 1 and 0 < min_drop < 1):
         raise BisectError("--alpha and --min-drop are shares between 0 and 1, such as 0.05 and 0.02.")
+    fix_cap(session, min_drop)
+    min_drop = session.scale.share_of_range(min_drop)
     bisection, adaptive = Bisection(session, alpha, min_drop, seed), strategy == "adaptive"
     advice.announce(session, _estimate(bisection, strategy, epochs or 1))
     if adaptive:
@@ -118,6 +121,8 @@ def find_cause(
         if bisection.live:
             bisection.live.say_standing()
         raise
+    if verdict.status == "no_regression" or verdict.likely_safe:
+        doubt_the_cap(session, min_drop)
     if not adaptive:
         session.notes.append("Midpoint bisection has no error guarantee. The default strategy has one.")
     return _result(bisection, verdict, broken, parts, strategy, regressed), bisection.alpha_left

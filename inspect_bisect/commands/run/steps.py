@@ -15,11 +15,13 @@ from ...report.wording.phrases import count, named
 from ...scale import Scale
 from ...session.caveats import cases_without_score
 from ...session.session import Session
+from ...settings import Limits
 from ...trials import OutOfBudget, Search, Trial
 from .live import LiveSearch
 
 _BOOKMARK = "run"
 _FLAKY_SWEEP_SHARE = 0.05  # Of the calls so far. A flaky case takes dozens of calls to confirm.
+_GROWN_SHARE = 0.25  # Of an amount's cap. A case that grows by so much counts as broken.
 SWEEP_CALLS_A_CASE = 2
 """About the most that the final sweep takes."""
 
@@ -51,7 +53,8 @@ class Bisection:
 
     def set_earlier_draws_aside(self) -> None:
         """Keep for steering what the folder held before its first search, such as the draws of a `blame`."""
-        for draw in self.evaluator.set_aside(_BOOKMARK):
+        scale = self.session.scale
+        for draw in self.evaluator.set_aside(scale.question if scale.amount else _BOOKMARK):
             self._earlier[draw.key.variant, draw.key.case].append(draw)
 
     def drive(
@@ -148,6 +151,7 @@ class Bisection:
             alpha=self.alpha,
             seen=self.seen({hunks: hunks for hunks in ends}, list(range(n_cases))),
             seed=self.seed,
+            min_change=_GROWN_SHARE if self.session.scale.amount else Limits.min_change,
             repeats_agree=agree,
             retest_calls=round(_FLAKY_SWEEP_SHARE * self.calls) if mostly_flaky else None,
         )

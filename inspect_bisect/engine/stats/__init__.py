@@ -1,5 +1,6 @@
 """The statistics behind `compare`, `noise`, `blame` and `log`. Scores go in, and conclusions come out."""
 
+from .amounts import choose_cap, first_look, growth, rise_above
 from .attribution import adaptive_blame, adaptive_blame_calls
 from .cases import CaseChange
 from .comparison import Comparison, calls_to_pass, compare_identical
@@ -29,13 +30,17 @@ __all__ = [
     "broken_cases",
     "calls_to_pass",
     "check_alpha",
+    "choose_cap",
     "compare_identical",
     "compare_once",
+    "first_look",
     "gain",
     "gate",
+    "growth",
     "judge_errors",
     "level",
     "noise",
+    "rise_above",
     "token_effects",
     "token_growth",
 ]

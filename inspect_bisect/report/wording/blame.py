@@ -16,7 +16,7 @@ _SUBJECT_CHARACTERS = 72
 
 def describe_blame(result: BlameResult) -> Report:
     units = Units(result.scale, result.alpha)
-    score = f"Score{' (points)' * units.percent}"
+    score = f"{units.noun.capitalize()}{' (points)' * units.percent}"
     rows = [[str(hunk.id), *_cells(hunk.effect, units), gist(hunk)] for hunk in result.hunks]
     rows.append(["All", *_cells(result.total, units), "the whole change"])
     numeric = ["Hunk", score, "Range", "Tokens in", "Tokens out"]
@@ -39,8 +39,9 @@ def commit_message(hunk: BlamedHunk, n_hunks: int, blamed: BlameResult | None) -
     """What `split` says of a hunk."""
     paragraphs = [f"Hunk {hunk.id} of {n_hunks}: {diff(hunk).place}."]
     if blamed and (effect := hunk.effect):
+        units = Units(blamed.scale, blamed.alpha)
         paragraphs.append(
-            f"Score: {Units(blamed.scale, blamed.alpha).change(effect.score)}. Verdict: {effect.verdict}. "
+            f"{units.noun.capitalize()}: {units.change(effect.score)}. Verdict: {effect.verdict}. "
             f"Tokens for one call: {_tokens(effect.input_tokens)} in, {_tokens(effect.output_tokens)} out. "
             f"This was measured on {count(blamed.n_cases, 'case')} of {blamed.task} with {blamed.model}, "
             "while all the other hunks were applied."
@@ -63,7 +64,8 @@ def _headline(result: BlameResult) -> tuple[str, Tone]:
         f"{named('hunk', ids)} {verb}{'s' * (len(ids) == 1)}" for verb, ids in (("harm", harms), ("help", helps)) if ids
     ]
     start = "Of" if result.finished else "Unfinished. So far, of"
-    headline = f"{start} {count(len(result.hunks), 'hunk')}, {'; '.join(claims) or 'none was shown to move the score'}."
+    found = "; ".join(claims) or f"none was shown to move the {Units(result.scale, result.alpha).noun}"
+    headline = f"{start} {count(len(result.hunks), 'hunk')}, {found}."
     return headline, "bad" if harms else "good" if helps else "plain" if result.finished else "unsure"
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ...amounts import AMOUNTS
 from ...results import CompareResult, SliceRow
 from ...results.compare import ReasonCode
 from ...trials import Interval
@@ -39,11 +40,16 @@ def explain(code: ReasonCode, result: CompareResult) -> str:
     limit = percent(result.max_token_growth or 0)
     broken = [row.name for row in result.slices if row.must_hold and row.verdict == "FAIL"]
     confirmed = result.losses - _unconfirmed(result)
+    over, growth = over_the_limit(result), result.growth
+    unsettled = [name for name, most in result.max_growth.items() if name not in growth or growth[name].high > most]
+    mean = "mean" if result.scale.amount else "mean score"
     return {
-        "mean_dropped": f"The mean score is worse by {units.size(result.delta.estimate)}, which is more than noise.",
+        "mean_dropped": f"The {mean} is worse by {units.size(result.delta.estimate)}, which is more than noise.",
         "regression_rate": f"{count(confirmed, 'case')} regressed, and {_allowance(result)}.",
         "must_hold": f"A case with {listing(broken)} regressed, and --must-hold allows none.",
         "token_growth": f"Output tokens grew by more than the limit of {limit}.",
+        "growth": sentences(*(_against_limit(name, result, "grew") for name in over if name in result.max_growth)),
+        "growth_not_ruled_out": sentences(*(_against_limit(name, result, "may have grown") for name in unsettled)),
         "missing_cases": f"{count(len(result.missing_cases), 'case')} got no score, and could hide a regression.",
         "unresolved_cases": f"A regression is not ruled out in {count(len(result.unresolved_cases), 'case')}.",
         "drop_not_ruled_out": f"A {units.drop} of {units.size(result.min_drop)} is not ruled out.",
@@ -55,6 +61,17 @@ def explain(code: ReasonCode, result: CompareResult) -> str:
         "blind_spot": "The scores could hide harm, as the notes explain.",
         "out_of_budget": "The budget ran out before the gate could decide.",
     }[code]
+
+
+def over_the_limit(result: CompareResult) -> list[str]:
+    """The measures that are confirmed to have grown too far."""
+    growth = {**result.growth, "output_tokens": result.output_growth}
+    limits = {**result.max_growth, "output_tokens": result.max_token_growth}
+    return [name for name, most in limits.items() if most is not None and (x := growth.get(name)) and x.low > most]
+
+
+def _against_limit(name: str, result: CompareResult, verb: str) -> str:
+    return f"{AMOUNTS[name].noun.capitalize()} {verb} by more than the limit of {percent(result.max_growth[name])}."
 
 
 def percent(share: float) -> str:
@@ -76,17 +93,23 @@ def slice_section(columns: Sequence[str], rows: Sequence[tuple[SliceRow, Sequenc
 
 
 def _headline(result: CompareResult, units: Units) -> tuple[str, Tone]:
+    if result.passed and result.levels and result.scale.amount:
+        return f"PASS on {units.noun}. The score was not tested.", "good"
     if result.passed:
         return f"PASS: {'the change may ship' if result.levels else 'nothing changed'}.", "good"
     if result.status == "inconclusive":
         return "Inconclusive: no harm is confirmed, but the change has not passed.", "unsure"
     codes = {reason.code for reason in result.reasons}
     by = f", as scored by {result.scorer}" if len(result.scores) > 1 else ""
+    if result.scale.amount and "mean_dropped" in codes:
+        return f"FAIL: the change adds {units.size(result.delta.estimate)} to a call.", "bad"
     if codes & {"regression_rate", "must_hold"}:
         broken = result.losses - _unconfirmed(result)
         return f"FAIL: the change breaks {broken:,} of {count(result.n_cases, 'case')}{by}.", "bad"
     if "mean_dropped" in codes:
         return f"FAIL: the change costs {units.size(result.delta.estimate)}{by}.", "bad"
+    if "growth" in codes:
+        return f"FAIL: {listing(AMOUNTS[name].noun for name in over_the_limit(result))} grew too far.", "bad"
     return "FAIL: the change makes the answers too long.", "bad"
 
 
@@ -116,7 +139,7 @@ def _figures(result: CompareResult, units: Units) -> KeyFigures | None:
     others = f"Of the others, {result.wins or 'none'} improved, and {result.ties:,} showed no clear change."
     regressed = f"{result.losses:,} of {result.n_cases:,} ({percent(result.regression_rate)})"
     figures = [
-        units.figure("Change in score", result.delta, result.levels["good"], result.levels["bad"]),
+        units.figure(f"Change in {units.noun}", result.delta, result.levels["good"], result.levels["bad"]),
         Figure("Regressed cases", regressed, sentences(dominant_slice(result.cases), others)),
     ]
     good, bad = result.tokens["good"], result.tokens["bad"]
@@ -124,6 +147,10 @@ def _figures(result: CompareResult, units: Units) -> KeyFigures | None:
         tokens = f"A call's output goes from {good.output:,.1f} to {bad.output:,.1f} tokens, "
         tokens += f"and its input from {good.input:,.1f} to {bad.input:,.1f}."
         figures.append(_growth(result.output_growth, tokens))
+    for name, growth in result.growth.items():
+        noise = f"Allowing for noise, the change is {growth.low:+.1%} to {growth.high:+.1%}."
+        limit = f"The limit is {percent(result.max_growth[name])}."
+        figures.append(Figure(AMOUNTS[name].noun.capitalize(), f"{growth.estimate:+.1%}", sentences(noise, limit)))
     return KeyFigures(figures)
 
 

@@ -71,7 +71,7 @@ def _claim(result: FixResult, units: Units) -> str:
     return sentences(
         f"The fix was verified with fresh calls, with {units.confidence} confidence.",
         f"Against the good prompt it has no {drop}, and it breaks {losses}.",
-        f"It {mends if result.broken_cases else 'scores better than the bad prompt'}.",
+        f"It {mends if result.broken_cases else 'does better than the bad prompt'}.",
         "It keeps at least three quarters of each gain." if result.improved_cases else "",
         "It is now applied." if result.applied else "",
     )
@@ -81,7 +81,7 @@ def _side_by_side(result: FixResult, units: Units) -> Table | None:
     prompts = list(result.prompts.values())
     if not prompts:
         return None
-    held_out = len(result.held_out_cases)
+    noun, held_out = units.noun.capitalize(), len(result.held_out_cases)
     shown = len(result.broken_cases) - held_out
 
     def row(label: str, read: Callable[[PromptFigures], float | None], write: Callable[[float], str]) -> list[str]:
@@ -90,14 +90,16 @@ def _side_by_side(result: FixResult, units: Units) -> Table | None:
         return [label, *cells] if any(cells) else []
 
     def score_row(name: str) -> list[str]:
-        own = units if name == result.scorer else Units(Scale(), result.alpha)
-        return row(f"Score on {name}", lambda prompt: prompt.scores[name], own.level)
+        own = units if name == (result.scale.amount or result.scorer) else Units(Scale(), result.alpha)
+        label = own.noun.capitalize() if own.scale.amount else f"Score on {name}"
+        write = "{:.3g}".format if result.scale.amount and not own.scale.amount else own.level
+        return row(label, lambda prompt: prompt.scores[name], write)
 
     rows = [
         *map(score_row, prompts[0].scores),
         row(f"Cases broken, of {shown + held_out:,}", lambda p: p.still_broken if held_out else None, "{:,}".format),
-        row(f"Score on the {shown:,} that a writer may see", lambda p: p.shown_score, units.case_level),
-        row(f"Score on the {held_out:,} held out from it", lambda p: p.held_out_score, units.case_level),
+        row(f"{noun} on the {shown:,} that a writer may see", lambda p: p.shown_score, units.case_level),
+        row(f"{noun} on the {held_out:,} held out from it", lambda p: p.held_out_score, units.case_level),
         row(f"Gains kept, on {count(len(result.improved_cases), 'case')}", lambda p: p.gains_kept, "{:.0%}".format),
         row("Input tokens a call", lambda p: p.tokens.input if p.tokens else None, "{:,.0f}".format),
         row("Output tokens a call", lambda p: p.tokens.output if p.tokens else None, "{:,.0f}".format),

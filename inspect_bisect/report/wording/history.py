@@ -35,6 +35,7 @@ def describe_log(result: LogResult) -> Report:
     scored = [entry for entry in result.entries if entry.score]
     several = len({entry.series for entry in scored}) > 1
     models = len({entry.model for entry in scored}) > 1
+    counted = any(entry.tokens for entry in scored)
     rows: list[list[str | Tag]] = []
     above = None
     for entry in result.entries:
@@ -42,13 +43,15 @@ def describe_log(result: LogResult) -> Report:
         version = [entry.commit[:7], entry.date, one_line(entry.subject, 40), *[entry.model] * models]
         level = units.level(entry.score.estimate) if entry.score else "-"
         change = units.signed(entry.change.estimate) if entry.change else ""
-        rows.append([*version, level, change, _mark(entry), _remarks(entry, above)])
+        tokens = f"{entry.tokens.input:,.0f} / {entry.tokens.output:,.0f}" if entry.tokens else ""
+        rows.append([*version, level, change, _mark(entry), *[tokens] * counted, _remarks(entry, above)])
         above = entry.commit if entry.score else above
     noun = version_noun(result.entries[0].commit if result.entries else "")
-    columns = [noun.capitalize(), "Date", "Subject", *["Model"] * models, "Score", "Change", "Verdict", "Remarks"]
+    columns = [noun.capitalize(), "Date", "Subject", *["Model"] * models, "Score", "Change", "Verdict"]
+    columns += [*["Tokens in / out"] * counted, "Remarks"]
     answer: list[Block] = [
         *(_drop(drop, result) for drop in result.drops[:_TOLD_DROPS]),
-        Table(columns, rows, ["Score", "Change"]),
+        Table(columns, rows, ["Score", "Change", "Tokens in / out"]),
         "Each change is from the last score with the same model, settings, cases and scorer." if several else "",
         "" if scored else "`inspect-bisect record` scores a version and keeps the result for this list.",
     ]

@@ -10,9 +10,9 @@ from .shared import assemble, reply
 def describe_noise(result: NoiseResult) -> Report:
     units = Units(result.scale, result.alpha)
     flaky = f"{len(result.flaky_cases):,} of {result.n_cases:,}"
-    changed = f"A flaky case is one whose score changed over the {result.epochs:,} runs of the suite, called epochs."
+    changed = f"A flaky case is one whose {units.noun} changed over {result.epochs:,} runs of the suite, called epochs."
     new_cases = Figure(
-        "Score on new cases",
+        f"{units.noun.capitalize()} on new cases",
         units.span(result.score_on_new_cases),
         "Other cases of the same kind would probably score in this range.",
     )
@@ -39,6 +39,8 @@ def _on_new_cases(result: NoiseResult, units: Units) -> str:
     drop = f"a {units.drop} of {units.size(result.min_drop)}"
     if result.cases_to_see and result.cases_to_see <= result.n_cases:
         return f"The suite is also large enough to show that {drop} holds on new cases like these."
+    if result.scale.amount:
+        return f"To show that {drop} also holds on new cases like these, you would need more cases."
     one_case = units.size((result.scale.high - result.scale.low) / result.n_cases)
     size = f"about {roughly(result.cases_to_see)}" if result.cases_to_see else "more"
     return sentences(

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from ...amounts import AMOUNTS
 from ...scale import Scale
 from ...trials import Interval
 from ..blocks import Figure, IntervalPlot, Point, Tone
@@ -72,11 +73,21 @@ class Units:
 
     @property
     def percent(self) -> bool:
-        return (self.scale.low, self.scale.high) == (0, 1)
+        return (self.scale.low, self.scale.high) == (0, 1) and not self.scale.amount
+
+    @property
+    def noun(self) -> str:
+        """What is measured, such as `score` or `output tokens`."""
+        return AMOUNTS[self.scale.amount].noun if self.scale.amount else "score"
+
+    @property
+    def unit(self) -> str:
+        """What follows a difference, with its space."""
+        return f" {AMOUNTS[self.scale.amount].unit}" if self.scale.amount else " points" * self.percent
 
     @property
     def symbol(self) -> str:
-        return "%" * self.percent
+        return self.unit if self.scale.amount else "%" * self.percent
 
     @property
     def confidence(self) -> str:
@@ -100,7 +111,7 @@ class Units:
 
     def size(self, difference: float) -> str:
         """Such as `2.2 points`."""
-        return f"{self._digits(abs(difference))}{' points' * self.percent}"
+        return f"{self._digits(abs(difference))}{self.unit}"
 
     def signed(self, gain: float) -> str:
         zero = self._digits(0)
@@ -108,7 +119,7 @@ class Units:
 
     def amount(self, gain: float) -> str:
         """Such as `+2.2 points`."""
-        return f"{self.signed(gain)}{' points' * self.percent}"
+        return f"{self.signed(gain)}{self.unit}"
 
     def bounds(self, gain: Interval) -> str:
         """Such as `+0.1 to +4.3`."""
@@ -121,12 +132,13 @@ class Units:
     def figure(self, label: str, gain: Interval, start: Interval | None, end: Interval | None) -> Figure:
         """A change of the score, with the two scores if they are known."""
         noise = f"Allowing for noise, the change is {self.bounds(gain)} ({self.confidence} confidence)."
-        scores = start and end and f"The score goes from {self.level(start.estimate)} to {self.level(end.estimate)}."
+        mean = "mean" if self.scale.amount else "score"
+        scores = start and end and f"The {mean} goes from {self.level(start.estimate)} to {self.level(end.estimate)}."
         return Figure(label, self.amount(gain.estimate), sentences(scores or "", noise))
 
     def score(self, level: Interval) -> Figure:
         noise = f"Allowing for noise, it is {self.span(level)} ({self.confidence} confidence)."
-        return Figure("Score", self.level(level.estimate), noise)
+        return Figure(self.noun.capitalize(), self.level(level.estimate), noise)
 
     def span(self, level: Interval) -> str:
         """Such as `78.1% to 82.9%`."""
@@ -143,7 +155,7 @@ class Units:
                 estimate, *ends = (self._factor * self._move(value) for value in gain)
                 text = f"{self.signed(gain.estimate)} ({self.bounds(gain)})"
                 points.append(Point(label, Interval(estimate, *sorted(ends)), text, tone_of(gain)))
-        return IntervalPlot(f"Effect on the score{', in points' * self.percent}. {self.bars}", points)
+        return IntervalPlot(f"Effect on the {self.noun}{', in points' * self.percent}. {self.bars}", points)
 
     @property
     def _factor(self) -> int:

@@ -65,7 +65,8 @@ def _found(result: RunResult, units: Units) -> _Finding:
 
 def _found_headline(result: RunResult) -> str:
     who = f"{named('Hunk', (hunk.id for hunk in result.culprits))} of {len(result.hunks):,}"
-    what = "part of the regression" if _some_remains(result) else "the regression"
+    harm = f"the rise in {Units(result.scale, result.alpha).noun}" if result.scale.amount else "the regression"
+    what = f"part of {harm}" if _some_remains(result) else harm
     if result.regressed_cases:
         verb = "harms" if len(result.culprits) == 1 else "harm"
         return f"{who} {verb} the {count(len(result.regressed_cases), 'case')} that got worse."
@@ -79,7 +80,7 @@ def _found_headline(result: RunResult) -> str:
     if kinds == ["either"]:
         return f"{who} caused {what}: {'either' if len(result.culprits) == 2 else 'any one'} is enough."
     if len(kinds) > 1 and set(kinds) == {"alone"}:
-        return f"{who} each caused part of the regression."
+        return f"{who} each caused part of {harm}."
     return f"{who} caused {what}."
 
 
@@ -143,10 +144,11 @@ def _how_it_harms(cause: Cause, result: RunResult) -> str:
 
 def _figures(result: RunResult, units: Units) -> KeyFigures | None:
     good, bad, repaired = (result.levels.get(prompt) for prompt in ("good", "bad", "repaired"))
-    figures = [units.figure("Change in score", opposite(result.drop), good, bad)] if result.drop else []
+    figures = [units.figure(f"Change in {units.noun}", opposite(result.drop), good, bad)] if result.drop else []
     if result.recovered:
         figures.append(units.figure(f"Reverting {named('hunk', result.revert)}", result.recovered, bad, repaired))
-    figures += [_broken(result, units)] if result.culprits else []
+    # An amount often grows a little in every case, so that none stands out.
+    figures += [_broken(result, units)] if result.culprits and (result.broken_cases or not result.scale.amount) else []
     return KeyFigures(figures) if figures else None
 
 
@@ -157,7 +159,8 @@ def _broken(result: RunResult, units: Units) -> Figure:
     fall = ""
     if known := [(before, after) for before, after in scores if before is not None and after is not None]:
         before, after = (units.case_level(fmean(side)) for side in zip(*known, strict=True))
-        who = "It scores" if len(result.broken_cases) == 1 else "They score"
+        verb = "take" if result.scale.amount else "score"
+        who = f"It {verb}s" if len(result.broken_cases) == 1 else f"They {verb}"
         fall = f"{who} {after} with the bad prompt, and {before} after the revert."
     share = f"{len(result.broken_cases):,} of {result.n_cases:,}"
     return Figure("Broken cases", share, sentences(fall, dominant_slice(result.cases)))
@@ -181,20 +184,20 @@ def _remainder(result: RunResult, units: Units) -> str:
             f"Allowing for noise, the repaired prompt is at most {units.size(remaining.high)} worse than the good one."
         )
     elif remaining:
-        left = "The repaired prompt scores at least as well as the good one."
+        left = "The repaired prompt does at least as well as the good one."
     elif not result.regressed_cases:
         left = "How much harm remains was not measured."
     return sentences(explained, left, "No single hunk explains the rest." if result.spread else "")
 
 
 def _no_regression(result: RunResult, units: Units) -> _Finding:
-    headline = "No regression was found."
+    headline = f"No rise in {units.noun} was found." if result.scale.amount else "No regression was found."
     if result.drop is None:
         return headline, "good", []
     size = units.size(result.min_drop)
     ruled_out = f"A {units.drop} of {size} or more is ruled out, with {units.confidence} confidence."
     if result.drop.high < 0:
-        smaller = "The change made the score better."
+        smaller = f"The change made the {units.noun} better."
     elif result.drop.low > 0:
         headline, smaller = f"No regression of {size} or more was found.", f"There is a smaller {units.drop}."
     else:

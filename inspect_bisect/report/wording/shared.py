@@ -7,6 +7,7 @@ from pathlib import Path
 from ...results import CaseRow, Result, Side
 from ...store.folder import PAGE
 from ..blocks import Block, CaseCard, Cases, Notes, Reply, Report, Section, Table, Tone
+from .measures import direction_and_cap, other_measures
 from .phrases import Units, compact, count, listing, sentences
 from .steps import next_steps
 
@@ -25,11 +26,11 @@ def assemble(
 
     `instructions` words the commands that are particular to this result, by their labels.
     """
-    notes = ["Lower scores are better."] * result.scale.lower_is_better + result.notes
+    notes = direction_and_cap(result) + result.notes
     return Report(
         headline,
         tone,
-        [block for block in (*answer, Notes(notes) if notes else None) if block],
+        [block for block in (*answer, other_measures(result), Notes(notes) if notes else None) if block],
         [section for section in (*sections, _differences(result), _setup(result)) if section],
         subject=" → ".join(dict.fromkeys(filter(None, (result.good, result.bad)))),
         cost=_cost(result),
@@ -51,7 +52,7 @@ def case_section(
         replies = reply(prompts[0], row.before, units), reply(prompts[1], row.after, units)
         return CaseCard(str(row.id), row.slices, [("Input", row.input), *(fact for fact in facts if fact[1])], *replies)
 
-    caption = "Each score is the mean over every time that the case was run. Each output is a typical one."
+    caption = "Each figure is the mean over every time that the case was run. Each output is a typical one."
     return Section(title, [Cases([card(row) for row in rows], in_terminal, caption)]) if rows else None
 
 
@@ -89,12 +90,13 @@ def _differences(result: Result) -> Section | None:
 
 def _setup(result: Result) -> Section | None:
     scale = result.scale
+    scorer = result.scorer and sentences(result.scorer, scale.key or "", f"({scale.low:g} to {scale.high:g})")
     prompts = {"Prompt": result.good} if result.good == result.bad else {"Good": result.good, "Bad": result.bad}
     facts: dict[str, str | int] = {
         **prompts,
         "Task": result.task,
         "Model": result.model,
-        "Scorer": result.scorer and sentences(result.scorer, scale.key or "", f"({scale.low:g} to {scale.high:g})"),
+        **({"Measure": scale.amount} if scale.amount else {"Scorer": scorer}),
         "Cases": result.n_cases,
         "Model calls": result.calls,
         **{name.replace("_", " ").capitalize(): spent for name, spent in result.cost},

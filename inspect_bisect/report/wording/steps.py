@@ -9,6 +9,7 @@ _INSTRUCTIONS = {
     "Mend": "Or look for a small edit that mends it, and keeps what the change gained",
     "Find the fix": "Confirm which edits to revert, and get the patch",
     "Resume": "Go on with a larger budget. No call is paid for twice",
+    "Other measure": "Find the edit that made the other measure worse",
     "Retest": "Run both prompts again, to tell real changes from noise",
     "Gate the next edit": "Before you commit your next edit, check that it may ship",
     "Check the noise": "See how small a drop this suite can show",

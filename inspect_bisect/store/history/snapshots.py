@@ -41,6 +41,7 @@ class Snapshot(BaseModel):
         scorer_digest: Names the scorer, its graders and its scale.
         options: The command-line options that run the same eval.
         folder: Where those options were given, from the top level.
+        tokens: The mean `input` and `output` tokens of a call. The first snapshots have none.
     """
 
     format: int = FORMAT
@@ -56,6 +57,7 @@ class Snapshot(BaseModel):
     options: list[str]
     folder: str
     cases: list[ScoredCase] = Field(min_length=1)
+    tokens: dict[str, float] | None = Field(default=None, exclude_if=lambda tokens: tokens is None)
 
     @property
     def fingerprint(self) -> str:
