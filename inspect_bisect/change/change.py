@@ -14,6 +14,7 @@ from .hunks import Hunk, HunkId, Subset, TextChange, format_subset, split_change
 from .hunks.subsets import parse_subset
 from .registries import RegisteredPrompt, pin
 from .sources import Versions, read_prompt, read_versions
+from .sources.eval_settings import OWN_CONFIG, configured_changes, logged_changes
 from .sources.places import locate
 from .sources.project import ProjectFiles
 from .sources.promptfoo import ProviderChange, set_provider_apart, share_added_tests
@@ -122,7 +123,7 @@ class Change:
             of_text = subset - set(self.settings)
             reverted = {hunk.name: hunk.before for number, hunk in self.settings.items() if number not in subset}
             # The key has no setting hunk's number in it, so commands that number them differently share draws.
-            setup = f"without {','.join(reverted)}" if reverted else ""
+            setup = f"without {','.join(map(self._in_keys, reverted))}" if reverted else ""
             self._variants[subset] = Variant(
                 key=f"{format_subset(of_text)} {setup}".strip(),
                 files=self.text.render(of_text),
@@ -139,9 +140,14 @@ class Change:
         spelling, _, reverted = key.partition(" without ")
         if key.startswith("text "):
             return None
-        kept = {number for number, hunk in self.settings.items() if hunk.name not in reverted.split(",")}
+        kept = {number for number, hunk in self.settings.items() if self._in_keys(hunk.name) not in reverted.split(",")}
         whole = frozenset(number for number in self.text.parse_subset(spelling) | kept if isinstance(number, int))
         return whole if self.variant(whole).key == key else None
+
+    def _in_keys(self, name: str) -> str:
+        """In the first journals, `without model` is the old model together with its old generation settings."""
+        has_generate = self.versions.logs and any(hunk.name.startswith("generate.") for hunk in self.settings.values())
+        return "model name" if name == MODEL and has_generate else name
 
     def require_hunks(self) -> None:
         """Refuse two sides that do not differ."""
@@ -168,10 +174,10 @@ def read_change(
         texts, provider = set_provider_apart(versions.good, versions.bad)
         texts, notes = share_added_tests(texts, versions.bad)
         versions = replace(versions, good=texts, provider=provider, notes=(*versions.notes, *notes))
-    text = split_change(versions.good, versions.bad, split_moves=split_moves)
-    return Change(
-        names, versions, text, _registered_settings(*versions.registered) or _provider_settings(versions.provider)
-    )
+    settings = _registered_settings(*versions.registered) or _provider_settings(versions.provider)
+    if not (settings or all_text):
+        versions, settings = _eval_settings(versions)
+    return Change(names, versions, split_change(versions.good, versions.bad, split_moves=split_moves), settings)
 
 
 def read_single(prompt: str) -> Change:
@@ -198,6 +204,17 @@ def _longer_versions(files: dict[str, str]) -> dict[str, dict[str, str]]:
         file: {name: text for name, text in project.longer_versions(file, own).items() if name not in files}
         for file, own in files.items()
     }
+
+
+def _eval_settings(versions: Versions) -> tuple[Versions, list[SettingHunk]]:
+    """The setting hunks of two logs, or of the config at two revisions. Its lines are then no hunks of text."""
+    if versions.logs:
+        return versions, [SettingHunk(*each) for each in logged_changes(versions.logs)]
+    file, changes = configured_changes(versions.history) if versions.history else ("", [])
+    if changes and file.endswith(OWN_CONFIG):
+        good, bad = ({name: side[name] for name in side if name != file} for side in (versions.good, versions.bad))
+        versions = replace(versions, good=good, bad=bad)
+    return versions, [SettingHunk(*each) for each in changes]
 
 
 def _registered_settings(good: RegisteredPrompt | None, bad: RegisteredPrompt | None) -> list[SettingHunk]:

@@ -51,6 +51,7 @@ def blame(
         change = with_setting_hunks(change, choice, options)
     change.require_hunks()
     with open_session("blame", change, choice, options) as session:
+        change = session.change
         if session.scale.amount:  # Steering would need the amount's range beforehand.
             epochs = choose_epochs(epochs, len(session.cases), _MOST_EPOCHS)
         evaluator, measured = session.evaluator, _measure(session, epochs, alpha, seed)

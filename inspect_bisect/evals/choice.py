@@ -15,6 +15,7 @@ from .promptfoo import PROMPTFOO_TASK, fit_config, open_provider_settings
 from .records import Case, EvalChoice
 from .registered import open_settings, registered_model
 from .scores import listed, require_one_score
+from .setting_hunks import open_configured
 from .suite import content_digest
 from .swap import pieces_of
 
@@ -51,14 +52,15 @@ def choose_eval(versions: Versions, settings: Settings, every_score: bool = Fals
 
 
 def with_setting_hunks(change: Change, choice: EvalChoice, settings: Settings, good_model: str | None = None) -> Change:
-    """The change with a hunk for the model, if the good prompt was scored on another one.
-
-    Of the setting hunks that came from a registry or a config, it keeps those that no option overrides.
-    """
+    """The change with those of its setting hunks that no option overrides, and with one for `good_model`."""
     logs, given = change.versions.logs, _given_model(settings).model_copy(update={"name": good_model})
+    if logs:
+        return change.with_settings(_open_logged(change, logs, choice, settings, given))
     if change.settings:
         if change.versions.provider:
             hunks, notes = open_provider_settings(change, choice)
+        elif change.versions.history:
+            hunks, notes = open_configured(change, choice)
         else:
             hunks, notes = open_settings(change, choice.model, _given_model(settings))
         if good_model:
@@ -66,12 +68,25 @@ def with_setting_hunks(change: Change, choice: EvalChoice, settings: Settings, g
             hunks.append(SettingHunk(MODEL, choice.model.model_copy(update={"name": good_model}), choice.model))
         versions = replace(change.versions, notes=(*change.versions.notes, *notes))
         return Change(change.names, versions, change.text, hunks)
-    if not good_model and not (logs and logs.model_changed and not settings.model):
+    if not good_model:
         return change
-    before = _logged_model(logs.good, given) if logs else given
-    if prompt := change.versions.registered[1]:
-        before = registered_model(prompt, before)
+    prompt = change.versions.registered[1]
+    before = registered_model(prompt, given) if prompt else given
     return change if before == choice.model else change.with_settings([SettingHunk(MODEL, before, choice.model)])
+
+
+def _open_logged(
+    change: Change, logs: LogPair, choice: EvalChoice, settings: Settings, good: ModelChoice
+) -> list[SettingHunk]:
+    """`good` holds what the user gave for the good side's model."""
+    given = {*(f"generate.{name}" for name in settings.generate), *(f"task_args.{name}" for name in settings.task_args)}
+    hunks = [hunk for hunk in change.settings.values() if hunk.name not in (MODEL, *given)]
+    if choice.task != logs.bad.task:
+        hunks = [hunk for hunk in hunks if not hunk.name.startswith("task_args.")]
+    if good.name or (change.model_hunk and not settings.model):
+        before = _logged_model(logs.good, good).model_copy(update={"generate": choice.model.generate})
+        hunks += [SettingHunk(MODEL, before, choice.model)] * (before != choice.model)
+    return hunks
 
 
 def _given_model(settings: Settings) -> ModelChoice:

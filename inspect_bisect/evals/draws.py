@@ -1,5 +1,6 @@
 """One outcome of a variant on a case, and the ways to turn it into a number."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple
@@ -85,6 +86,11 @@ class Draw(BaseModel):
         return bool(self.error or self.invalid)
 
     @property
+    def ended_early(self) -> bool:
+        """Whether a limit or a refusal was its outcome. If the scorer then gives no score, it counts as the worst."""
+        return bool(self.cut_short or self.turned_away) and not self.failed
+
+    @property
     def total_tokens(self) -> int:
         return self.input_tokens + self.output_tokens
 
@@ -97,7 +103,7 @@ class Draw(BaseModel):
 
 @dataclass(frozen=True)
 class Measure:
-    """From a draw to a number in 0..1, where higher is better. A draw with no value gives NaN.
+    """From a draw to a number in 0..1, higher being better. A draw with no value gives NaN, unless it ended early.
 
     Attributes:
         scale: The range and the direction of the value.
@@ -115,4 +121,5 @@ class Measure:
         return cls(scale, name, lambda draw: draw.amount(name))
 
     def __call__(self, draw: Draw) -> float:
-        return self.scale.score(self.read(draw))
+        score = self.scale.score(self.read(draw))
+        return 0.0 if math.isnan(score) and draw.ended_early and not self.scale.amount else score

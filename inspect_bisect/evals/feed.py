@@ -55,6 +55,7 @@ class Feed(SampleSource):
             client.max_retries = 0  # A provider's client would make each of Inspect's attempts three times.
         defaults = GenerateConfig(max_retries=_DEFAULT_RETRIES)
         task.config = defaults.merge(task.config).merge(GenerateConfig(**choice.model.generate))
+        task.config = task.config.model_copy(update=dict.fromkeys(choice.unset))
         task.epochs, task.epochs_reducer, task.early_stopping = 1, [], None
         task.fail_on_error, task.score_on_error = False, False
         fit(task, self._probe, self._lookout, loaded.scorers, choice.gradings)

@@ -23,7 +23,7 @@ def identity_of(
     # The first folders had the old model in this digest, and knew fewer of the delivery settings.
     first = [
         suite.model,
-        *(model_identity(each, _FIRST_DELIVERY_SETTINGS) for each in (choice.model, change.good.model)),
+        *(model_identity(each, _FIRST_DELIVERY_SETTINGS) for each in (choice.model, _old_model(change, choice))),
     ]
     # The gate needs every scorer's value in each draw. The other commands need only the first's.
     portable = suite.portable_scorer_digests[: None if command == "compare" else 1]
@@ -43,6 +43,16 @@ def identity_of(
         good = [model_identity(change.good.model), without_keys(change.good.settings)]
         identity["good side's model or settings"] = [digest(good)]
     return identity
+
+
+def _old_model(change: Change, choice: EvalChoice) -> ModelChoice | None:
+    """In the first folders, a log's generation settings were part of its model, in the log's order."""
+    logs = change.versions.logs
+    if not (logs and any(name.startswith("generate.") for name in change.good.settings)):
+        return change.good.model
+    model = choice.under(change.good).model
+    logged = {name: value for name, value in logs.good.generate_config.items() if name in model.generate}
+    return model.model_copy(update={"generate": logged | model.generate})
 
 
 def dataset_digest(cases: Sequence[Case]) -> str:

@@ -18,6 +18,7 @@ MODULES = {
     "resolve_task_sandbox": "_eval.loader",
     "solver_from_spec": "_eval.loader",
     "resolve_plan": "_eval.task.run",
+    "call_metric": "_eval.task.results",
     "task_run_dir": "_eval.task.util",
     "parse_cli_args": "_util.config",
     "resolve_args": "_util.config",
@@ -29,6 +30,7 @@ MODULES = {
     "registry_params": "_util.registry",
     "init_active_model": "model._model",
     "init_model_roles": "model._model",
+    "reducer_log_name": "scorer._reducer.registry",
 }
 
 if TYPE_CHECKING:
@@ -37,6 +39,7 @@ if TYPE_CHECKING:
     from inspect_ai._eval.loader import load_tasks as load_tasks
     from inspect_ai._eval.loader import resolve_task_sandbox as resolve_task_sandbox
     from inspect_ai._eval.loader import solver_from_spec as solver_from_spec
+    from inspect_ai._eval.task.results import call_metric as call_metric
     from inspect_ai._eval.task.run import resolve_plan as resolve_plan
     from inspect_ai._eval.task.util import task_run_dir as task_run_dir
     from inspect_ai._util.config import parse_cli_args as parse_cli_args
@@ -49,6 +52,7 @@ if TYPE_CHECKING:
     from inspect_ai._util.registry import registry_params as registry_params
     from inspect_ai.model._model import init_active_model as init_active_model
     from inspect_ai.model._model import init_model_roles as init_model_roles
+    from inspect_ai.scorer._reducer.registry import reducer_log_name as reducer_log_name
 else:
 
     def __getattr__(name: str) -> object:

@@ -27,6 +27,8 @@ class EvalChoice(BaseModel):
     """The scorers to run beside the main one, if not all."""
     options: dict[str, Any] = {}
     """Options of `inspect eval`, as in `Settings.eval_options`."""
+    unset: list[str] = []
+    """The generation settings to leave out, even if the task sets them."""
     gradings: int = 1
     """How many times the main scorer scores each output."""
 
@@ -46,7 +48,9 @@ class EvalChoice(BaseModel):
             else:
                 sections[section][name] = value
         model = model.model_copy(update={"generate": sections["generate"]})
-        return self.model_copy(update={"model": model, "task_args": sections["task_args"]})
+        unset = [name.partition(".")[2] for name in variant.settings if name.startswith("generate.")]
+        unset = [name for name in unset if name not in model.generate]
+        return self.model_copy(update={"model": model, "task_args": sections["task_args"], "unset": unset})
 
     def _with_provider_of(self, variant: Variant) -> "EvalChoice":
         changes = variant.provider_changes
@@ -77,6 +81,14 @@ class Case(BaseModel):
         return self.id if self.task_id is None else self.task_id
 
 
+class Headline(BaseModel):
+    """A task's main figure, where that is not the plain mean of single scores."""
+
+    name: str
+    weights: dict[str, float] | None = None
+    """By id, each case's weight, if the figure is a weighted mean."""
+
+
 class TaskOutline(BaseModel):
     """What a loaded task holds. Cases are in the dataset's order."""
 
@@ -94,6 +106,7 @@ class TaskOutline(BaseModel):
     """The digest of the solvers and their settings, in that form and then in those that earlier run folders have."""
     model: str
     """The name of the model under test, as Inspect resolved it."""
+    headline: Headline | None = None
     note: str | None
     scoring: dict[str, str | None] | None = None
     """What the task gives as `CASE_SCORING`."""

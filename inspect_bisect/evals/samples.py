@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+from collections.abc import Sequence
 from typing import Any
 
 from inspect_ai.event import LoggerEvent, LoggingMessage, ModelEvent, SpanBeginEvent, ToolEvent
@@ -58,6 +59,8 @@ def read_draw(key: Key, sample: EvalSample, probe: Probe | None) -> Draw:
     failed = [event.error for event in solving + grading if event.error]
     if probe and probe.gave_up and failed:
         draw.invalid, draw.error = None, _readable(failed[-1])
+    elif sample.error and not draw.invalid and _is_outcome(sample, stops, solving, grading):
+        draw.reason = _readable(sample.error.message)
     elif sample.error and not draw.invalid:
         retried_out = failed and sample.error.message.startswith("RetryError")
         draw.error = _readable(failed[-1] if retried_out else sample.error.message)
@@ -72,6 +75,12 @@ def take_score(draw: Draw, score: Score) -> None:
     assertions = (score.metadata or {}).get("assertions")
     if isinstance(assertions, list) and all(isinstance(item, dict) for item in assertions):
         draw.assertions = {encodable(str(item.get("name"))): bool(item.get("pass")) for item in assertions}
+
+
+def _is_outcome(sample: EvalSample, stops: Sequence[str], solving: list[ModelEvent], grading: list[ModelEvent]) -> bool:
+    """Whether an error only follows from a limit or a refusal, as when the scorer cannot read an empty answer."""
+    refused = bool(stops) and stops[-1] == "content_filter" and not solving[-1].error
+    return (refused or bool(sample.limit)) and not any(event.error for event in grading)
 
 
 def _model_events(sample: EvalSample) -> tuple[list[ModelEvent], list[ModelEvent]]:

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from inspect_ai import Task, task_with
 from inspect_ai.dataset import Sample
-from inspect_ai.log import EvalSample
+from inspect_ai.log import EvalSample, HeadlineMetric
 from inspect_ai.model import GenerateConfig, Model, get_model
 from inspect_ai.scorer import Scorer
 from inspect_ai.solver import SolverSpec
@@ -30,6 +30,7 @@ from ..store.redaction import is_credential_name
 from . import private
 from .active import TASK_NOTE
 from .draws import encodable
+from .headline import headline_of
 from .records import Case, EvalChoice, TaskOutline
 
 _CONSTANTS = (str, int, float, tuple, list, dict, set, frozenset, re.Pattern)
@@ -45,6 +46,7 @@ class LoadedEval(NamedTuple):
     task: Task
     scorers: list[str]
     unused_scorers: list[str]
+    headline: HeadlineMetric | None
 
 
 def load_task(spec: str, args: dict[str, Any]) -> Task:
@@ -82,8 +84,9 @@ def load_eval(choice: EvalChoice) -> LoadedEval:
         _replace_parts(task, choice.options)
     scorers = _scorers_by_name(task)
     chosen = _choose_scorers(list(scorers), choice)
+    headline = task.headline_metric
     task.scorer, task.headline_metric = [scorers[name] for name in chosen], None
-    return LoadedEval(choice, task, chosen, [name for name in scorers if name not in chosen])
+    return LoadedEval(choice, task, chosen, [name for name in scorers if name not in chosen], headline)
 
 
 def _replace_parts(task: Task, options: dict[str, Any]) -> None:
@@ -119,7 +122,7 @@ def model_of(task: Task, choice: EvalChoice) -> Model:
 
 
 def describe(loaded: LoadedEval) -> TaskOutline:
-    choice, task, scorers, unused_scorers = loaded
+    choice, task, scorers, unused_scorers, headline = loaded
     assert task.scorer
     steps, settings = (
         [_definition(step) for step in steps_of(task)],
@@ -139,6 +142,7 @@ def describe(loaded: LoadedEval) -> TaskOutline:
         portable_scorer_digests=[portable_digest(judge, folder) for judge in judges],
         solver_digests=[portable_digest([steps, shaping], folder), digest([steps, shaping]), digest([steps, settings])],
         model=str(model_of(task, choice)),
+        headline=headline_of(task, headline),
         note=(task.metadata or {}).get(TASK_NOTE),
         scoring=(task.metadata or {}).get(CASE_SCORING),
     )

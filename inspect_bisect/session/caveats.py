@@ -37,6 +37,8 @@ def blind_spots(evaluator: Evaluator, change: Change) -> list[str]:
     spots += _uneven(evaluator, change, lambda draw: math.isnan(evaluator.measure(draw)), "Errors", only_worse=True)
     if unscored := [str(evaluator.cases[case].id) for case in cases_without_score(evaluator, change)]:
         spots.append(f"The bad prompt never got a score on {listing(unscored, 5)}, though the good one did.")
+    if (forfeits := _forfeits(evaluator)) and forfeits == sum(not draw.failed for draw in draws):
+        spots.append("Every sample ended on a limit or in a refusal, and none got a score. Check the task's limits.")
     spots += sorted({doubt for draw in draws for doubt in draw.doubts})[:3]
     if draws and (unsent := evaluator.unsent_pieces()):
         spots.append(
@@ -109,10 +111,20 @@ def _failures(evaluator: Evaluator) -> list[str]:
     causes = Counter((draw.error or draw.invalid or "")[:300] for draw in draws if _is_lost(draw, evaluator))
     unscored = sum(not draw.failed and math.isnan(evaluator.measure(draw)) for draw in draws)
     notes = [f"The scorer gave no score to {unscored:,} of the answers, so those were left out."] if unscored else []
+    if forfeits := _forfeits(evaluator):
+        notes.append(
+            f"{forfeits:,} of the samples ended on a limit or in a refusal, and got no score. They count as the worst."
+        )
     if causes:
         cause = causes.most_common(1)[0][0]
         notes.append(f"{causes.total():,} of the samples failed and were left out. The commonest cause was: {cause}")
     return notes
+
+
+def _forfeits(evaluator: Evaluator) -> int:
+    measure = evaluator.measure
+    early = [] if measure.scale.amount else [draw for draw in evaluator.journal.draws if draw.ended_early]
+    return sum(math.isnan(measure.scale.score(measure.read(draw))) for draw in early)
 
 
 def _is_lost(draw: Draw, evaluator: Evaluator) -> bool:

@@ -22,6 +22,7 @@ from ..evals.journal import Journal
 from ..evals.logged import logged_settings
 from ..evals.records import Case, EvalChoice
 from ..evals.scores import choose_scale, require_known_names
+from ..evals.setting_hunks import without_unusable_arguments
 from ..report.wording.phrases import count, listing
 from ..results import Command, CompareResult, Cost, Difference, MovedMeasure, Result
 from ..scale import Scale
@@ -35,6 +36,7 @@ from .command_lines import suggest
 from .delivery import choose_delivery, require_later_requests
 from .moves import moved_measures, share_capped
 from .saving import save_result
+from .weighting import headline_note
 
 _Result = TypeVar("_Result", bound=Result)
 _SECONDS_BETWEEN_EVENTS = 0.5
@@ -47,6 +49,7 @@ class Session:
     Attributes:
         notes: They go into the result.
         score: The main scorer as a measure, whether or not the command aims at it.
+        weighted: Whether the command has aimed at the task's weighted metric.
         doubts: The blind spots that the command has found itself.
     """
 
@@ -58,6 +61,7 @@ class Session:
     progress: Progress
     notes: list[str]
     score: Measure
+    weighted: bool = False
     doubts: list[str] = field(default_factory=list)
 
     @property
@@ -101,6 +105,8 @@ class Session:
         evaluator, logs = self.evaluator, self.change.versions.logs
         suite, journal = evaluator.runner.suite, evaluator.journal
         notes = [*self.notes, *self.blind_spots, *side_findings(evaluator, self.change), *filter(None, [suite.note])]
+        if suite.headline and not self.scale.amount:
+            notes.append(headline_note(suite.headline, self.weighted))
         if evaluator.out_of_budget:
             notes.append("The budget ran out before the command had finished.")
             fields["commands"] = [*fields.get("commands", []), self._resume_command(fields.get("calls_to_settle"))]
@@ -166,6 +172,9 @@ def open_session(command: str, change: Change, choice: EvalChoice, settings: Set
     )
     session = None
     try:
+        if change.settings:
+            change = without_unusable_arguments(change, choice)
+            change.require_hunks()
         runner, cases, notes, unproven = choose_delivery(change, choice, settings)
         require_known_names(settings, [*runner.suite.scorers, *runner.suite.unused_scorers])
         measure = score = Measure(choose_scale(choice.task, settings, runner.suite.scorer))

@@ -99,13 +99,13 @@ def logged_run(spec: str, log: "EvalLog") -> LoggedRun:
     return LoggedRun(
         path=spec,
         task=f"{_find_file(header.task_file, spec)}@{name}" if header.task_file else name,
-        task_args=_replayable(header.task_args_passed),
+        task_args=replayable(header.task_args_passed),
         solver=header.solver,
         model=header.model,
         model_base_url=None if _REDACTED in str(header.model_base_url) else header.model_base_url,
-        model_args=_replayable(header.model_args),
+        model_args=replayable(header.model_args),
         model_roles={role: _role_spec(config) for role, config in (header.model_roles or {}).items()},
-        generate_config=_replayable(generate_config(log)),
+        generate_config=replayable(generate_config(log)),
         limits=limits,
         sandbox=_sandbox_spec(header.sandbox.type, header.sandbox.config, spec) if header.sandbox else None,
         sample_ids=tuple(header.dataset.sample_ids or dict.fromkeys(sample.id for sample in log.samples or [])),
@@ -122,12 +122,12 @@ def _sandbox_spec(kind: str, config: object, log: str) -> str:
 def _role_spec(logged: Any) -> Any:
     if isinstance(logged, list):
         return [_role_spec(one) for one in logged]
-    arguments = _replayable(logged.args | ({"base_url": logged.base_url} if logged.base_url else {}))
-    settings = _replayable(logged.config.model_dump(mode="json", exclude_none=True))
+    arguments = replayable(logged.args | ({"base_url": logged.base_url} if logged.base_url else {}))
+    settings = replayable(logged.config.model_dump(mode="json", exclude_none=True))
     return {"model": logged.model, "model_args": arguments, **settings}
 
 
-def _replayable(arguments: dict[str, Any]) -> dict[str, Any]:
+def replayable(arguments: dict[str, Any]) -> dict[str, Any]:
     """Without the credentials that Inspect blanked, which must come from the environment."""
     return {name: value for name, value in arguments.items() if _REDACTED not in str(value)}
 

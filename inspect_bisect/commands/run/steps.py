@@ -15,6 +15,7 @@ from ...report.wording.phrases import count, named
 from ...scale import Scale
 from ...session.caveats import cases_without_score
 from ...session.session import Session
+from ...session.weighting import weighted_cases
 from ...settings import Limits
 from ...trials import OutOfBudget, Search, Trial
 from .live import LiveSearch
@@ -32,7 +33,8 @@ class Bisection:
     Attributes:
         alpha: The command's error rate.
         alpha_left: The part of it that the searches so far have left for the next claim.
-        cases: The cases that are searched.
+        suite: All the cases. Under a weighted metric, each is repeated in proportion to its weight.
+        cases: Those that are searched.
         bad: The hunks of the variant that a revert is measured against.
         live: The search over the hunks, once it has begun.
     """
@@ -41,7 +43,9 @@ class Bisection:
         self.session, self.evaluator = session, session.evaluator
         self.alpha = self.alpha_left = alpha
         self.min_drop, self.seed = min_drop, seed
-        self.cases = list(range(len(session.cases)))
+        weighted = None if session.scale.amount else weighted_cases(self.evaluator.runner.suite.headline, session.cases)
+        self.cases = self.suite = weighted or list(range(len(session.cases)))
+        session.weighted = bool(weighted)
         self.change, self.bad = session.change, session.change.all
         self.live: LiveSearch | None = None
         self._earlier: defaultdict[tuple[str, CaseId], list[Draw]] = defaultdict(list)
@@ -74,7 +78,9 @@ class Bisection:
         search = CulpritSearch(*sizes, self.alpha_left, self.min_drop, self.seed, earlier, change.text.runs(), quick)
         self.live = LiveSearch(search, self.session, self.calls, SWEEP_CALLS_A_CASE * len(self.session.cases))
         verdict = self.drive(self.live, change.variant, self.cases)
-        verdict = replace(verdict, unscored=tuple(self.cases[case] for case in verdict.unscored))
+        verdict = replace(verdict, unscored=tuple(dict.fromkeys(self.cases[case] for case in verdict.unscored)))
+        if self.session.weighted:  # The copies of a case are not new cases.
+            verdict = replace(verdict, recovered_new_cases=None)
         lost = sorted(set(cases_without_score(self.evaluator, change)).intersection(self.cases))
         # After a quick search, further draws would take those that its proof is to resume with.
         if not lost or not verdict.finished or not self.alpha_left:
@@ -104,6 +110,7 @@ class Bisection:
         A sweep can miss a case that breaks only at times, so finding none is no all-clear.
         """
         evaluate, ends = self.evaluator.view(self.change.variant), (frozenset[int](), self.change.all)
+        self.cases = list(range(len(self.session.cases)))
         seen = [*self._logged(), *self.seen({hunks: hunks for hunks in ends}, self.cases)]
         sweep = broken_cases(evaluate, *ends, len(self.cases), alpha=self.alpha, seen=seen, seed=self.seed)
         if not sweep.broken:
@@ -111,6 +118,7 @@ class Bisection:
                 "No single case was shown to have fallen by half the score range. So the search looked for a drop in "
                 "the mean of the whole suite."
             )
+            self.cases = self.suite
             return False
         self.cases = sorted(change.case for change in sweep.broken)
         return True
@@ -123,7 +131,7 @@ class Bisection:
         if not verdict.revert:
             return bare
         ends = self.bad, self.bad - set(verdict.revert)
-        trials = [(hunks, case) for case in range(len(self.session.cases)) for hunks in ends]
+        trials = [(hunks, case) for case in self.suite for hunks in ends]
         try:
             scores = self.evaluator.view(self.change.variant)(trials)
         except OutOfBudget:
