@@ -62,6 +62,7 @@ class Settings:
         measure: What to aim at: `score`, `output_tokens`, `input_tokens`, `total_tokens`, `cost`, `time`, `turns`,
             `tool_calls` or `errors`. For all but the score, more is worse, and `min_drop` is a share of the good mean.
         cap: With such a measure, the most that one call counts as. By default it is set from the first calls.
+        outputs: For a change to a grader's prompt, an Inspect log whose outputs are graded again.
         paths: With two git revisions, the files or folders that hold the prompt.
         split_moves: Give a moved text's deletion and insertion as two hunks.
         checkout: With two git revisions, run in a scratch tree even where a swap would do.
@@ -90,6 +91,7 @@ class Settings:
     lower_is_better_for: Sequence[str] = ()
     measure: str = SCORE
     cap: float | None = None
+    outputs: str | None = None
     paths: Sequence[str] = ()
     split_moves: bool = False
     checkout: bool = False

@@ -175,7 +175,7 @@ def read_change(
         texts, notes = share_added_tests(texts, versions.bad)
         versions = replace(versions, good=texts, provider=provider, notes=(*versions.notes, *notes))
     settings = _registered_settings(*versions.registered) or _provider_settings(versions.provider)
-    if not (settings or all_text):
+    if not (settings or all_text or versions.is_rubric):
         versions, settings = _eval_settings(versions)
     return Change(names, versions, split_change(versions.good, versions.bad, split_moves=split_moves), settings)
 
@@ -213,7 +213,8 @@ def _eval_settings(versions: Versions) -> tuple[Versions, list[SettingHunk]]:
     file, changes = configured_changes(versions.history) if versions.history else ("", [])
     if changes and file.endswith(OWN_CONFIG):
         good, bad = ({name: side[name] for name in side if name != file} for side in (versions.good, versions.bad))
-        versions = replace(versions, good=good, bad=bad)
+        notes = tuple(note for note in versions.notes if not note.endswith(f"(outside --path): {file}"))
+        versions = replace(versions, good=good, bad=bad, notes=notes)
     return versions, [SettingHunk(*each) for each in changes]
 
 

@@ -25,6 +25,7 @@ def demo(dir: str | None, as_json: bool) -> None:
 @options.evaluation
 @options.capped_measure
 @options.checkout
+@options.outputs
 @options.alpha
 @options.min_drop
 @options.seed

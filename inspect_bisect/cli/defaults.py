@@ -27,6 +27,7 @@ _NEVER = {
     "hunks",
     "file",
     "out",
+    "outputs",
     "override",
     "apply",
     "candidate",

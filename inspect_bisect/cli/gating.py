@@ -13,6 +13,7 @@ from .outcome import execute, spec_of
 @options.evaluation
 @options.capped_measure
 @options.checkout
+@options.outputs
 @options.gate
 @click.option("--rerun/--no-rerun", default=True, help="With --no-rerun, compare two logs with no model call.")
 @click.option("--record", is_flag=True, help="On a pass, attach BAD's scores to its commit.")
@@ -57,6 +58,7 @@ def noise(as_json: bool, markdown: bool, **arguments: Any) -> None:
 @options.evaluation
 @options.measure
 @options.checkout
+@options.outputs
 @click.option(
     "--epochs", type=options.COUNT, help="Runs of the suite for each hunk.  [default: more where it is in doubt]"
 )

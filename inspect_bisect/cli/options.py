@@ -27,7 +27,7 @@ _HEADINGS = {
     "Model options": f"model_base_url model_args model_roles {' '.join(_GENERATE)} token_budget",
     "Cases and scores": "measure cap slices cases scorer key score_range lower_is_better lower_is_better_for",
     "Statistics": "alpha min_drop seed",
-    "Reading the change": "split_moves checkout",
+    "Reading the change": "split_moves checkout outputs",
 }
 _FEW_OPTIONS = 8
 _BORROWED = "inspect_bisect.borrowed_options"
@@ -261,6 +261,7 @@ reading = stack(
     click.option("--split-moves", is_flag=True, help="Give a move's deletion and insertion as two hunks."),
 )
 change = stack(click.argument("good"), click.argument("bad"), reading)
+outputs = click.option("--outputs", metavar="LOG", help="If a grader's prompt changed, a log whose outputs to grade.")
 checkout = click.option("--checkout", is_flag=True, help="With two revisions, always run in a scratch tree.")
 
 _evaluation = stack(

@@ -38,6 +38,7 @@ def choose_eval(versions: Versions, settings: Settings, every_score: bool = Fals
         scorer=next(iter(scorers), None),
         other_scorers=scorers[1:],
         all_scorers=every_score and not scorers,
+        outputs=str(settings.outputs) if settings.outputs else None,
         any_scorer=settings.measure != SCORE,
         options=dict(settings.eval_options),
     )

@@ -255,7 +255,7 @@ class _Exchange:
     def _show_progress(self) -> None:
         if self._live:
             evaluator, size = self._evaluator, self._round_size
-            evaluator._progress.update(evaluator._rounds, size - len(self._open), size, evaluator.journal.calls)
+            evaluator._progress.update(evaluator._rounds, size - len(self._open), size, evaluator.journal.spent)
 
 
 def _next_folder(logs: Path) -> Path:

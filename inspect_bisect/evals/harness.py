@@ -41,6 +41,8 @@ class Lookout:
     misses: int = 0
     sent: list[str] = field(default_factory=list)
     before_sending: Callable[[OutgoingRequest], None] = lambda request: None
+    in_grader: bool = False
+    """Whether the prompt is a grader's. It is then swapped only while a sample is scored."""
 
     @property
     def gave_up(self) -> bool:
@@ -56,7 +58,8 @@ class Lookout:
             )
         return (
             f"The task sends neither version of the prompt. {self.prompt.closest(self.sent)}\n"
-            "Point the task at one of the two versions. If code builds it, give two git revisions and --checkout."
+            "Point the task at one of the two versions. If code builds it, give two git revisions and --checkout. "
+            "If it is a grader's prompt, give a log of the task with --outputs."
         )
 
 
@@ -77,6 +80,7 @@ class Probe:
     lookout: Lookout | None = None
     may_retry: Callable[[], bool] = lambda: True
     gave_up: bool = False
+    grading: bool = False
     # Inspect fires the hook again on each retry, with the list that it has already changed.
     _originals: dict[int, tuple[list[ChatMessage], list[ChatMessage], int | None]] = field(default_factory=dict)
 
@@ -85,7 +89,7 @@ class Probe:
             self.gave_up = True
             raise Unswappable("the request kept failing")
         _, messages, seed = self._originals.setdefault(id(data.input), (data.input, list(data.input), data.config.seed))
-        if self.swap and self.lookout:
+        if self.swap and self.lookout and self.grading == self.lookout.in_grader:
             request = OutgoingRequest(messages, data.tools, self.context)
             self.swap.request(request)
             self.lookout.before_sending(request)
@@ -151,11 +155,12 @@ def fit(
         @functools.wraps(scorer)
         async def score(state: TaskState, target: Target) -> Score | None:
             probe = probes[state.sample_id, state.epoch]
-            if probe.swap and not probe.swap.confirmed and lookout:
+            probe.grading = bool(lookout and lookout.in_grader)
+            if probe.swap and not probe.swap.confirmed and lookout and not probe.grading:
                 probe.invalid = probe.invalid or ("the prompt was not sent" if lookout.found else lookout.complaint())
             if probe.invalid:
                 raise BisectError(probe.invalid)
-            solving, regrading = _solving.set(None), _regrading.set(gradings > 1)
+            solving, regrading = _solving.set(probe if probe.grading else None), _regrading.set(gradings > 1)
             try:
                 first, *again = [await scorer(state, target) for _ in range(1 if index else gradings)]
             finally:

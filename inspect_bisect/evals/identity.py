@@ -39,6 +39,8 @@ def identity_of(
         "solver, sandbox or approval": [portable_digest(without_secrets(choice.options_in(TASK_OPTIONS)))],
         "model": [digest(model), digest(first)],
     }
+    if choice.outputs:
+        identity["log of outputs"] = [portable_digest(choice.outputs)]
     if change.settings:
         good = [model_identity(change.good.model), without_keys(change.good.settings)]
         identity["good side's model or settings"] = [digest(good)]

@@ -19,8 +19,9 @@ from .feed import Feed
 from .harness import Lookout
 from .jobs import JobQueue, JobSource
 from .records import Case, EvalChoice
-from .suite import LoadedEval, describe, explained, load_eval
+from .suite import LoadedEval, describe, explained, load_eval, scorer_definitions
 from .swap import SwapTarget
+from .swap.pieces import strings_in
 
 _LOG_BUFFER = 200  # Each flush copies the whole log, and the journal already keeps every draw.
 
@@ -33,7 +34,18 @@ class SwapRunner:
         self._lookout = Lookout(SwapTarget.of(change))
         self._loaded: dict[str, LoadedEval] = {}
         self.suite = describe(self._load(change.bad))
-        self.pieces = [piece.name for piece in self._lookout.prompt.changed]
+        self.changed = self._lookout.prompt.changed
+        self.pieces = [piece.name for piece in self.changed]
+
+    @property
+    def has_sandbox(self) -> bool:
+        task = self._load(self._bad).task
+        return bool(task.sandbox or any(sample.sandbox for sample in task.dataset))
+
+    def scorers_hold(self, texts: Sequence[str]) -> bool:
+        """Whether one of these texts is among the scorers' arguments, files and constants."""
+        held = [" ".join(text.split()) for text in strings_in(scorer_definitions(self._load(self._bad).task))]
+        return any(text.strip() and " ".join(text.split()) in each for text in texts for each in held)
 
     @property
     def can_miss_a_piece(self) -> bool:
@@ -43,7 +55,9 @@ class SwapRunner:
 
     def dry_run(self, cases: Sequence[Case]) -> DryRun:
         dry = DryRun(self._lookout.prompt, self._bad, cases)
-        lookout = Lookout(self._lookout.prompt, found=True, before_sending=dry.stop_at)
+        lookout = Lookout(
+            self._lookout.prompt, found=True, before_sending=dry.stop_at, in_grader=self._lookout.in_grader
+        )
         with tempfile.TemporaryDirectory() as logs:
             self._run(dry, {self._bad.setup: self._bad}, lookout, Path(logs))
         return dry
@@ -53,7 +67,7 @@ class SwapRunner:
 
     def _run(self, jobs: JobSource, setups: Mapping[str, Variant], lookout: Lookout, logs: Path) -> None:
         with _private_cache(), contextlib.redirect_stdout(sys.stderr), explained("The eval failed"):
-            feeds = [Feed(self._load(variant), setup, jobs, logs.name, lookout) for setup, variant in setups.items()]
+            feeds = [Feed(self._to_run(variant), setup, jobs, logs.name, lookout) for setup, variant in setups.items()]
             for feed in feeds:
                 feed.peers = feeds
             results = inspect_ai.eval(
@@ -80,6 +94,9 @@ class SwapRunner:
             # The task's metrics may well fail on a mix of variants. That matters only if samples were lost.
             if log.error and not feed.finished:
                 raise BisectError(f"The eval failed: {log.error.message}")
+
+    def _to_run(self, variant: Variant) -> LoadedEval:
+        return self._load(variant)
 
     def _load(self, variant: Variant) -> LoadedEval:
         if variant.setup not in self._loaded:

@@ -50,7 +50,7 @@ class Budget(NamedTuple):
 
     def allows(self, journal: Journal, running: int) -> bool:
         """Whether one more sample may start beside those that are running."""
-        if journal.calls + running >= self.calls:
+        if journal.spent + running >= self.calls:
             return False
         if self.tokens is None:
             return True

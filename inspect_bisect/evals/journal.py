@@ -32,6 +32,7 @@ class Journal:
         draws: Every attempt, in order, for the count of what was spent.
         latest: Each key's last attempt.
         settled: The keys whose draws are final, each with its place in the order in which they became so.
+        spent: The calls, and the gradings of stored outputs, which a budget counts alike.
         bookmarks: For each bookmark, the number of draws before it.
     """
 
@@ -41,7 +42,7 @@ class Journal:
         self.latest: dict[Key, Draw] = {}
         self.settled: dict[Key, int] = {}
         self.bookmarks: dict[str, int] = {}
-        self.calls = self.tokens = 0
+        self.calls = self.spent = self.tokens = 0
         self.has_scores = False
         for entry in read_entries(path.read_bytes() if path.exists() else b""):
             self._take(entry)
@@ -61,6 +62,7 @@ class Journal:
         else:
             self.draws.append(entry)
             self.calls += entry.requests > 0
+            self.spent += entry.requests + entry.grader_calls > 0
             self.tokens += entry.total_tokens
             self.has_scores |= entry.value is not None
             if entry.key not in self.settled:

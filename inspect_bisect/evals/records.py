@@ -27,6 +27,8 @@ class EvalChoice(BaseModel):
     """The scorers to run beside the main one, if not all."""
     options: dict[str, Any] = {}
     """Options of `inspect eval`, as in `Settings.eval_options`."""
+    outputs: str | None = None
+    """A log whose outputs are graded again, for a change to a grader's prompt."""
     unset: list[str] = []
     """The generation settings to leave out, even if the task sets them."""
     gradings: int = 1

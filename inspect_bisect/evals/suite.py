@@ -130,7 +130,7 @@ def describe(loaded: LoadedEval) -> TaskOutline:
     )
     shaping = {name: value for name, value in settings.items() if name not in DELIVERY_SETTINGS}
     folder = private.task_run_dir(task)
-    judges = [_definition(scorer, files_in=folder) for scorer in task.scorer]
+    judges = scorer_definitions(task)
     by_content = sorted(task.dataset, key=content_digest) if task.dataset.shuffled else []
     return TaskOutline(
         cases=[case_of(sample) for sample in task.dataset],
@@ -146,6 +146,10 @@ def describe(loaded: LoadedEval) -> TaskOutline:
         note=(task.metadata or {}).get(TASK_NOTE),
         scoring=(task.metadata or {}).get(CASE_SCORING),
     )
+
+
+def scorer_definitions(task: Task) -> list[Any]:
+    return [_definition(scorer, files_in=private.task_run_dir(task)) for scorer in task.scorer or []]
 
 
 def steps_of(task: Task) -> list[Any]:

@@ -9,7 +9,12 @@ from ..settings import DELIVERY_SETTINGS, Limits, Settings
 
 def suggest(label: str, command: str, names: tuple[str, str], settings: Settings, *extra: str) -> Command:
     """Another command on the same change and the same eval."""
-    options = {"path": settings.paths, "split_moves": settings.split_moves, "checkout": settings.checkout}
+    options: dict[str, object] = {
+        "path": settings.paths,
+        "split_moves": settings.split_moves,
+        "checkout": settings.checkout,
+    }
+    options["outputs"] = settings.outputs
     options |= {} if settings.measure == SCORE else {"measure": settings.measure, "cap": settings.cap}
     return Command(
         label=label, words=["inspect-bisect", command, *names, *flags(options), *eval_words(settings), *extra]

@@ -15,6 +15,7 @@ from ..evals.swap import reverted_pieces
 from ..report.wording.phrases import listing, named
 from ..settings import Settings
 from ..trials import OutOfBudget
+from .rubrics import regrader, rubric_files, without_rubric
 
 _CASES_TO_TRY = 5
 
@@ -23,22 +24,36 @@ class Delivery(NamedTuple):
     """A runner with its cases.
 
     Attributes:
+        change: What is tested, which for the gate leaves out a grader's prompt that changed with the other one.
         unproven: Whether it takes real calls to show that every hunk reaches the model.
     """
 
+    change: Change
     runner: Runner
     cases: list[Case]
     notes: list[str]
     unproven: bool = False
 
 
-def choose_delivery(change: Change, choice: EvalChoice, settings: Settings) -> Delivery:
+def choose_delivery(change: Change, choice: EvalChoice, settings: Settings, is_gate: bool) -> Delivery:
     """Swap the prompt in this process, unless a dry run shows that this would leave a hunk out."""
     versions = change.versions
     if needs_checkout(versions, choice, settings):
+        if choice.outputs:
+            raise BisectError("--outputs needs a grader's prompt that is one text file. Give its two versions alone.")
         return _in_scratch_tree(change, choice, settings)
     runner = SwapRunner(choice, change)
     cases = choose_cases(runner.suite.cases, settings, versions.logs, runner.suite.shuffled)
+    if rubric := rubric_files(runner, change, choice, cases):
+        if change.settings or any(hunk.file not in rubric for hunk in change.text.hunks):
+            return choose_delivery(without_rubric(change, rubric, settings, is_gate), choice, settings, is_gate)
+        grader, notes = regrader(change, choice, settings, cases)
+        return Delivery(change, grader, cases, notes)
+    if choice.outputs or versions.is_rubric:
+        raise BisectError(
+            "Stored outputs are graded again only for a prompt that is sent to a grader alone, in a task with no "
+            "sandbox. Check that the scorer uses one of the two versions, or give two git revisions and --checkout."
+        )
     dry = runner.dry_run(cases) if runner.pieces and (versions.history or runner.can_miss_a_piece) else None
     if dry and versions.history and dry.reached and (dry.unseen or dry.doubtful):
         delivery = _in_scratch_tree(change, choice, settings)
@@ -49,7 +64,7 @@ def choose_delivery(change: Change, choice: EvalChoice, settings: Settings) -> D
         raise _refusal(change, dry.stuck, "The task uses {} in a form that cannot be replaced in its requests")
     # The notes name the other files that changed. Only then can the dataset or the scorer have.
     notes = revision_notes(choice, versions.history, None) if versions.history and versions.notes else []
-    return Delivery(runner, cases, notes, unproven=bool(dry and dry.unseen))
+    return Delivery(change, runner, cases, notes, unproven=bool(dry and dry.unseen))
 
 
 def require_later_requests(evaluator: Evaluator, change: Change) -> None:
@@ -74,7 +89,7 @@ def _in_scratch_tree(change: Change, choice: EvalChoice, settings: Settings) -> 
     assert history
     runner = CheckoutRunner(choice, change, history)
     cases = choose_cases(runner.suite.cases, settings, None, runner.suite.shuffled)
-    return Delivery(runner, cases, revision_notes(choice, history, runner.suite))
+    return Delivery(change, runner, cases, revision_notes(choice, history, runner.suite))
 
 
 def _refusal(change: Change, pieces: Collection[str], cause: str) -> BisectError:

@@ -21,6 +21,7 @@ from ..evals.jobs import Budget
 from ..evals.journal import Journal
 from ..evals.logged import logged_settings
 from ..evals.records import Case, EvalChoice
+from ..evals.regrading import RubricRunner
 from ..evals.scores import choose_scale, require_known_names
 from ..evals.setting_hunks import without_unusable_arguments
 from ..report.wording.phrases import count, listing
@@ -73,6 +74,11 @@ class Session:
         return self.evaluator.measure.scale
 
     @property
+    def regrades(self) -> bool:
+        """Whether the change is in a grader's prompt, so that stored outputs are graded again."""
+        return isinstance(self.evaluator.runner, RubricRunner)
+
+    @property
     def blind_spots(self) -> list[str]:
         """Ways in which the change could do harm that the scores cannot show. With any, nothing may be called safe."""
         return [*blind_spots(self.evaluator, self.change), *self.doubts]
@@ -105,6 +111,8 @@ class Session:
         evaluator, logs = self.evaluator, self.change.versions.logs
         suite, journal = evaluator.runner.suite, evaluator.journal
         notes = [*self.notes, *self.blind_spots, *side_findings(evaluator, self.change), *filter(None, [suite.note])]
+        if self.regrades:  # `inspect eval` cannot swap a grader's prompt.
+            fields["commands"] = [command for command in fields.get("commands", []) if command.label != "Replay"]
         if suite.headline and not self.scale.amount:
             notes.append(headline_note(suite.headline, self.weighted))
         if evaluator.out_of_budget:
@@ -138,8 +146,10 @@ class Session:
         return result
 
     def _moved(self) -> list[MovedMeasure]:
+        if self.regrades or not self.change.all:
+            return []
         good, bad = (self.evaluator.stored_draws_of(variant) for variant in (self.change.good, self.change.bad))
-        return moved_measures(good, bad, self.score, self.settings.measure) if self.change.all else []
+        return moved_measures(good, bad, self.score, self.settings.measure)
 
     def _next_question(self, move: MovedMeasure, in_new_folder: bool) -> list[Command]:
         """A `run` aimed at another measure that got worse."""
@@ -154,7 +164,7 @@ class Session:
     def _resume_command(self, calls_to_settle: int | None) -> Command:
         """Allow as many calls again, or more if the forecast says so. A forecast is rough, so it is doubled."""
         journal, budget = self.evaluator.journal, self.evaluator.budget
-        calls = journal.calls + max(journal.calls, 2 * (calls_to_settle or 0), 2 * len(self.cases))
+        calls = journal.spent + max(journal.spent, 2 * (calls_to_settle or 0), 2 * len(self.cases))
         words = ["inspect-bisect", "resume", str(self.folder), "--max-calls", str(max(calls, budget.calls))]
         if budget.tokens is not None:
             tokens = journal.tokens * calls // max(journal.calls, 1)
@@ -175,7 +185,7 @@ def open_session(command: str, change: Change, choice: EvalChoice, settings: Set
         if change.settings:
             change = without_unusable_arguments(change, choice)
             change.require_hunks()
-        runner, cases, notes, unproven = choose_delivery(change, choice, settings)
+        change, runner, cases, notes, unproven = choose_delivery(change, choice, settings, command == "compare")
         require_known_names(settings, [*runner.suite.scorers, *runner.suite.unused_scorers])
         measure = score = Measure(choose_scale(choice.task, settings, runner.suite.scorer))
         if settings.measure == SCORE:

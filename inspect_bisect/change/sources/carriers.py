@@ -38,11 +38,11 @@ def _all_sent(run: LoggedRun) -> str:
 
 def _phrases(value: Any, run: LoggedRun) -> set[str]:
     """The stretches of an argument's text that would be sent as they are."""
-    text = _text_named(value, run) if isinstance(value, str) and value else ""
+    text = text_named(value, run) if isinstance(value, str) and value else ""
     return {phrase.strip() for phrase in _BETWEEN_PHRASES.split(text)} - {""}
 
 
-def _text_named(value: str, run: LoggedRun) -> str:
+def text_named(value: str, run: LoggedRun) -> str:
     # Inspect loads a task in the task file's folder.
     for path in (Path(run.task.rpartition("@")[0]).parent / value, Path(value)):
         if os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a prompt too long to be a name)

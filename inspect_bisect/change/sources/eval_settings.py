@@ -21,7 +21,7 @@ _CONFIGURED = (
 
 
 class SettingChange(NamedTuple):
-    """A setting's name, as in `generate.temperature`, with its good and its bad value. None is a value that is unset."""
+    """A setting's name, as in `generate.temperature`, with its good and its bad value. None stands for unset."""
 
     name: str
     before: Any
@@ -29,7 +29,7 @@ class SettingChange(NamedTuple):
 
 
 def logged_changes(logs: LogPair) -> list[SettingChange]:
-    """Generation settings, then task arguments, then the model. An argument that only carried the prompt is left out."""
+    """Generation settings, then task arguments, then the model. An argument that carried the prompt is left out."""
     runs = good, bad = logs.good, logs.bad
     old, new = ({name: value for name, value in run.generate_config.items() if name not in _NOT_HUNKS} for run in runs)
     changes = list(_differing("generate", old, new))

@@ -81,7 +81,11 @@ def is_log(spec: str) -> bool:
 
 def read_logs(good: str, bad: str) -> LogPair:
     """Read two logs and compare how they were run, without recovering their prompts."""
-    return pair_logs(logged_run(good, _read_log(good)), logged_run(bad, _read_log(bad)))
+    return pair_logs(read_log(good), read_log(bad))
+
+
+def read_log(spec: str) -> LoggedRun:
+    return logged_run(spec, _read_file(spec))
 
 
 def pair_logs(before: LoggedRun, after: LoggedRun) -> LogPair:
@@ -132,7 +136,7 @@ def replayable(arguments: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in arguments.items() if _REDACTED not in str(value)}
 
 
-def _read_log(spec: str) -> "EvalLog":
+def _read_file(spec: str) -> "EvalLog":
     if not is_url(spec) and not Path(spec).is_file():
         raise BisectError(f"There is no log file {spec!r}. Check the path.")
     if not is_log(spec):

@@ -18,6 +18,7 @@ from .promptfoo import ProviderChange, ResultFile, is_result_file, prompt_files,
 from .recovery import later_differences, recover_prompts
 from .renames import ALIKE, find_renames, likeness, with_new_names
 from .revisions import Revisions
+from .rubrics import recover_rubric
 
 _KINDS = "Give two prompts, two folders, two git revisions or two Inspect logs."
 
@@ -40,6 +41,7 @@ class Versions:
         longer: For a single prompt, the texts in the project that hold one of its files and more, by file and place.
         provider: How a promptfoo config's provider differs, where that is kept out of the texts.
         results: The bad side's file, when the prompts come from two files of promptfoo's results.
+        is_rubric: Whether the texts were recovered from what two logs' graders were sent.
     """
 
     good: dict[str, str]
@@ -55,6 +57,7 @@ class Versions:
     longer: dict[str, dict[str, str]] = field(default_factory=dict)
     provider: ProviderChange | None = None
     results: Path | None = None
+    is_rubric: bool = False
 
 
 def read_versions(good: str, bad: str, *, paths: Sequence[str] = ()) -> Versions:
@@ -228,6 +231,14 @@ def _from_results(*specs: str) -> Versions:
 def _from_logs(logs: LogPair) -> Versions:
     good, bad, notes = recover_prompts(logs)
     untested = tuple(later_differences(logs, first_changed=good != bad))
+    if rubric := recover_rubric(logs):
+        if good == bad and not (logs.model_changed or untested):
+            good, bad = ({name: texts[side] for name, texts in rubric.items()} for side in (0, 1))
+            return Versions(good, bad, Path.cwd(), logs=logs, notes=tuple(notes), is_rubric=True)
+        notes.append(
+            "What the grader was told differs between the logs too, and can move the score by itself. That is not "
+            "tested here: both sides are graded as the task grades now."
+        )
     carriers = prompt_carriers(logs) if good != bad else []
     notes += [f"The prompt change came through {what} ({old} -> {new})." for what, old, new in carriers]
     others = tuple(difference for difference in logs.differences if difference not in carriers)

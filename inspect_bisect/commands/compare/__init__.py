@@ -170,7 +170,7 @@ def _judge(session: Session, limits: Limits, seed: int) -> CompareResult:
 
 def _notes_on_logs(session: Session) -> list[str]:
     logs = session.change.versions.logs
-    if not logs or not logs.differences:
+    if not logs or not logs.differences or session.regrades:
         return []
     if own := [hunk.heading for hunk in session.change.hunks if hunk.kind == "setting"]:
         return [f"Each prompt was run with its own log's {listing(own)}. All else was run as in the bad log."]
@@ -200,7 +200,9 @@ def _record(session: Session, result: CompareResult) -> None:
     scores = [[score for score, _ in scored(draws, evaluator.measure)] for draws in evaluator.draws_of(change.bad)]
     # Retests went to the cases that looked odd, so only the epochs that all cases have are a fair sample.
     epochs = min((len(row) for row in scores if row), default=0)
-    if home is None:
+    if session.regrades:
+        session.notes.append("Nothing was recorded, since only the grader's prompt changed.")
+    elif home is None:
         session.notes.append("Nothing was recorded, since the candidate is not in a git repository.")
     elif home.commit is None:
         session.notes.append(f"Nothing was recorded, since {home.path} is not committed as it stands.")

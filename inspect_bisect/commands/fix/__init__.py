@@ -70,6 +70,8 @@ def fix(
     options = replace(options, model_roles=roles)
     with open_search("fix", good, bad, options, good_model, bad_model, all_scorers=True) as session:
         # Whatever can be refused is refused before the first call.
+        if session.regrades:
+            raise BisectError("The change is in the grader's prompt, and a laxer grader is no fix. Use `run`.")
         versions, evaluator = session.change.versions, session.evaluator
         given = [read_candidate(str(source), versions.bad, versions.unchanged) for source in candidates]
         if apply:

@@ -99,7 +99,7 @@ def notes(session: Session, verdict: Verdict) -> list[str]:
 
 def _good_prompt_fell(session: Session) -> bool:
     evaluator, logs = session.evaluator, session.change.versions.logs
-    if not logs or (logs.model_changed and not session.change.settings):
+    if not logs or session.regrades or (logs.model_changed and not session.change.settings):
         return False
     logged = logged_scores(logs.good, session.cases, evaluator.runner.suite.scorer, session.scale)
     # Later draws were chosen for what earlier ones showed, so only each case's first is a fair one.
