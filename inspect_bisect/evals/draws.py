@@ -87,8 +87,11 @@ class Draw(BaseModel):
 
     @property
     def ended_early(self) -> bool:
-        """Whether a limit or a refusal was its outcome. If the scorer then gives no score, it counts as the worst."""
-        return bool(self.cut_short or self.turned_away) and not self.failed
+        """Whether a limit or a refusal was its outcome. If the scorer then gives no score, it counts as the worst.
+
+        That does not hold once a grader was called, since the missing score is then the grader's fault.
+        """
+        return bool(self.cut_short or self.turned_away) and not (self.failed or self.grader_calls)
 
     @property
     def total_tokens(self) -> int:

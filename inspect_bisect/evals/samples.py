@@ -80,7 +80,7 @@ def take_score(draw: Draw, score: Score) -> None:
 def _is_outcome(sample: EvalSample, stops: Sequence[str], solving: list[ModelEvent], grading: list[ModelEvent]) -> bool:
     """Whether an error only follows from a limit or a refusal, as when the scorer cannot read an empty answer."""
     refused = bool(stops) and stops[-1] == "content_filter" and not solving[-1].error
-    return (refused or bool(sample.limit)) and not any(event.error for event in grading)
+    return (refused or bool(sample.limit)) and not grading
 
 
 def _model_events(sample: EvalSample) -> tuple[list[ModelEvent], list[ModelEvent]]:

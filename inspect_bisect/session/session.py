@@ -118,10 +118,8 @@ class Session:
         if evaluator.out_of_budget:
             notes.append("The budget ran out before the command had finished.")
             fields["commands"] = [*fields.get("commands", []), self._resume_command(fields.get("calls_to_settle"))]
-        if moved := self._moved():
-            offered = fields.get("commands", [])
-            if not any(moved[0].measure in command.words for command in offered):
-                fields["commands"] = [*offered, *self._next_question(moved[0], in_new_folder=kind is CompareResult)]
+        if (moved := self._moved()) and fields.get("status") in ("no_regression", "passed"):
+            fields["commands"] = [*fields.get("commands", []), *self._next_question(moved, kind is CompareResult)]
         amount = self.scale.amount
         if amount and self.scale.question in journal.bookmarks:
             fields["capped"] = share_capped(journal.draws, amount, self.scale.high)
@@ -151,10 +149,11 @@ class Session:
         good, bad = (self.evaluator.stored_draws_of(variant) for variant in (self.change.good, self.change.bad))
         return moved_measures(good, bad, self.score, self.settings.measure)
 
-    def _next_question(self, move: MovedMeasure, in_new_folder: bool) -> list[Command]:
-        """A `run` aimed at another measure that got worse."""
+    def _next_question(self, moved: Sequence[MovedMeasure], in_new_folder: bool) -> list[Command]:
+        """A `run` aimed at another measure that got worse. That a longer prompt takes more input is no riddle."""
         change = self.change
-        if not move.worse or (change.model_hunk and not change.versions.logs):  # `suggest` knows no --good-model.
+        move = next((each for each in moved if each.worse and each.measure != "input_tokens"), None)
+        if not move or (change.model_hunk and not change.versions.logs):  # `suggest` knows no --good-model.
             return []
         words = [] if move.measure == SCORE else ["--min-drop", "0.1"]
         words += [] if in_new_folder else ["--dir", str(self.folder)]
