@@ -66,10 +66,11 @@ def _figure(metric: Any, key: str | None, samples: Sequence[Sample], values: tup
     ]
 
     def figure(passing: Sequence[bool]) -> float:
-        value = private.call_metric(metric, [both[passes] for both, passes in zip(outcomes, passing, strict=True)])
+        scores = [both[passes] for both, passes in zip(outcomes, passing, strict=True)]
+        value: Any = private.call_metric(metric, scores)
         if isinstance(value, Mapping):
             value = value.get(key or "", next(iter(value.values())))
-        return float(value)  # type: ignore[arg-type]
+        return float(value)
 
     return figure
 

@@ -37,8 +37,9 @@ class StoredOutput(BaseModel):
 
     @classmethod
     def of(cls, case: CaseId, sample: EvalSample | TaskState) -> "StoredOutput":
-        parts = {"messages": list(sample.messages), "output": sample.output, "metadata": sample.metadata}
-        return cls(case=case, store=dict(sample.store.items()), **parts).model_copy(deep=True)
+        messages, store = list(sample.messages), dict(sample.store.items())
+        stored = cls(case=case, messages=messages, output=sample.output, metadata=sample.metadata, store=store)
+        return stored.model_copy(deep=True)
 
     def restore(self, state: TaskState) -> TaskState:
         own = self.model_copy(deep=True)
