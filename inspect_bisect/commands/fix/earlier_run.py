@@ -18,7 +18,7 @@ _Returned = TypeVar("_Returned")
 
 # These say what to do this time, so an earlier `fix` does not pass them on.
 _NOT_INHERITED = {"candidates", "rounds", "intent", "apply"}
-_MERGED = ("task_args", "model_args", "model_roles", "generate")
+_MERGED = ("task_args", "model_args", "model_roles", "generate", "eval_options", "score_ranges")
 
 
 def or_run_folder(command: Callable[_Parameters, _Returned]) -> Callable[_Parameters, _Returned]:
