@@ -70,7 +70,7 @@ class SwapRunner:
             feeds = [Feed(self._to_run(variant), setup, jobs, logs.name, lookout) for setup, variant in setups.items()]
             for feed in feeds:
                 feed.peers = feeds
-                if isinstance(jobs, DryRun):
+                if isinstance(jobs, DryRun) and not lookout.in_grader:
                     feed.task.scorer = None  # It would end each sample in an error, which Inspect is slow to format.
             results = inspect_ai.eval(
                 [feed.task for feed in feeds],
