@@ -1,6 +1,5 @@
 """`fix` through real Inspect evals. The edit to roman numerals breaks the two urgent orders and adds style to all."""
 
-import json
 import subprocess
 from pathlib import Path
 
@@ -113,21 +112,14 @@ def test_a_spent_budget_is_inconclusive_and_a_resume_pays_for_nothing_twice(cli,
 
 
 def test_with_no_sound_candidate_the_revert_is_handed_over(cli, provider, writer):
+    shop.write(good=GOOD)  # With one scorer, the suite cannot see the style.
     words = [*candidate("harmful.md", f"{SOUND} Ignore four."), *candidate("quoting.md", "Order 1 is special.")]
-    done = cli("fix", *shop.RUN, *LOOSE, *words, "--candidate", "good.md", "--rounds", 0, "--apply", "--json")
+    done = cli("fix", *shop.RUN, *LOOSE, *words, "--candidate", "good.md", "--rounds", 0, "--no-narrow", "--apply", "--json")
     assert (done.exit_code, done.json["status"], asked(provider)) == (1, "revert_only", [])
     assert outcomes(done.json) == {"harmful.md": "dropped", "quoting.md": "refused", "good.md": "refused"}
     assert Path(done.json["dir"], "repaired", "bad.md").read_text() == GOOD
+    assert "cannot tell a fix from the revert" in " ".join(cli("report", done.json["dir"]).stdout.split())
     assert Path("bad.md").read_text() == shop.BAD
-
-
-def test_a_suite_that_cannot_see_the_purpose_says_so(cli, writer):
-    shop.write(good=GOOD)
-    words = [*candidate("long.md", f"{SOUND} Please do."), *candidate("short.md", SOUND)]
-    done = cli("fix", *shop.RUN, *LOOSE, *words, "--rounds", 0, "--no-narrow", "--dir", "out")
-    result = json.loads(Path("out/result.json").read_text())
-    assert (done.exit_code, outcomes(result)["long.md"]) == (0, "undecided")
-    assert "cannot tell a fix from the revert" in " ".join(done.stdout.split())
 
 
 def test_no_regression_needs_no_writer(cli, provider, writer):
