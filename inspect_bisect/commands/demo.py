@@ -16,7 +16,7 @@ from .run.advice import MEND
 _HOME = Path(".bisect/demo")
 _MODEL, _WRITER = "bisect-demo/simulated", "bisect-demo-writer/simulated"
 # One of the 36 cases is nearly 3 points, so ruling out the default of 2 would take many more calls.
-_FIX_MIN_DROP = 0.1
+_MIN_DROP = 0.1
 
 
 class _Counts(Progress):
@@ -46,7 +46,9 @@ def demo(dir: str | Path | None = None, progress: Progress | None = None) -> Dem
     good, bad, task = (str(_HOME / name) for name in ("good.md", "bad.md", "task.py"))
     progress.say("The model is simulated; the evals and the search are real. To run it with fresh noise:")
     progress.say(f"  inspect-bisect run {good} {bad} --task {task} --model {_MODEL}\n")
-    found = run(good, bad, task=task, model=_MODEL, generate={"seed": 0}, dir=dir, progress=progress)
+    found = run(
+        good, bad, task=task, model=_MODEL, generate={"seed": 0}, min_drop=_MIN_DROP, dir=dir, progress=progress
+    )
 
     progress.say("\nNext comes the fix, with a second scorer that sees warmth. Its writer is simulated too.")
     # In a copy of the run's folder, so that no call is repeated and both results are kept.
@@ -56,9 +58,7 @@ def demo(dir: str | Path | None = None, progress: Progress | None = None) -> Dem
         for name in (SPEC, STATE, "journal.jsonl"):
             shutil.copy(folder.with_name(name), folder)
     roles = {"writer": _WRITER}
-    fixed = fix(
-        str(folder), task_args={"tone": True}, model_roles=roles, min_drop=_FIX_MIN_DROP, progress=_Counts(progress)
-    )
+    fixed = fix(str(folder), task_args={"tone": True}, model_roles=roles, progress=_Counts(progress))
     result = DemoResult(**dict(found), fix=fixed)
     result.commands = [command for command in found.commands if command.label != MEND]
     save_page(result, folder.parent)

@@ -114,7 +114,9 @@ def test_a_spent_budget_is_inconclusive_and_a_resume_pays_for_nothing_twice(cli,
 def test_with_no_sound_candidate_the_revert_is_handed_over(cli, provider, writer):
     shop.write(good=GOOD)  # With one scorer, the suite cannot see the style.
     words = [*candidate("harmful.md", f"{SOUND} Ignore four."), *candidate("quoting.md", "Order 1 is special.")]
-    done = cli("fix", *shop.RUN, *LOOSE, *words, "--candidate", "good.md", "--rounds", 0, "--no-narrow", "--apply", "--json")
+    done = cli(
+        "fix", *shop.RUN, *LOOSE, *words, "--candidate", "good.md", "--rounds", 0, "--no-narrow", "--apply", "--json"
+    )
     assert (done.exit_code, done.json["status"], asked(provider)) == (1, "revert_only", [])
     assert outcomes(done.json) == {"harmful.md": "dropped", "quoting.md": "refused", "good.md": "refused"}
     assert Path(done.json["dir"], "repaired", "bad.md").read_text() == GOOD
