@@ -33,10 +33,9 @@ def test_a_hunk_that_was_never_sent_is_not_called_harmless(clerk, cli):
         Path(name).mkdir()
         Path(name, "sent.md").write_text(text)
         Path(name, "unsent.md").write_text(f"The {name} rules for refunds.\n")
-    result = cli("blame", "old", "new", *EVAL, "--epochs", 1, "--json").json
-    sent, unsent = (hunk["effect"] for hunk in result["hunks"])
-    assert (sent["score"]["estimate"], unsent) == (-0.5, None)
-    assert "Hunk 2: not measured, as no request held that text." in result["notes"]
+    done = cli("blame", "old", "new", *EVAL, "--epochs", 1, "--json")
+    assert (done.exit_code, done.json) == (2, None)
+    assert "unsent.md" in done.stderr
 
 
 def test_a_short_budget_is_unfinished(clerk, cli):

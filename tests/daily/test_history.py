@@ -90,7 +90,7 @@ def test_scores_of_another_model_suite_or_scorer_are_not_compared(clerk, cli, co
     ]
     assert [entry["against"] for entry in entries] == [None] * 4 + [entries[0]["commit"], None]
     assert [entry["series"] for entry in entries] == [0, 1, 2, 3, 0, 5]
-    assert cli("log", "bad.md").stdout.count("not comparable") == 4
+    assert " ".join(cli("log", "bad.md").stdout.split()).count("not comparable") == 4
 
 
 def test_a_judge_is_known_by_its_text_and_not_by_where_it_is(clerk, cli):

@@ -136,7 +136,7 @@ def test_no_regression_needs_no_writer(cli, provider, writer):
     [
         (["good.md"], "not a run's folder"),
         ([*shop.RUN, "--candidate", "missing.md"], "missing.md"),
-        ([*shop.RUN, "--model-role", "writer=nobody/x"], "writer model cannot be used"),
+        ([*shop.RUN, "--model-role", "writer=nobody/x"], "A model role cannot be used"),
     ],
 )
 def test_bad_input_is_refused_before_any_call(cli, provider, writer, words, message):
