@@ -32,7 +32,8 @@ def test_a_culprit_takes_a_few_lines():
         "  Broken cases:      12 of 600. They score 0% with the bad prompt, and 100% after the revert. 11 of\n"
         "                     them have priority=urgent.\n"
         "\n"
-        "  The revert undoes about 95% of the drop. No further harm was confirmed.\n"
+        "  The revert undoes about 95% of the drop. Allowing for noise, the repaired prompt is at most 1.4\n"
+        "  points worse than the good one.\n"
         "\n"
         "  Broken cases\n"
         "  ticket-0, ticket-1, ticket-2, ticket-3, ticket-4, ticket-5, ticket-6, ticket-7, and 4 more.\n"
@@ -56,7 +57,7 @@ def test_a_culprit_takes_a_few_lines():
         ("partial", "caused part of the regression."),
         ("partial", "The repaired prompt is still 3.8 points worse than the good one."),
         ("partial", "No single case was shown to have broken."),
-        ("narrowed", "+ Never refund. The harm was narrowed down to part 2.7."),
+        ("narrowed", "+ Never refund. On the broken cases, the harm was narrowed down to part 2.7."),
         ("narrowed", "Reverting hunk 2:"),
         ("made_up_for", "Hunk 11 of 17 does harm, but other hunks seem to make up for it."),
         ("narrowed", "Undo all of hunk 2 and keep the other edit:"),

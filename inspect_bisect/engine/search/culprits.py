@@ -150,7 +150,7 @@ class CulpritSearch:
         stuck_on = position.standing.log_worth if move and move.kind == "stuck" else ()
         doubtful = [claim for claim in (*self._proof.standing().confirmed, *stuck_on) if self._doubtful(claim)]
         failing = tuple(hunk for claim in doubtful if claim in self._groups for hunk in self._groups[claim].hunks)
-        explained = move and move.kind == "explained" and verdict.status != "inconclusive"
+        explained = move and move.kind == "explained"
         return replace(
             verdict,
             suspects=() if explained else tuple(dict.fromkeys(failing + verdict.suspects)),
