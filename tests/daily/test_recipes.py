@@ -4,6 +4,7 @@ import re
 import subprocess
 from pathlib import Path
 
+import pytest
 import shop
 from loopback import Fault, text_of
 
@@ -11,6 +12,7 @@ ROOT = Path(__file__).parents[2]
 SOLVER = '[system_message("prompt.md"), generate()]'
 
 
+@pytest.mark.slow
 def test_git_bisect_skips_an_inconclusive_commit_and_finds_the_bad_one(provider, git, commit):
     def answer(request):
         too_long = "At length" in text_of(request) and shop.order_of(request) == 1

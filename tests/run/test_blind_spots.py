@@ -120,6 +120,7 @@ def test_text_of_a_later_turn_is_found_with_draws_that_are_used_again(cli, clerk
     assert "Say it once more." in str(clerk.requests)
 
 
+@pytest.mark.slow
 def test_two_revisions_go_to_the_scratch_tree_when_a_swap_cannot_deliver(cli, clerk, git, monkeypatch):
     monkeypatch.setattr("inspect_bisect.session.delivery.revision_notes", lambda *_: [])  # It takes a subprocess.
     write({"a.yaml": ""}, {"a.yaml": ""}, FROM_YAML, cases=1)

@@ -4,6 +4,7 @@ import os
 import subprocess
 from pathlib import Path
 
+import pytest
 import shop
 from loopback import text_of
 
@@ -31,6 +32,7 @@ def test_prompt_file_at_two_revisions_names_the_commit(cli, clerk, git):
     assert (culprit["id"], culprit["commit"]) == (3, git("log", "-1", "--format=%h %s", "HEAD~1"))
 
 
+@pytest.mark.slow
 def test_prompt_that_code_builds_runs_in_a_scratch_tree(cli, clerk, git, monkeypatch):
     module = Path("src/clerks/wording.py")
     module.parent.mkdir(parents=True)
@@ -60,6 +62,7 @@ def test_prompt_that_code_builds_runs_in_a_scratch_tree(cli, clerk, git, monkeyp
     assert {request["messages"][0]["content"] for request in clerk.requests} == {"Shop of 4. Use digits."}
 
 
+@pytest.mark.slow
 def test_checkout_runs_each_variant_from_a_scratch_tree_with_its_own_model(cli, clerk, git):
     shop.write(cases=1, bad=shop.GOOD, code="import os\nprint('Loaded in', os.getcwd())")
     commit(git, "Open the shop")

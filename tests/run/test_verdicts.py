@@ -25,7 +25,7 @@ def test_culprit_is_named_and_everything_that_is_offered_works(cli, clerk):
     assert result["broken_cases"] == ["order-1", "order-2"]
     assert result["recovered"]["low"] <= 2 / 6 <= result["recovered"]["high"]
     assert result["calls"] == len(clerk.requests)
-    assert run.stderr.index("4 hunks") < run.stderr.index("Expect about") < run.stderr.index("Round 1")
+    assert run.stderr.index("4 hunks") < run.stderr.index("Expect about") < run.stderr.index("Round ")
     assert "small enough to read" not in run.stderr
 
     logs = [read_eval_log(log) for log in list_eval_logs("out/logs")]

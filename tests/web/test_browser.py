@@ -69,6 +69,7 @@ def press(page, name):
     page.get_by_role("button", name=name, exact=True).first.press("Enter")
 
 
+@pytest.mark.slow
 def test_edit_try_submit_gate_stop_resume_drop_and_merge(page, start_ui, provider, monkeypatch):
     # The first gate runs as it does for users. The other runs are in this process, which is much quicker.
     workspace, address = start_ui("--max-connections", 1)[0], Address("127.0.0.1", 0, "the-token")
@@ -145,6 +146,7 @@ def test_edit_try_submit_gate_stop_resume_drop_and_merge(page, start_ui, provide
         assert page.evaluate("getComputedStyle(document.body).backgroundColor") != light
 
 
+@pytest.mark.slow
 def test_the_demo_has_a_history_and_asks_a_newcomer_for_a_name(cli, queued, monkeypatch):
     def look_around(workspace, address):
         with serving(workspace, address), browsing() as page:
@@ -154,7 +156,7 @@ def test_the_demo_has_a_history_and_asks_a_newcomer_for_a_name(cli, queued, monk
             page.get_by_role("link", name="History").first.click()
             page.get_by_role("link", name="Tidy the links").click()
             expect(page.get_by_role("heading", name="The score got worse")).to_be_visible()
-            press(page, "To the version before")
+            press(page, "To this version")
             page.get_by_label("Name", exact=True).fill("Sam")
             page.keyboard.press("Enter")
             expect(page.get_by_text("Submitted by Sam")).to_be_visible()
