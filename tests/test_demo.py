@@ -1,3 +1,7 @@
+import pytest
+
+
+@pytest.mark.slow
 def test_demo_finds_the_warm_tone_edit_and_a_fix_that_keeps_it(cli):
     run = cli("demo", "--json")
     (culprit,) = run.json["culprits"]

@@ -55,6 +55,7 @@ def follow(cli, git, monkeypatch):
 
 
 @pytest.mark.parametrize("page", sorted(name for name, text in PAGES.items() if EXAMPLE.search(text)))
+@pytest.mark.slow
 def test_offline_commands_do_what_the_page_shows(page, follow):
     follow(PAGES[page])
 

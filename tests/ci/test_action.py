@@ -74,6 +74,7 @@ def runner(git, tmp_path_factory):
     return run
 
 
+@pytest.mark.slow
 def test_a_bad_change_fails_with_a_comment_and_a_report(runner, provider):
     provider.answer = shop.clerk
     done = runner(task="shop.py", model=shop.MODEL, options="--max-calls 500\n")

@@ -183,6 +183,7 @@ def test_a_new_test_is_no_change_of_the_scorer(cli, write, run):
     assert [[each["what"] for each in found] for found in differences] == [["data"], ["scorer assertions fingerprint"]]
 
 
+@pytest.mark.slow
 def test_two_revisions_with_a_new_test(bisect, cli, commit):
     texts = []
     for text, tests in ((OLD, TESTS), (NEW, [*TESTS, {"vars": {"q": "d"}, "assert": [dict(REFUND)]}])):
@@ -195,6 +196,7 @@ def test_two_revisions_with_a_new_test(bisect, cli, commit):
     assert cli("render", "HEAD~1", "HEAD", "--hunks", "none").stdout == texts[0]
 
 
+@pytest.mark.slow
 def test_a_provider_setting_is_a_hunk(bisect, cli, commit, provider, openai):
     provider.answer = lambda request: "credit" if request["temperature"] else "refund"
     texts = []

@@ -21,6 +21,7 @@ QUOTA = Fault.saying(429, "You exceeded your current quota.", "insufficient_quot
 
 
 @pytest.mark.parametrize(("stop", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)])
+@pytest.mark.slow
 def test_signal_loses_only_the_calls_in_flight(stop, code, bisect, cli, clerk):
     shop.write(cases=4)
     words = ["--dir", "out", "--max-connections", "4"]

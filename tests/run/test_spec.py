@@ -18,6 +18,7 @@ def events():
     return [json.loads(line) for line in Path("out/events.jsonl").read_text().splitlines()]
 
 
+@pytest.mark.slow
 def test_spec_runs_in_a_subprocess_and_resumes_with_a_larger_budget(cli, clerk):
     spec = RunSpec(command="compare", arguments=ARGUMENTS | {"limit": (0, 3), "max_calls": 4})
     Path("job.json").write_text(spec.model_dump_json())

@@ -75,6 +75,7 @@ def test_old_model_is_gone(cli, clerk):
     assert "The old model cannot be run" in " ".join(result["notes"])
 
 
+@pytest.mark.slow
 def test_provider_changed_under_the_same_name(cli, clerk):
     shop.write(cases=12)
     green = log_of("green.eval", shop.GOOD)
