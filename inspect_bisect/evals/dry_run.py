@@ -20,6 +20,7 @@ class DryRun:
     Attributes:
         unseen: The names of the changed pieces that were swapped in no request. A later turn may still hold them.
         stuck: Those of them that the task uses in a form that no swap can change.
+        texts: What the requests held before the swap.
         doubtful: Whether a request held some of the prompt that could not be replaced.
         reached: Whether any sample got as far as a request.
     """
@@ -29,6 +30,7 @@ class DryRun:
     def __init__(self, prompt: SwapTarget, variant: Variant, cases: Sequence[Case]) -> None:
         self.unseen = {piece.name for piece in prompt.changed}
         self.stuck: set[str] = set()
+        self.texts: set[str] = set()
         self.doubtful = self.reached = False
         self._prompt = prompt
         self._waiting = deque(Job(Key(variant.key, case.sample_id, 0), variant) for case in cases)
@@ -37,6 +39,7 @@ class DryRun:
 
     def stop_at(self, request: OutgoingRequest) -> None:
         """Note the pieces that the task draws on. A number leaves no trace, so its file's text stands in for it."""
+        self.texts.update(request.texts)
         for file, versions in self._prompt.versions.items():
             pieces = pieces_of(file, *versions)
             texts = {piece.name: _texts(piece.good) | _texts(piece.bad) for piece in pieces}

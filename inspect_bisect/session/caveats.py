@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from ..change.change import Change
 from ..evals.draws import Draw
@@ -31,7 +31,7 @@ def side_findings(evaluator: Evaluator, change: Change) -> list[str]:
     ]
 
 
-def blind_spots(evaluator: Evaluator, change: Change) -> list[str]:
+def blind_spots(evaluator: Evaluator, change: Change, left_out: Collection[str]) -> list[str]:
     """Signs that part of the change was not tested, or did harm that got no score."""
     draws, spots = evaluator.journal.draws, list(change.versions.untested)
     spots += _uneven(evaluator, change, lambda draw: math.isnan(evaluator.measure(draw)), "Errors", only_worse=True)
@@ -40,7 +40,7 @@ def blind_spots(evaluator: Evaluator, change: Change) -> list[str]:
     if (forfeits := _forfeits(evaluator)) and forfeits == sum(not draw.failed for draw in draws):
         spots.append("Every sample ended on a limit or in a refusal, and none got a score. Check the task's limits.")
     spots += sorted({doubt for draw in draws for doubt in draw.doubts})[:3]
-    if draws and (unsent := evaluator.unsent_pieces()):
+    if draws and (unsent := [piece for piece in evaluator.unsent_pieces() if piece not in left_out]):
         spots.append(
             f"No request held {', '.join(unsent[:5])}, so the edits there were not tested. Leave them out of the "
             "change, or give two git revisions and --checkout to run the files as they are."

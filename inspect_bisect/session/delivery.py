@@ -16,6 +16,7 @@ from ..report.wording.phrases import listing, named
 from ..settings import Settings
 from ..trials import OutOfBudget
 from .rubrics import regrader, rubric_files, without_rubric
+from .usage import Usage
 
 _CASES_TO_TRY = 5
 
@@ -26,6 +27,7 @@ class Delivery(NamedTuple):
     Attributes:
         change: What is tested, which for the gate leaves out a grader's prompt that changed with the other one.
         unproven: Whether it takes real calls to show that every hunk reaches the model.
+        sent: The texts of the requests in a dry run.
     """
 
     change: Change
@@ -33,6 +35,7 @@ class Delivery(NamedTuple):
     cases: list[Case]
     notes: list[str]
     unproven: bool = False
+    sent: Collection[str] = ()
 
 
 def choose_delivery(change: Change, choice: EvalChoice, settings: Settings, is_gate: bool) -> Delivery:
@@ -64,11 +67,14 @@ def choose_delivery(change: Change, choice: EvalChoice, settings: Settings, is_g
         raise _refusal(change, dry.stuck, "The task uses {} in a form that cannot be replaced in its requests")
     # The notes name the other files that changed. Only then can the dataset or the scorer have.
     notes = revision_notes(choice, versions.history, None) if versions.history and versions.notes else []
-    return Delivery(change, runner, cases, notes, unproven=bool(dry and dry.unseen))
+    return Delivery(change, runner, cases, notes, unproven=bool(dry and dry.unseen), sent=dry.texts if dry else ())
 
 
-def require_later_requests(evaluator: Evaluator, change: Change) -> None:
-    """Look for the missing pieces in whole samples. The command is handed these draws again, so none is wasted."""
+def require_later_requests(evaluator: Evaluator, change: Change, usage: Usage) -> list[str]:
+    """Look for the missing pieces in whole samples, and return a note on each file that is left out as unused.
+
+    The command is handed these draws again, so none is wasted.
+    """
     probe, cases = evaluator.fork(), range(len(evaluator.cases))
 
     def run(some: Sequence[int]) -> None:
@@ -80,8 +86,15 @@ def require_later_requests(evaluator: Evaluator, change: Change) -> None:
         run(cases[1:_CASES_TO_TRY])
         if any(draw.requests > 1 for draw in evaluator.journal.draws):
             run(cases[_CASES_TO_TRY:])
-    if (unsent := probe.unsent_pieces()) and not probe.out_of_budget:
-        raise _refusal(change, unsent, "No request held either version of {}")
+    unsent, unused = set(probe.unsent_pieces()), usage.unused(probe)
+    if len(unused) == len(probe.runner.pieces) and not change.settings:
+        unused = {}  # Nothing would be left to test.
+    if probe.out_of_budget:
+        return []
+    if unsent - unused.keys():
+        raise _refusal(change, unsent - unused.keys(), "No request held either version of {}")
+    files = {file: [hunk.id for hunk in change.text.hunks if hunk.file == file] for file in sorted(unused.values())}
+    return [f"The task does not use {file}, so it is left out ({named('hunk', ids)})." for file, ids in files.items()]
 
 
 def _in_scratch_tree(change: Change, choice: EvalChoice, settings: Settings) -> Delivery:

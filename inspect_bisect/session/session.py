@@ -37,6 +37,7 @@ from .command_lines import suggest
 from .delivery import choose_delivery, require_later_requests
 from .moves import moved_measures, share_capped
 from .saving import save_result
+from .usage import Usage
 from .weighting import headline_note
 
 _Result = TypeVar("_Result", bound=Result)
@@ -52,6 +53,7 @@ class Session:
         score: The main scorer as a measure, whether or not the command aims at it.
         weighted: Whether the command has aimed at the task's weighted metric.
         doubts: The blind spots that the command has found itself.
+        usage: Set if some changed file has been left out as unused.
     """
 
     change: Change
@@ -64,6 +66,7 @@ class Session:
     score: Measure
     weighted: bool = False
     doubts: list[str] = field(default_factory=list)
+    usage: Usage | None = None
 
     @property
     def cases(self) -> Sequence[Case]:
@@ -81,7 +84,8 @@ class Session:
     @property
     def blind_spots(self) -> list[str]:
         """Ways in which the change could do harm that the scores cannot show. With any, nothing may be called safe."""
-        return [*blind_spots(self.evaluator, self.change), *self.doubts]
+        left_out = self.usage.unused(self.evaluator) if self.usage else ()
+        return [*blind_spots(self.evaluator, self.change, left_out), *self.doubts]
 
     def announce(self, estimate: str) -> None:
         """Say what is about to be spent, and on what."""
@@ -179,12 +183,13 @@ def open_session(command: str, change: Change, choice: EvalChoice, settings: Set
     redact = Redactor(
         choice.model_dump(), choice.under(change.good).model_dump(), *logged_settings(change.versions.logs)
     )
-    session = None
+    session, usage = None, Usage(change)
     try:
+        usage.listen()
         if change.settings:
             change = without_unusable_arguments(change, choice)
             change.require_hunks()
-        change, runner, cases, notes, unproven = choose_delivery(change, choice, settings, command == "compare")
+        change, runner, cases, notes, unproven, sent = choose_delivery(change, choice, settings, command == "compare")
         require_known_names(settings, [*runner.suite.scorers, *runner.suite.unused_scorers])
         measure = score = Measure(choose_scale(choice.task, settings, runner.suite.scorer))
         if settings.measure == SCORE:
@@ -198,12 +203,16 @@ def open_session(command: str, change: Change, choice: EvalChoice, settings: Set
             notes = [*change.notes, *notes]
             session = Session(change, choice, settings, folder, evaluator, progress, notes, score)
             if unproven:
-                require_later_requests(evaluator, change)
+                usage.read(sent)
+                if left_out := require_later_requests(evaluator, change, usage):
+                    session.usage, session.notes = usage, notes + left_out
             yield session
     except (BisectError, OSError) as error:
         raise BisectError(redact(f"{error}\n{_how_to_resume(session)}".strip())) from error
     except KeyboardInterrupt:
         raise KeyboardInterrupt(_how_to_resume(session)) from None
+    finally:
+        usage.close()
 
 
 class _Relay(Progress):

@@ -26,12 +26,6 @@ BASE = "You work in a shop by the sea.\n"
 KIND, CALM = "Be kind to every customer.\n", "Be calm with every customer.\n"
 # The old and the new files, what the task sends, and what the result must say.
 CHANGES = {
-    "third version that holds the good one": (
-        {"a.md": BASE},
-        {"a.md": BASE + CALM},
-        repr(BASE + KIND + CALM),
-        "outside either version",
-    ),
     "file that some cases send in another form": (
         {"a.md": BASE + KIND, "same.md": "Give the number of the order."},
         {"a.md": BASE + CALM, "same.md": "Give the number of the order."},
@@ -93,10 +87,24 @@ UNDELIVERABLE = {
         "its code in a form that cannot be replaced in its requests, so hunk 2 cannot",
         0,
     ),
-    "file that is never sent": (
-        {"a.md": KIND, "b.md": "Nothing sends this."},
-        {"a.md": CALM, "b.md": "Nothing sends that."},
-        "read('new/a.md')",
+    "third version that holds the good one": (
+        {"a.md": BASE},
+        {"a.md": BASE + CALM},
+        repr(BASE + KIND + CALM),
+        "outside either version of new/a.md, where it cannot be replaced. So hunk 1 cannot",
+        0,
+    ),
+    "file that is read and sent in no known form": (
+        {"a.md": KIND, "b.md": "Sign with your name."},
+        {"a.md": CALM, "b.md": "Sign with your rank."},
+        "read('new/a.md') + read('new/b.md')[::-1]",
+        "No request held either version of new/b.md, so hunk 2 cannot",
+        2,
+    ),
+    "file whose words come from elsewhere": (
+        {"a.md": KIND, "b.md": "Sign with your name."},
+        {"a.md": CALM, "b.md": "Sign with your rank."},
+        "read('new/a.md') + 'SIGN WITH YOUR RANK'",
         "No request held either version of new/b.md, so hunk 2 cannot",
         2,
     ),
@@ -107,9 +115,24 @@ UNDELIVERABLE = {
 def test_hunk_that_cannot_reach_the_model_is_refused_by_number(change, cli, clerk):
     *files, refusal, calls = UNDELIVERABLE[change]
     write(*files)
-    run = cli("compare", "old", "new", *shop.RUN[2:])
-    assert (run.exit_code, run.stdout, len(clerk.requests)) == (2, "", calls)
-    assert refusal in run.stderr
+    for _ in range(2 if calls else 1):  # The second time, the calls come from the folder.
+        run = cli("compare", "old", "new", *shop.RUN[2:], "--dir", "out")
+        assert (run.exit_code, run.stdout, len(clerk.requests)) == (2, "", calls)
+        assert refusal in run.stderr
+
+
+def test_files_that_the_task_does_not_use_are_left_out_by_name(cli, clerk):
+    old = {"README.md": "Our prompts now say:\n", "a.md": KIND, "other.md": "Another task sends this."}
+    new = {"README.md": f"Our prompts now say:\n{CALM}", "a.md": CALM, "other.md": "Another task sends that."}
+    write(old, new, "read('new/README.md') and read('new/a.md')")
+    result = cli("run", "old", "new", *shop.RUN[2:], "--min-drop", "0.9", "--json").json
+    assert result["status"] == "no_regression"
+    assert result["notes"] == [
+        "The task does not use new/README.md, so it is left out (hunk 1).",
+        "The task does not use new/other.md, so it is left out (hunk 3).",
+    ]
+    blamed = cli("blame", "old", "new", *shop.RUN[2:], "--epochs", 1, "--json").json["hunks"]
+    assert [bool(hunk["effect"]) for hunk in blamed] == [False, True, False]
 
 
 def test_text_of_a_later_turn_is_found_with_draws_that_are_used_again(cli, clerk):

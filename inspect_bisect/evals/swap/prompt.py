@@ -41,7 +41,7 @@ class SwapTarget:
         self.versions = {file: (good.get(file, ""), bad.get(file, "")) for file in good | bad}
         pieces = [piece for file, texts in self.versions.items() for piece in pieces_of(file, *texts)]
         self.changed = [piece for piece in pieces if piece.good != piece.bad]
-        self.unchanged = unchanged
+        self.unchanged, self._hunks = unchanged, change.hunks
         self.needs_no_swap = False
         same = [piece.good for piece in pieces if piece.good == piece.bad]
         same += [old for old, new in self.versions.values() if old == new]
@@ -72,6 +72,12 @@ class SwapTarget:
         old, new = (_lines(text) for text in self.versions[file])
         shared = {line for name, texts in self.versions.items() if name != file for line in _lines("\n".join(texts))}
         return (old | new) - shared, (old ^ new) - shared
+
+    def hunk_with(self, file: str, line: str) -> str:
+        """The name of the hunk that adds or removes a line."""
+        sides = ((hunk.id, side) for hunk in self._hunks if hunk.file == file for side in (hunk.before, hunk.after))
+        found = (number for number, side in sides if line in side or any(each in line for each in _lines(side)))
+        return next((f"hunk {number}" for number in found), "the change")
 
     def closest(self, sent: list[str]) -> str:
         """How the sent text that is most like either version differs from that version."""
@@ -139,12 +145,12 @@ class Swap:
                         f"This variant adds or removes items in {piece.name}, and it is not known how the task would "
                         "send them. Commit both versions, and give two git revisions with --checkout."
                     )
-        self._look_for_unswapped_lines(request)
         self.confirmed = (
             self.confirmed
             or any(map(request.holds, self.prompt.constant_texts))
             or any(map(request.holds_turns, self.prompt.constant_chats))
         )
+        self._look_for_unswapped_lines(request)
 
     def _notice_other_versions(self, weight: Callable[[str, str], int]) -> None:
         """One version may stand inside another, so the one that is sent is the one of which the most is found."""
@@ -167,12 +173,18 @@ class Swap:
         swapped = {piece.file for piece in self.prompt.changed if piece.name in self.seen}
         for file, (every, edited) in self.prompt.own_lines.items():
             lines = () if file in self._swapped_at_source else edited if file in swapped else every
-            left = (line for line in lines if untouched.count(line) > quoted * question.count(line))
+            left = {line for line in lines if untouched.count(line) > quoted * question.count(line)}
             if example := min(left, default=None):
                 request.context.doubts.add(
                     f"Some requests held this line of {file} outside either version of the prompt: {example[:80]!r}. "
-                    "It could not be replaced there, so it was sent whichever hunks were being tested. "
+                    "It could not be replaced there. "
                     "Check that the task sends one of the two versions unchanged."
+                )
+            if self.confirmed and (stray := min(left & edited, default=None)):
+                raise Unswappable(
+                    f"The task sends {stray[:80]!r} outside either version of {file}, where it cannot be replaced. So "
+                    f"{self.prompt.hunk_with(file, stray)} cannot be tested. Make the task send one of the two "
+                    "versions unchanged, or commit both and give two git revisions."
                 )
 
     def _edited_files(self) -> Iterator[tuple[str, str, str, str]]:
