@@ -18,6 +18,7 @@ from .sources.eval_settings import OWN_CONFIG, configured_changes, logged_change
 from .sources.places import locate
 from .sources.project import ProjectFiles
 from .sources.promptfoo import ProviderChange, set_provider_apart, share_added_tests
+from .sources.tool_edits import TOOLS
 from .variant import ModelChoice, Variant
 
 MODEL = "model"
@@ -37,6 +38,8 @@ class SettingHunk:
 
     def shown(self, number: int, file: str) -> Hunk:
         """The hunk as users see it. It has no line, and its heading is the setting's name."""
+        if (name := self.name.removeprefix("provider.")).startswith(TOOLS):  # A parameter may well be named `key`.
+            return Hunk(number, "setting", file, 0, name, _shown(self.before), _shown(self.after), (), ())
         before, after = (_shown(masked(self.name, value)) for value in (self.before, self.after))
         return Hunk(number, "setting", file, 0, self.name.rpartition(".")[2], before, after, (), ())
 
@@ -84,6 +87,11 @@ class Change:
     def model_hunk(self) -> int | None:
         """The number of the hunk that changes the model."""
         return next((number for number, hunk in self.settings.items() if hunk.name == MODEL), None)
+
+    @property
+    def tool_hunks(self) -> frozenset[int]:
+        """The numbers of the setting hunks that the swap delivers. They come before the other settings."""
+        return frozenset(number for number, hunk in self.settings.items() if hunk.name.startswith(TOOLS))
 
     @property
     def digest(self) -> str:
@@ -209,7 +217,8 @@ def _longer_versions(files: dict[str, str]) -> dict[str, dict[str, str]]:
 def _eval_settings(versions: Versions) -> tuple[Versions, list[SettingHunk]]:
     """The setting hunks of two logs, or of the config at two revisions. Its lines are then no hunks of text."""
     if versions.logs:
-        return versions, [SettingHunk(*each) for each in logged_changes(versions.logs)]
+        tools = [SettingHunk(edit.name, edit.before, edit.after) for edit in versions.recovered.tool_edits]
+        return versions, [*tools, *(SettingHunk(*each) for each in logged_changes(versions.logs))]
     file, changes = configured_changes(versions.history) if versions.history else ("", [])
     if changes and file.endswith(OWN_CONFIG):
         good, bad = ({name: side[name] for name in side if name != file} for side in (versions.good, versions.bad))

@@ -29,7 +29,8 @@ class Variant:
         files: The text of each changed file, by name.
         model: The model to use in place of the model under test.
         settings: Values to use in place of the eval's own, named as in `generate.temperature`, `task_args.shots` or,
-            for a promptfoo config, `provider.temperature`. None leaves a setting out.
+            for a promptfoo config, `provider.temperature`. None leaves a setting out. One named `tools.…` is a
+            `ToolEdit` that the variant reverts.
         setup: Names the model and the settings. It is empty for the eval as the user gave it.
         hunks: The hunks that it applies. None for a text that is no subset of the change.
         problem: Why its files cannot be sent, such as broken JSON.

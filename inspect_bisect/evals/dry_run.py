@@ -22,16 +22,17 @@ class DryRun:
         stuck: Those of them that the task uses in a form that no swap can change.
         texts: What the requests held before the swap.
         doubtful: Whether a request held some of the prompt that could not be replaced.
+        holds_constant: Whether a request held an unchanged part of the prompt.
         reached: Whether any sample got as far as a request.
     """
 
     has_scores = False
 
     def __init__(self, prompt: SwapTarget, variant: Variant, cases: Sequence[Case]) -> None:
-        self.unseen = {piece.name for piece in prompt.changed}
+        self.unseen = set(prompt.pieces)
         self.stuck: set[str] = set()
         self.texts: set[str] = set()
-        self.doubtful = self.reached = False
+        self.doubtful = self.holds_constant = self.reached = False
         self._prompt = prompt
         self._waiting = deque(Job(Key(variant.key, case.sample_id, 0), variant) for case in cases)
         self._running = False
@@ -40,6 +41,7 @@ class DryRun:
     def stop_at(self, request: OutgoingRequest) -> None:
         """Note the pieces that the task draws on. A number leaves no trace, so its file's text stands in for it."""
         self.texts.update(request.texts)
+        self.holds_constant |= self._prompt.is_constant_in(request)
         for file, versions in self._prompt.versions.items():
             pieces = pieces_of(file, *versions)
             texts = {piece.name: _texts(piece.good) | _texts(piece.bad) for piece in pieces}
@@ -51,7 +53,7 @@ class DryRun:
         raise Unswappable("this was a dry run")
 
     def take(self, setup: str) -> Job | None:
-        if self._running or self.stuck or not (self.unseen and self._waiting):
+        if self._running or self.stuck or not (self.unseen - self._prompt.later and self._waiting):
             return None
         self._running = True
         return self._waiting.popleft()

@@ -5,7 +5,7 @@ import functools
 import uuid
 import zlib
 from collections import ChainMap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,11 +13,13 @@ from typing import Any
 import anyio
 from inspect_ai import Task
 from inspect_ai.hooks import BeforeModelGenerate, Hooks, hooks
-from inspect_ai.model import ChatMessage, get_model
+from inspect_ai.model import ChatMessage, Model, ModelOutput, get_model
 from inspect_ai.scorer import Score, Scorer, Target
 from inspect_ai.solver import Generate, Solver, TaskState, solver
+from inspect_ai.tool import ToolFunction
 from inspect_ai.util import LimitExceededError, resource
 
+from ..change.sources.requests import toolset
 from ..change.variant import Variant
 from ..errors import BisectError
 from . import private
@@ -25,7 +27,7 @@ from .active import source_swap
 from .draws import CaseId
 from .media import with_media
 from .suite import registered_name, steps_of
-from .swap import Context, OutgoingRequest, Swap, SwapTarget, Unswappable, merged_roles
+from .swap import Context, OutgoingRequest, ShownTools, Swap, SwapTarget, Unswappable, merged_roles
 
 MISSES_ALLOWED = 10
 _FORMATTING_SOLVERS = {f"inspect_ai/{name}" for name in ("system_message", "prompt_template", "user_message")}
@@ -90,8 +92,10 @@ class Probe:
             raise Unswappable("the request kept failing")
         _, messages, seed = self._originals.setdefault(id(data.input), (data.input, list(data.input), data.config.seed))
         if self.swap and self.lookout and self.grading == self.lookout.in_grader:
-            request = OutgoingRequest(messages, data.tools, self.context)
+            recovered = self.lookout.prompt.recovered
+            request = OutgoingRequest(messages, data.tools, self.context, recovered.unchanged)
             self.swap.request(request)
+            self.swap.seen |= ShownTools(request.tools, recovered.tool_edits, ()).found
             self.lookout.before_sending(request)
             self.lookout.found |= self.swap.confirmed
             if self.lookout.gave_up:
@@ -99,7 +103,16 @@ class Probe:
             if not self.lookout.found:
                 self.lookout.misses += 1
                 self.lookout.sent += request.texts
-            data.input[:], data.tools[:] = request.finish(), request.tools
+            messages = request.finish()
+            tools = ShownTools(request.tools, recovered.tool_edits, self.variant.settings)
+            data.input[:], data.tools[:] = tools.history(messages), tools.tools
+            if isinstance(data.tool_choice, ToolFunction) and toolset(tools.tools) != toolset(request.tools):
+                raise Unswappable(
+                    f"The task forces a call of {data.tool_choice.name}, which this variant lacks under that name. "
+                    "Give two git revisions."
+                )
+            if (shown := _shown_tools.get()) is not None:
+                shown.append(tools)
         if self.draw and seed is not None:
             data.config.seed = zlib.crc32(f"{seed} {self.draw}".encode()) >> 1
         if self.draw and data.cache:
@@ -108,6 +121,7 @@ class Probe:
 
 _solving: ContextVar[Probe | None] = ContextVar("inspect_bisect_solving", default=None)
 _regrading: ContextVar[bool] = ContextVar("inspect_bisect_regrading", default=False)
+_shown_tools: ContextVar[list[ShownTools] | None] = ContextVar("inspect_bisect_shown_tools", default=None)
 
 
 def fit(
@@ -135,7 +149,9 @@ def fit(
             while lookout.busy and not lookout.found:
                 await anyio.sleep(0.01)
             lookout.busy = True
-            probe.swap, probe.lookout = Swap(lookout.prompt, probe.variant.files), lookout
+            probe.swap, probe.lookout = Swap(lookout.prompt, probe.variant.files, setup=probe.variant.setup), lookout
+            if lookout.prompt.recovered.tool_edits:
+                _translate_tool_calls()
             values = ChainMap(parameters, state.metadata)
             probe.context = Context(_question(state), values, templates, merged_roles=merged_roles(get_model().api))
             source_swap.set(probe.swap.source)
@@ -200,14 +216,42 @@ def _register_hook() -> None:
 
         async def on_before_model_generate(self, data: BeforeModelGenerate) -> None:
             probe = _solving.get()
-            if probe is None:
-                return _defeat_cache(data) if data.cache else None
-            try:
-                probe.edit(data)
-            except Exception as error:
-                probe.invalid = str(error) if isinstance(error, Unswappable) else f"the swap failed: {error!r}"
-                # Inspect would swallow any other exception and send the request as it was.
-                raise LimitExceededError("custom", value=0, limit=0, message=probe.invalid) from error
+            if probe is not None:
+                with _invalid_on_error(probe):
+                    probe.edit(data)
+            elif data.cache:
+                _defeat_cache(data)
+
+
+@functools.cache
+def _translate_tool_calls() -> None:
+    """No hook can change an answer, so `Model.generate` is wrapped. Outside a probe the wrapper does nothing."""
+    generate = Model.generate
+
+    @functools.wraps(generate)
+    async def translating(*arguments: Any, **named: Any) -> ModelOutput:
+        shown: list[ShownTools] = []
+        outer = _shown_tools.set(shown)
+        try:
+            output = await generate(*arguments, **named)
+        finally:
+            _shown_tools.reset(outer)
+        if not (shown and (probe := _solving.get())):
+            return output
+        with _invalid_on_error(probe):
+            return shown[-1].for_task(output)
+
+    Model.generate = translating  # type: ignore[method-assign]
+
+
+@contextlib.contextmanager
+def _invalid_on_error(probe: Probe) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        probe.invalid = str(error) if isinstance(error, Unswappable) else f"the swap failed: {error!r}"
+        # Inspect would swallow any other exception from a hook, and send the request as it was.
+        raise LimitExceededError("custom", value=0, limit=0, message=probe.invalid) from error
 
 
 def _defeat_cache(data: BeforeModelGenerate) -> None:

@@ -4,7 +4,7 @@ import contextlib
 import os
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextvars import copy_context
 from pathlib import Path
 
@@ -35,7 +35,7 @@ class SwapRunner:
         self._loaded: dict[str, LoadedEval] = {}
         self.suite = describe(self._load(change.bad))
         self.changed = self._lookout.prompt.changed
-        self.pieces = [piece.name for piece in self.changed]
+        self.pieces = self._lookout.prompt.pieces
 
     @property
     def has_sandbox(self) -> bool:
@@ -51,7 +51,16 @@ class SwapRunner:
     def can_miss_a_piece(self) -> bool:
         """Whether a sample could count with a changed piece unsent. A prompt of one piece is checked in each sample."""
         prompt = self._lookout.prompt
-        return len(self.pieces) > 1 or bool(prompt.constant_texts or prompt.constant_chats)
+        return len(self.pieces) > 1 or bool(prompt.constant_texts or prompt.constant_chats or prompt.needs_no_swap)
+
+    def expect_later(self, first_requests: Iterable[str]) -> None:
+        """Let a sample count though it is sent none of the prompt, since not every sample gets to a later turn."""
+        self._lookout.prompt.needs_no_swap = True
+        self._lookout.sent += sorted(first_requests)
+
+    def complaint(self) -> str:
+        """What to say if no sample is sent the prompt."""
+        return self._lookout.complaint()
 
     def dry_run(self, cases: Sequence[Case]) -> DryRun:
         dry = DryRun(self._lookout.prompt, self._bad, cases)

@@ -45,6 +45,8 @@ class EvalChoice(BaseModel):
         sections = {"generate": dict(model.generate), "task_args": dict(self.task_args)}
         for setting, value in variant.settings.items():
             section, _, name = setting.partition(".")
+            if section not in sections:  # The swap edits the tools.
+                continue
             if value is None:
                 sections[section].pop(name, None)
             else:

@@ -39,7 +39,7 @@ def without_unusable_arguments(change: Change, choice: EvalChoice) -> Change:
         about = f"The task argument {hunks[number].name.partition('.')[2]}"
         try:
             other = SwapRunner(choice.under(change.variant(change.all - {number})), change)
-            _require_alike(other, suite.cases, has_text_hunks=bool(change.text.hunks))
+            _require_alike(other, suite.cases, change)
         except BisectError as error:
             del hunks[number]
             notes.append(f"{about} differs too, but is not tested. {error}")
@@ -50,7 +50,8 @@ def without_unusable_arguments(change: Change, choice: EvalChoice) -> Change:
     return Change(change.names, versions, change.text, list(hunks.values()))
 
 
-def _require_alike(runner: SwapRunner, cases: Sequence[Case], has_text_hunks: bool) -> None:
+def _require_alike(runner: SwapRunner, cases: Sequence[Case], change: Change) -> None:
+    has_text_hunks, sent_later = bool(change.text.hunks), change.versions.sent_later
     # Where the prompt is built into the input, the text hunks account for a difference in it.
     old, new = (
         {case.id: case.target if has_text_hunks else case.content for case in each}
@@ -58,5 +59,9 @@ def _require_alike(runner: SwapRunner, cases: Sequence[Case], has_text_hunks: bo
     )
     if old != new:
         raise BisectError("With its old value, the task has other cases.")
-    if runner.pieces and len(runner.dry_run(cases[:_CASES_TO_TRY]).unseen) == len(set(runner.pieces)):
+    if (
+        runner.pieces
+        and not sent_later
+        and len(runner.dry_run(cases[:_CASES_TO_TRY]).unseen) == len(set(runner.pieces))
+    ):
         raise BisectError("With its old value, the task sends neither version of the prompt.")

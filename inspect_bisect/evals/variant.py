@@ -20,16 +20,19 @@ _trees: list[ScratchTree] = []
 """A tree is deleted with its last reference, and its task may read from it until the process ends."""
 
 
-def variant_task(good: str, bad: str, hunks: object, settings: Settings) -> Task:
+def variant_task(good: str, bad: str, hunks: object, settings: Settings, sent_later: bool = False) -> Task:
     change = read_change(good, bad, settings.paths, settings.split_moves)
-    variant = change.variant(change.text.parse_subset(hunks))
+    change = change.with_settings([change.settings[number] for number in sorted(change.tool_hunks)])
+    variant = change.variant(change.parse_subset(hunks))
     if variant.problem:
         raise BisectError(f"This subset of hunks cannot be run: {variant.problem}")
     choice = choose_eval(change.versions, settings)
     if needs_checkout(change.versions, choice, settings):
         return _checked_out_task(choice, change, variant)
     task = load_task(choice.task, choice.task_args)
-    fit(task, lambda case, epoch: Probe(variant), Lookout(SwapTarget.of(change)))
+    prompt = SwapTarget.of(change)
+    prompt.needs_no_swap |= sent_later
+    fit(task, lambda case, epoch: Probe(variant), Lookout(prompt))
     return task
 
 

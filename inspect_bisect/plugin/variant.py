@@ -17,6 +17,7 @@ def variant(
     path: str | list[str] | None = None,
     split_moves: bool = False,
     checkout: bool = False,
+    sent_later: bool = False,
     **more_task_args: Any,
 ) -> Task:
     """Run an existing task, with its own dataset, solvers and scorers, under a subset of a change's hunks.
@@ -30,6 +31,7 @@ def variant(
         path: With two revisions, the files or folders that hold the prompt.
         split_moves: Number the hunks as `--split-moves` does.
         checkout: With two revisions, run in a scratch tree even where a swap would do.
+        sent_later: The prompt is in no first request, so a sample that is never sent it is no error.
         **more_task_args: Arguments for `task`.
     """
     from ..evals.variant import variant_task
@@ -42,7 +44,7 @@ def variant(
         split_moves=split_moves,
         checkout=checkout,
     )
-    return variant_task(_as_typed(good), _as_typed(bad), hunks, settings)
+    return variant_task(_as_typed(good), _as_typed(bad), hunks, settings, sent_later)
 
 
 @register_task

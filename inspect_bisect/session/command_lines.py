@@ -1,6 +1,7 @@
 """The command lines that a result offers. Secrets are left to the environment."""
 
 from ..amounts import SCORE
+from ..change.change import Change
 from ..evals.flags import flags, inspect_options
 from ..evals.records import EvalChoice
 from ..results import Command
@@ -50,16 +51,17 @@ def limit_words(limits: Limits) -> list[str]:
     return flags({name: value for name, value in vars(limits).items() if value != getattr(Limits(), name)})
 
 
-def replay_command(names: tuple[str, str], hunks: str, choice: EvalChoice, settings: Settings) -> Command:
+def replay_command(change: Change, hunks: str, choice: EvalChoice, settings: Settings) -> Command:
     """The `inspect eval` command that runs one subset."""
     optional = {
         "task_args": choice.task_args,
         "path": list(settings.paths),
         "split_moves": settings.split_moves,
         "checkout": settings.checkout,
+        "sent_later": change.versions.sent_later and not change.versions.logs,
     }
     generate = {name: value for name, value in choice.model.generate.items() if name not in DELIVERY_SETTINGS}
-    arguments = {"task": choice.task, "good": names[0], "bad": names[1], "hunks": hunks}
+    arguments = {"task": choice.task, "good": change.names[0], "bad": change.names[1], "hunks": hunks}
     options = {
         "-T": arguments | {name: value for name, value in optional.items() if value},
         "model": choice.model.name,

@@ -1,7 +1,6 @@
 """Chooses how variants reach the model, and refuses a change of which some hunk would not reach it."""
 
-from collections.abc import Collection, Sequence
-from contextlib import suppress
+from collections.abc import Collection
 from typing import NamedTuple
 
 from ..change.change import Change
@@ -14,11 +13,9 @@ from ..evals.records import Case, EvalChoice
 from ..evals.swap import reverted_pieces
 from ..report.wording.phrases import listing, named
 from ..settings import Settings
-from ..trials import OutOfBudget
+from .later_turns import as_sent_later, is_merely_rare, look_in_whole_samples
 from .rubrics import regrader, rubric_files, without_rubric
 from .usage import Usage
-
-_CASES_TO_TRY = 5
 
 
 class Delivery(NamedTuple):
@@ -65,9 +62,11 @@ def choose_delivery(change: Change, choice: EvalChoice, settings: Settings, is_g
         return delivery._replace(notes=[f"{note} That is slower.", *delivery.notes], unproven=True)
     if dry and dry.stuck:
         raise _refusal(change, dry.stuck, "The task uses {} in a form that cannot be replaced in its requests")
+    change = as_sent_later(change, runner, cases, dry)
     # The notes name the other files that changed. Only then can the dataset or the scorer have.
     notes = revision_notes(choice, versions.history, None) if versions.history and versions.notes else []
-    return Delivery(change, runner, cases, notes, unproven=bool(dry and dry.unseen), sent=dry.texts if dry else ())
+    unproven = change.versions.sent_later or bool(dry and dry.unseen)
+    return Delivery(change, runner, cases, notes, unproven, sent=dry.texts if dry else ())
 
 
 def require_later_requests(evaluator: Evaluator, change: Change, usage: Usage) -> list[str]:
@@ -75,21 +74,11 @@ def require_later_requests(evaluator: Evaluator, change: Change, usage: Usage) -
 
     The command is handed these draws again, so none is wasted.
     """
-    probe, cases = evaluator.fork(), range(len(evaluator.cases))
-
-    def run(some: Sequence[int]) -> None:
-        if probe.unsent_pieces():
-            probe.draws([(change.bad, case) for case in some])
-
-    with suppress(OutOfBudget):
-        run(cases[:1])
-        run(cases[1:_CASES_TO_TRY])
-        if any(draw.requests > 1 for draw in evaluator.journal.draws):
-            run(cases[_CASES_TO_TRY:])
+    probe = look_in_whole_samples(evaluator, change)
     unsent, unused = set(probe.unsent_pieces()), usage.unused(probe)
     if len(unused) == len(probe.runner.pieces) and not change.settings:
         unused = {}  # Nothing would be left to test.
-    if probe.out_of_budget:
+    if probe.out_of_budget or is_merely_rare(unsent, probe, change):
         return []
     if unsent - unused.keys():
         raise _refusal(change, unsent - unused.keys(), "No request held either version of {}")
@@ -114,6 +103,7 @@ def _refusal(change: Change, pieces: Collection[str], cause: str) -> BisectError
         return file in pieces or not edited.isdisjoint(pieces)
 
     hunks = [number for number, hunk in enumerate(change.text.hunks, 1) if is_affected(hunk.file, number)]
+    hunks += [number for number, hunk in change.settings.items() if hunk.name in pieces]
     advice = (
         "Check that the task reads that file."
         if change.versions.history

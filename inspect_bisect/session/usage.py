@@ -29,7 +29,7 @@ class Usage:
         good, bad = ({**change.versions.unchanged, **side} for side in (change.text.good, change.text.bad))
         self._versions = {file: (good.get(file, ""), bad.get(file, "")) for file in good | bad}
         self._names = {PurePath(file).name for file in self._versions if not _FOR_PEOPLE.match(PurePath(file).name)}
-        self.used: set[str] = set()
+        self.used: set[str] = set(self._versions if change.versions.logs else ())
 
     def listen(self) -> None:
         if len(self._versions) > 1:

@@ -206,11 +206,11 @@ def test_run_stops_once_no_case_has_sent_a_changed_file(cli, clerk):
     assert len(clerk.requests) <= 10
 
 
-def test_logs_that_differ_in_a_later_turn_too(cli, clerk):
-    for name, first, later in (("green.eval", KIND, "Say it once more."), ("red.eval", CALM, "Now say it wrongly.")):
-        shop.write(solver=f"[system_message({first!r}), generate(), user_message({later!r}), generate()]", cases=2)
+def test_a_later_turn_that_only_one_log_has(cli, clerk):
+    for name, first, later in (("green.eval", KIND, ""), ("red.eval", CALM, "user_message('Once more.'), generate()")):
+        shop.write(solver=f"[system_message({first!r}), generate(), {later}]", cases=2)
         (log,) = inspect_ai.eval("shop.py", model=shop.MODEL, display="none", ctl_server=False, log_realtime=False)
         shutil.copy(log.location, name)
     run = cli("compare", "green.eval", "red.eval", "--min-drop", "0.9", "--json")
     assert run.exit_code == 3
-    assert "after the first request" in " ".join(run.json["notes"])
+    assert "After the first request, the bad log sent a user message" in " ".join(run.json["notes"])

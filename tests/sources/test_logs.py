@@ -134,8 +134,7 @@ def test_turns_tools_and_a_new_system_message():
         "tools/look_up.order.md": ("Its number.", "Any text."),
     }
     assert not read_logs(good, bad).model_changed
-    with pytest.raises(BisectError, match="the set of tools changed"):
-        read_versions(good, log_of())
+    assert "The tool look_up was removed" in read_versions(good, log_of()).untested[0]
 
 
 def test_samples_that_use_different_prompts():
@@ -197,8 +196,7 @@ def test_text_drawn_afresh_in_each_run_is_refused():
 
 def test_a_change_after_the_first_request_is_not_called_no_change():
     good, bad = (log_of(generate(), user_message(text)) for text in ("Check your answer.", "Change your answer."))
-    with pytest.raises(BisectError, match=r"only in later ones\. One such line is 'Change your answer"):
-        read_versions(good, bad)
+    assert files(good, bad) == {"while-running/user.md": ("Check your answer.", "Change your answer.")}
 
 
 TASK = """

@@ -9,7 +9,7 @@ from ...text_files import NotText
 from .differences import SAMPLE_INPUTS, SOLVER_STEP, SYSTEM_MESSAGE, TASK_ARG, LogDifference, task_facts
 from .files import files_on_disk, prompt_text
 from .logs import LoggedRun, LogPair
-from .requests import first_request
+from .requests import solving_calls
 
 _BETWEEN_PHRASES = re.compile(r"\{[^{}]*\}|[{}\n\ufeff]|^(?:user|assistant):", re.MULTILINE)
 
@@ -32,8 +32,12 @@ def prompt_carriers(logs: LogPair) -> list[LogDifference]:
 
 
 def _all_sent(run: LoggedRun) -> str:
-    requests = (first_request(sample, run.model) for sample in run.log.samples or [])
-    return "\n".join({text for request in requests if request for text in request.texts.values()})
+    texts = set()
+    for call in (call for sample in run.log.samples or [] for _, call in solving_calls(sample)):
+        texts |= {message.text for message in call.input if message.role != "tool" and message.source != "generate"}
+        for tool in call.tools:
+            texts |= {tool.description, *(each.description or "" for each in tool.parameters.properties.values())}
+    return "\n".join(texts)
 
 
 def _phrases(value: Any, run: LoggedRun) -> set[str]:

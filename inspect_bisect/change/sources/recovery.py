@@ -1,25 +1,32 @@
 """Recovering both versions of a prompt from the requests in two logs."""
 
 from collections import Counter
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from ...errors import BisectError
+from .later_messages import recover_messages
+from .logged_tools import recover_tools
 from .logs import LogPair
-from .requests import LoggedRequest, TextPosition, first_request, later_lines
+from .recovered import Recovered
+from .requests import LoggedRequest, TextPosition, by_position, first_request, solving_calls
 from .rewrites import PLACEHOLDER, Sent, find_rewrites
-from .samples import match_samples
-from .templates import Column, edit_signature, shared_length
+from .samples import SamplePair, match_samples
+from .templates import edit_signature, shared_length
+from .tool_edits import ToolComparison, compare_tools
+from .transcripts import Transcript, read_transcript
 
 if TYPE_CHECKING:
     from inspect_ai.log import EvalSample
 
 
 class _RequestPair(NamedTuple):
-    """A sample's first request in both logs."""
+    """A sample's first request in both logs. Their texts include the descriptions of the tools that both have."""
 
     sample: str | int
     good: LoggedRequest
     bad: LoggedRequest
+    tools: ToolComparison
     own: str
     same_metadata: bool
 
@@ -27,50 +34,79 @@ class _RequestPair(NamedTuple):
         return Sent(self.sample, self.good.texts.get(slot, ""), self.bad.texts.get(slot, ""), self.own)
 
 
-def recover_prompts(logs: LogPair) -> tuple[dict[str, str], dict[str, str], list[str]]:
-    """The good and the bad prompt as files, and notes. Only the files that differ, unless none does."""
-    cases, notes = _without_edited_data(_cases(logs))
+def recover_prompts(logs: LogPair) -> Recovered:
+    """The good and the bad prompt as files. Only the files that differ, unless none does."""
+    matching = match_samples(logs.good.log, logs.bad.log)
+    samples = matching.same + matching.reworded
+    cases, notes = _without_edited_data(_cases(logs, samples))
     slots = list(dict.fromkeys(slot for case in cases for slot in (*case.good.texts, *case.bad.texts)))
     table = {slot: [case.sent(slot) for case in cases] for slot in slots}
-    changed = {slot: rows for slot, rows in table.items() if any(row.good != row.bad for row in rows)}
+    stems = {each.stems[1]: each.stems for case in cases for each in case.tools.descriptions}
+    recovered = Recovered(notes=notes)
 
-    good: dict[str, str] = {}
-    bad: dict[str, str] = {}
-    numbers: dict[Column, int] = {}
-    counts: Counter[str] = Counter()
-    for slot, rows in (changed or table).items():
-        rewrites = find_rewrites(rows, numbers)
-        if rewrites is None and changed:
+    for slot, rows in table.items():
+        for case, row in zip(cases, rows, strict=True):
+            if row.good == row.bad:
+                recovered.keep(case.tools.toolsets, stems.get(slot.stem, [slot.stem]), row.good)
+        if all(row.good == row.bad for row in rows):
+            continue
+        if (rewrites := find_rewrites(rows, recovered.placeholders)) is None:
             raise _refusal(logs, _unexplained(slot, rows))
-        for rewrite in filter(any, rewrites or []):
-            counts[slot.stem] += 1
-            name = f"{slot.stem}.md" if counts[slot.stem] == 1 else f"{slot.stem}-{counts[slot.stem]}.md"
-            good[name], bad[name] = rewrite
+        for rewrite in filter(any, rewrites):
+            name = recovered.add(slot.stem, rewrite, stems.get(slot.stem, ()))
             if dropped := sorted(set(PLACEHOLDER.findall(rewrite.good)) - set(PLACEHOLDER.findall(rewrite.bad))):
                 notes.append(
                     f"The bad version of {name} no longer has {', '.join(dropped)}. That stands for text that differs "
                     "from sample to sample, such as the question, so the model no longer sees that text."
                 )
-    return good, bad, notes
+
+    kept = {case.sample for case in cases}
+    good, bad = _transcripts(logs, [pair for pair in samples if pair[1].id in kept])
+    recover_messages(logs, (good, bad), recovered)
+    recover_tools([case.tools for case in cases], good, bad, recovered)
+    for slot, rows in table.items() if not recovered.good else ():
+        for rewrite in filter(any, find_rewrites(rows, recovered.placeholders) or []):
+            recovered.add(slot.stem, rewrite)
+    return recovered
 
 
-def _cases(logs: LogPair) -> list[_RequestPair]:
-    samples = match_samples(logs.good.log, logs.bad.log)
-    if not samples.same and not samples.reworded:
+def _cases(logs: LogPair, samples: list[SamplePair]) -> list[_RequestPair]:
+    if not samples:
         raise _refusal(logs, "The logs have no sample in common, so there are no requests to compare.")
     cases = []
-    for before, after in samples.same + samples.reworded:
+    for before, after in samples:
         good, bad = first_request(before, logs.good.model), first_request(after, logs.bad.model)
         if good is None or bad is None:
             continue
         for what in good.frame:
             if good.frame[what] != bad.frame[what]:
                 raise _refusal(logs, f"In sample {after.id}, {what} changed. Only edits to text can be tested.")
+        tools = compare_tools(good.tools, bad.tools)
+        good = replace(good, texts=good.texts | by_position((each.stems[1], each.good) for each in tools.descriptions))
+        bad = replace(bad, texts=bad.texts | by_position((each.stems[1], each.bad) for each in tools.descriptions))
         own = _question(before) if _question(before) == _question(after) else ""
-        cases.append(_RequestPair(after.id, good, bad, own, before.metadata == after.metadata))
+        cases.append(_RequestPair(after.id, good, bad, tools, own, before.metadata == after.metadata))
     if not cases:
         raise _refusal(logs, "No sample has a request to the model in both logs.")
     return cases
+
+
+def _transcripts(logs: LogPair, samples: list[SamplePair]) -> list[dict[str | int, Transcript]]:
+    """Each log's transcripts by their ids in the bad log. A message may be sent in any epoch, so all are read."""
+    runs = logs.good, logs.bad
+    old, new = (
+        {tool.name for sample in run.log.samples or [] for _, call in solving_calls(sample) for tool in call.tools}
+        for run in runs
+    )
+    sides = []
+    for side, run in enumerate(runs):
+        ids = {pair[side].id: pair[1].id for pair in samples}
+        transcripts: dict[str | int, Transcript] = {}
+        for sample in (sample for sample in run.log.samples or [] if sample.id in ids):
+            name = ids[sample.id] if sample.epoch == 1 else f"{ids[sample.id]} (epoch {sample.epoch})"
+            transcripts[name] = read_transcript(sample, run.model, frozenset(old & new))
+        sides.append(transcripts)
+    return sides
 
 
 def _question(sample: "EvalSample") -> str:
@@ -94,22 +130,6 @@ def _without_edited_data(cases: list[_RequestPair]) -> tuple[list[_RequestPair],
         return cases, []
     note = f"The metadata of these samples differs between the two logs: {', '.join(map(str, odd))}."
     return [case for case in cases if case.sample not in odd], [note]
-
-
-def later_differences(logs: LogPair, first_changed: bool) -> list[str]:
-    """Only first requests are recovered, since later ones hold the model's answers. Say if their prompts differ."""
-    (good_all, good_any), (bad_all, bad_any) = (
-        later_lines(run.log.samples or [], run.model) for run in (logs.good, logs.bad)
-    )
-    gone, new = good_all - bad_any, bad_all - good_any
-    if not gone and not new:
-        return []
-    example = max(sorted(new or gone), key=len)[:80]
-    # Text on one side alone may just be a reminder that only one run's answers called for.
-    if gone and new and not first_changed:
-        cause = "Only each sample's first request can be recovered, and the prompt changed only in later ones"
-        raise _refusal(logs, f"{cause}. One such line is {example!r}.")
-    return [f"Text sent after the first request changed too, and is not tested. One such line is {example!r}."]
 
 
 def _unexplained(slot: TextPosition, rows: list[Sent]) -> str:

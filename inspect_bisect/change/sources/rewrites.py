@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..patterns import Captures, Occurrence, TextPattern, hole_name, occurrences
 from .templates import Column, Inferred, edit_signature, explain, infer, simplify
 
-PLACEHOLDER = re.compile(r"\{\{ case_\d+ \}\}")
+PLACEHOLDER = re.compile(r"\{\{ (?:case|input|opening|reply|result)_\d+ \}\}")
 _MOST_PROMPTS = 20
 
 
@@ -47,6 +47,11 @@ def find_rewrites(rows: list[Sent], numbers: dict[Column, int]) -> list[Rewrite]
             if not changed or all(_reproduces(trial, row) for row in rows):
                 return _written(pairs, numbers)
     return None
+
+
+def is_made_from(template: str, text: str) -> bool:
+    found = _find(template, text)
+    return found is not None and (found.start, found.end) == (0, len(text))
 
 
 def _groupings(rows: list[Sent]) -> Iterator[list[list[Sent]]]:

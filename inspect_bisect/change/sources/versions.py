@@ -15,7 +15,8 @@ from .git import resolve_commit, top_level
 from .logs import LogPair, is_log, read_logs
 from .places import Location, locate
 from .promptfoo import ProviderChange, ResultFile, is_result_file, prompt_files, provider_change
-from .recovery import later_differences, recover_prompts
+from .recovered import Recovered
+from .recovery import recover_prompts
 from .renames import ALIKE, find_renames, likeness, with_new_names
 from .revisions import Revisions
 from .rubrics import recover_rubric
@@ -42,6 +43,8 @@ class Versions:
         provider: How a promptfoo config's provider differs, where that is kept out of the texts.
         results: The bad side's file, when the prompts come from two files of promptfoo's results.
         is_rubric: Whether the texts were recovered from what two logs' graders were sent.
+        recovered: Where the texts from two logs stand in the requests, and how the tools differ.
+        sent_later: Whether no first request holds a changed text, so that a sample may end without being sent any.
     """
 
     good: dict[str, str]
@@ -58,6 +61,8 @@ class Versions:
     provider: ProviderChange | None = None
     results: Path | None = None
     is_rubric: bool = False
+    recovered: Recovered = field(default_factory=Recovered)
+    sent_later: bool = False
 
 
 def read_versions(good: str, bad: str, *, paths: Sequence[str] = ()) -> Versions:
@@ -229,10 +234,10 @@ def _from_results(*specs: str) -> Versions:
 
 
 def _from_logs(logs: LogPair) -> Versions:
-    good, bad, notes = recover_prompts(logs)
-    untested = tuple(later_differences(logs, first_changed=good != bad))
+    recovered = recover_prompts(logs)
+    good, bad, notes, untested = recovered.good, recovered.bad, recovered.notes, tuple(recovered.untested)
     if rubric := recover_rubric(logs):
-        if good == bad and not (logs.model_changed or untested):
+        if good == bad and not (logs.model_changed or untested or recovered.tool_edits):
             good, bad = ({name: texts[side] for name, texts in rubric.items()} for side in (0, 1))
             return Versions(good, bad, Path.cwd(), logs=logs, notes=tuple(notes), is_rubric=True)
         notes.append(
@@ -243,5 +248,12 @@ def _from_logs(logs: LogPair) -> Versions:
     notes += [f"The prompt change came through {what} ({old} -> {new})." for what, old, new in carriers]
     others = tuple(difference for difference in logs.differences if difference not in carriers)
     return Versions(
-        good, bad, Path.cwd(), logs=replace(logs, differences=others), notes=tuple(notes), untested=untested
+        good,
+        bad,
+        Path.cwd(),
+        logs=replace(logs, differences=others),
+        notes=tuple(notes),
+        untested=untested,
+        recovered=recovered,
+        sent_later=good != bad and not recovered.is_first_request_changed,
     )

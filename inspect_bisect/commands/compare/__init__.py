@@ -233,5 +233,5 @@ def _next_steps(session: Session, result: CompareResult, limits: Limits) -> list
     if result.passed and session.change.text.hunks and not session.change.settings:
         commands.append(suggest("Blame", "blame", names, settings))
     if result.status == "inconclusive" and not session.evaluator.out_of_budget:
-        commands.append(replay_command(names, "all", session.choice, settings))
+        commands.append(replay_command(session.change, "all", session.choice, settings))
     return commands

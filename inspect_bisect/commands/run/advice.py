@@ -48,7 +48,8 @@ def repair(session: Session, verdict: Verdict) -> list[Command]:
     """Write the repaired prompt and its patch, and give the commands that apply and replay it."""
     repaired = session.change.text.all - set(verdict.revert)
     choice = session.choice.under(session.change.variant(session.change.all - set(verdict.revert)))
-    replay = replay_command(session.change.names, format_subset(repaired), choice, session.settings)
+    tools = session.change.tool_hunks - set(verdict.revert)
+    replay = replay_command(session.change, format_subset(repaired | tools), choice, session.settings)
     if not verdict.revert:
         unsettled = verdict.status == "inconclusive"
         return [*(_roll_back(session) if unsettled else []), replay, *_other_questions(session, verdict)]

@@ -5,10 +5,12 @@ from .merging import merged_roles
 from .pieces import pieces_of, reverted_pieces
 from .prompt import Swap, SwapTarget
 from .request import OutgoingRequest
+from .tools import ShownTools
 
 __all__ = [
     "Context",
     "OutgoingRequest",
+    "ShownTools",
     "Swap",
     "SwapTarget",
     "Unswappable",

@@ -29,6 +29,8 @@ class Context:
     """Collects the ways in which what is sent may not be what the task would send."""
     merged_roles: Collection[str] = ()
     """The roles whose neighbouring messages Inspect merges for the model's provider."""
+    first_sent_with: dict[str, frozenset[str]] = field(default_factory=dict)
+    """By id, the tools that each message was first sent with. A handoff takes one agent's messages to another."""
 
 
 @dataclass(frozen=True)

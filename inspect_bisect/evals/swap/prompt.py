@@ -1,6 +1,7 @@
 """A prompt of one or more files, and the swap of all of it in one sample's requests."""
 
 import difflib
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -9,6 +10,7 @@ from pathlib import PurePosixPath
 from ...change.change import Change
 from ...change.hunks import TextChange
 from ...change.registries import fetch_all
+from ...change.sources.recovered import LATER, Recovered
 from ...text_files import with_lf
 from .matching import PADDING, Unswappable
 from .pieces import KeyPath, Piece, is_chat, is_lines, is_tool, pieces_of, strings_in
@@ -27,6 +29,12 @@ class SwapTarget:
         unchanged: The prompt's files that are the same in both.
         others: Further versions of each file. A task that sends one of these has it replaced too.
         longer: Texts that hold all of a file and more, by file and by where they are. Sending one is an error.
+        recovered: What two logs show of the places where the files stand, and of the tools.
+
+    Attributes:
+        needs_no_swap: Whether a sample counts though it was sent no part of the prompt.
+        later: The changed pieces that two logs show only after a first request.
+        versions_sent: By setup and file, the versions of a later message that the task itself has sent.
     """
 
     def __init__(
@@ -35,14 +43,19 @@ class SwapTarget:
         unchanged: Mapping[str, str],
         others: Mapping[str, Sequence[str]] | None = None,
         longer: Mapping[str, Mapping[str, str]] | None = None,
+        recovered: Recovered | None = None,
     ) -> None:
-        self.others, self.longer = others or {}, longer or {}
+        self.others, self.longer, self.recovered = others or {}, longer or {}, recovered or Recovered()
         good, bad = {**unchanged, **change.good}, {**unchanged, **change.bad}
         self.versions = {file: (good.get(file, ""), bad.get(file, "")) for file in good | bad}
+        if self.recovered.stems:  # One agent's prompt may stand inside another's.
+            self.versions = dict(sorted(self.versions.items(), key=lambda item: -max(map(len, item[1]))))
         pieces = [piece for file, texts in self.versions.items() for piece in pieces_of(file, *texts)]
         self.changed = [piece for piece in pieces if piece.good != piece.bad]
         self.unchanged, self._hunks = unchanged, change.hunks
         self.needs_no_swap = False
+        self.later = {piece.name for piece in self.changed if piece.file.startswith(LATER)}
+        self.versions_sent: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
         same = [piece.good for piece in pieces if piece.good == piece.bad]
         same += [old for old, new in self.versions.values() if old == new]
         shortest = _DISTINCTIVE if self.changed else 1
@@ -63,15 +76,25 @@ class SwapTarget:
         if prompt := versions.registered[1] or versions.registered[0]:
             texts = [each.text for each in fetch_all(prompt.reference) if each.is_chat == prompt.is_chat]
             others = {file: [text for text in reversed(texts) if len(text) >= _DISTINCTIVE] for file in versions.bad}
-        target = cls(change.text, versions.unchanged, others, versions.longer)
-        target.needs_no_swap = bool(versions.provider) and not change.text.hunks
+        target = cls(change.text, versions.unchanged, others, versions.longer, versions.recovered)
+        only_settings = bool(versions.provider or change.tool_hunks) and not change.text.hunks
+        target.needs_no_swap = only_settings or versions.sent_later
         return target
+
+    @property
+    def pieces(self) -> list[str]:
+        """The names of all that must be seen in a request for the whole change to be tested."""
+        return [*(piece.name for piece in self.changed), *(edit.name for edit in self.recovered.tool_edits)]
 
     def _own_lines(self, file: str) -> tuple[set[str], set[str]]:
         """The lines that only this file has: all of them, and those that the change adds or removes."""
         old, new = (_lines(text) for text in self.versions[file])
         shared = {line for name, texts in self.versions.items() if name != file for line in _lines("\n".join(texts))}
         return (old | new) - shared, (old ^ new) - shared
+
+    def is_constant_in(self, request: OutgoingRequest) -> bool:
+        """Whether a request holds an unchanged part of the prompt."""
+        return any(map(request.holds, self.constant_texts)) or any(map(request.holds_turns, self.constant_chats))
 
     def hunk_with(self, file: str, line: str) -> str:
         """The name of the hunk that adds or removes a line."""
@@ -101,6 +124,8 @@ class Swap:
     """The names of the changed pieces that the sample has sent."""
     confirmed: bool = False
     """Whether it has sent any part of the prompt. A sample that uses only unchanged parts needs no swap."""
+    setup: str = ""
+    """Names the variant's settings, on which it may depend which version the task sends."""
     _swapped_at_source: set[str] = field(default_factory=set)
     _other_sent: dict[str, str] = field(default_factory=dict)
 
@@ -130,6 +155,9 @@ class Swap:
         for file, good, bad, variant in self._edited_files():
             if file in self._swapped_at_source:
                 continue
+            if stems := self.prompt.recovered.stems.get(file):
+                self._swap_in_place(request, file, stems, variant)
+                continue
             pieces = _edited_pieces(file, good, bad, variant)
             chats = [version for piece in pieces for version in (piece.good, piece.bad) if is_chat(version)]
             # Turns come first: a version that has none would match as text inside the other's system message.
@@ -145,12 +173,26 @@ class Swap:
                         f"This variant adds or removes items in {piece.name}, and it is not known how the task would "
                         "send them. Commit both versions, and give two git revisions with --checkout."
                     )
-        self.confirmed = (
-            self.confirmed
-            or any(map(request.holds, self.prompt.constant_texts))
-            or any(map(request.holds_turns, self.prompt.constant_chats))
-        )
+        self.confirmed = self.confirmed or self.prompt.is_constant_in(request)
         self._look_for_unswapped_lines(request)
+
+    def _swap_in_place(self, request: OutgoingRequest, file: str, stems: frozenset[str], variant: str) -> None:
+        """Two logs can make two messages look like two versions of one. The task then sends both, and they stay."""
+        good, bad = self.prompt.versions[file]
+        is_message = not stems.isdisjoint(("system", "user", "assistant"))
+        sent = self.prompt.versions_sent[self.setup, file]
+        sent |= request.versions_in(stems, good, bad) if is_message else set()
+        if len(sent) > 1:
+            request.context.doubts.add(
+                f"The task sends both {good.strip()[:80]!r} and {bad.strip()[:80]!r}. So they are two messages, and "
+                f"not two versions of one. They were sent as they are, and the hunks of {file} were not tested."
+            )
+            self._swapped_at_source.add(file)
+            self._saw(file)
+            return
+        whole = not is_message or min(len(good), len(bad)) < _DISTINCTIVE
+        if request.swap_text(good, bad, variant, whole=whole, stems=stems):
+            self._saw(file)
 
     def _notice_other_versions(self, weight: Callable[[str, str], int]) -> None:
         """One version may stand inside another, so the one that is sent is the one of which the most is found."""

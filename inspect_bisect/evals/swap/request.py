@@ -1,7 +1,7 @@
 """One outgoing request, and the replacements that can be made in it."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -15,17 +15,21 @@ from inspect_ai.model import (
 )
 from inspect_ai.tool import ToolCall, ToolInfo, ToolParams
 
+from ...change.sources.requests import Sighting, Toolset, tool_stem, toolset
 from .matching import PADDING, Context, Match, find, pooled
 from .merging import merge_messages, split_messages, was_merged
 
 Turn = dict[str, Any]
+_Edit = tuple[int, int, str]
 
 
 class _TextField(NamedTuple):
-    """An attribute that holds text."""
+    """An attribute that holds text. With its stem and its agent's tools, it can be looked up as a `Sighting`."""
 
     owner: Any
     attribute: str
+    stem: str
+    tools: Toolset
 
     @property
     def text(self) -> str:
@@ -33,10 +37,19 @@ class _TextField(NamedTuple):
 
 
 class OutgoingRequest:
-    """Copies of a request's messages and tools. Each `swap_` method says whether it found either version."""
+    """Copies of a request's messages and tools. Each `swap_` method says whether it found either version.
 
-    def __init__(self, messages: Sequence[ChatMessage], tools: Sequence[ToolInfo], context: Context) -> None:
-        self.context = context
+    The texts in `spared` are known to be no version of the prompt, and are left alone.
+    """
+
+    def __init__(
+        self,
+        messages: Sequence[ChatMessage],
+        tools: Sequence[ToolInfo],
+        context: Context,
+        spared: Collection[Sighting] = (),
+    ) -> None:
+        self.context, self._spared = context, spared
         self.tools = [tool.model_copy(deep=True) for tool in tools]
         self._merged_roles = {*context.merged_roles, *(message.role for message in messages if was_merged(message))}
         self._start_from(messages)
@@ -69,17 +82,24 @@ class OutgoingRequest:
     def holds_turns(self, chat: list[Turn]) -> bool:
         return _has_turns(chat) and self._locate(chat, chat) is not None
 
-    def swap_text(self, good: str, bad: str, variant: str, *, whole: bool = False) -> bool:
-        """Replace a text wherever it stands, or with `whole` only where nothing else does."""
+    def swap_text(self, good: str, bad: str, variant: str, *, whole: bool = False, stems: Collection[str] = ()) -> bool:
+        """Replace a text wherever it stands, or with `whole` only where nothing else does.
+
+        With `stems`, only texts with one of those are searched. An empty one is then a version like any other.
+        """
         found = False
-        for slot, edits in zip(self._slots, self._edits, strict=True):
-            options = [find(one, other, slot.text, self.context) for one, other in ((bad, good), (good, bad))]
-            for match in max(options, key=lambda matches: matches[0].weight if matches else -1):
-                free = all(match.end <= start or end <= match.start for start, end, _ in edits)
-                if free and (not whole or _covers(match, slot.text)):
-                    edits.append((match.start, match.end, match.write(variant)))
-                    found = True
+        for edits, match, _ in self._matches(good, bad, whole, stems):
+            edits.append((match.start, match.end, match.write(variant)))
+            found = True
+        for slot, edits in self._open_slots(stems) if stems and not (good and bad) else ():
+            if not slot.text:
+                edits.append((0, 0, variant))
+                found = True
         return found
+
+    def versions_in(self, stems: Collection[str], good: str, bad: str) -> set[str]:
+        """Those of the two versions that are a whole text with one of these stems."""
+        return {version for _, _, version in self._matches(good, bad, True, stems)}
 
     def swap_chat(self, good: list[Turn], bad: list[Turn], variant: list[Turn], *, may_be_absent: bool) -> bool:
         """Replace a system message and the run of turns after it. With `may_be_absent`, no turns is a version too."""
@@ -112,7 +132,7 @@ class OutgoingRequest:
         """The text that no swap has replaced, apart from the sample's own question."""
         messages = {id(message) for message in self._messages}
         kept = []
-        for slot, edits in zip(self._slots, self._edits, strict=True):
+        for slot, edits in self._open_slots():
             replaced = hasattr(slot.owner, "role") and id(slot.owner) not in messages
             if not replaced and (edits or slot.text != self.context.input):
                 bounds = [0, *(at for start, end, _ in sorted(edits) for at in (start, end)), len(slot.text)]
@@ -129,34 +149,56 @@ class OutgoingRequest:
                 emptied.add(id(slot.owner))
         return merge_messages([each for each in self._messages if id(each) not in emptied], self._merged_roles)
 
+    def _open_slots(self, stems: Collection[str] = ()) -> Iterator[tuple[_TextField, list[_Edit]]]:
+        for slot, edits in zip(self._slots, self._edits, strict=True):
+            if (not stems or slot.stem in stems) and Sighting(slot.tools, slot.stem, slot.text) not in self._spared:
+                yield slot, edits
+
+    def _matches(
+        self, good: str, bad: str, whole: bool, stems: Collection[str] = ()
+    ) -> Iterator[tuple[list[_Edit], Match, str]]:
+        """Each place where a version stands and nothing has been replaced, with its slot's edits and that version."""
+        for slot, edits in self._open_slots(stems):
+            options = [(find(one, other, slot.text, self.context), one) for one, other in ((bad, good), (good, bad))]
+            matches, version = max(options, key=lambda option: option[0][0].weight if option[0] else -1)
+            for match in matches:
+                free = all(match.end <= start or end <= match.start for start, end, _ in edits)
+                if free and (not whole or _covers(match, slot.text)):
+                    yield edits, match, version
+
     def _start_from(self, messages: Sequence[ChatMessage]) -> None:
         self._messages = [_copy(message) for message in messages]
         self._slots = list(self._find_slots())
         # Text edits wait until the end, so that no piece is looked for in what another piece wrote.
-        self._edits: list[list[tuple[int, int, str]]] = [[] for _ in self._slots]
+        self._edits: list[list[_Edit]] = [[] for _ in self._slots]
 
     def _turn_spans(self, chat: list[Turn], role: str, text: str) -> Iterator[tuple[int, int]]:
         turns = [_content(turn) for turn in chat if turn["role"] == role]
         return ((match.start, match.end) for turn in turns for match in find(turn, turn, text, self.context)[:1])
 
     def _find_slots(self) -> Iterator[_TextField]:
+        tools = toolset(self.tools)
         for message in self._messages:
             if message.role == "tool" or message.source == "generate":
                 continue
+            first = self.context.first_sent_with.setdefault(message.id, tools) if message.id else tools
             if isinstance(message.content, str):
-                yield _TextField(message, "content")
+                yield _TextField(message, "content", message.role, first)
             else:
-                yield from (_TextField(part, "text") for part in message.content if isinstance(part, ContentText))
+                parts = (part for part in message.content if isinstance(part, ContentText))
+                yield from (_TextField(part, "text", message.role, first) for part in parts)
         for tool in self.tools:
-            yield _TextField(tool, "description")
-            yield from (_TextField(parameter, "description") for parameter in tool.parameters.properties.values())
+            yield _TextField(tool, "description", tool_stem(tool.name), tools)
+            for name, parameter in tool.parameters.properties.items():
+                yield _TextField(parameter, "description", tool_stem(tool.name, name), tools)
 
     def _locate(self, version: list[Turn], both: list[Turn]) -> tuple[int | None, int, int, list[Match]] | None:
         """The slot of a version's system message, the range of its other turns, and their matches."""
         other = "\n".join(map(_content, both))
         head, matches = None, []
         if version[0]["role"] == "system":
-            heads = [find(_content(version[0]), other, slot.text, self.context) for slot in self._slots]
+            texts = {id(slot): slot.text for slot, _ in self._open_slots()}
+            heads = [find(_content(version[0]), other, texts.get(id(slot), ""), self.context) for slot in self._slots]
             head = next((index for index, found in enumerate(heads) if found), None)
             if head is None:
                 return None
