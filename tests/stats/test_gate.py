@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from inspect_bisect.engine.stats import CaseChange, calls_to_pass, gate
+from inspect_bisect.engine.stats import CaseChange, GateRules, calls_to_pass, gate
 from inspect_bisect.errors import BisectError
 from inspect_bisect.trials import OutOfBudget
 
@@ -194,3 +194,12 @@ def test_refuses_bad_settings_before_any_call(two_prompts, options):
     with pytest.raises(BisectError, match=next(iter(options))):
         run(evaluate, **options)
     assert evaluate.calls == 0
+
+
+def test_the_ways_to_excuse_cases_share_one_error_rate():
+    """Four cases are lost where three may be. The evidence that luck gives each is at most exponential."""
+    rules = GateRules(10, 0.05, 0.02, 0.5, 0.3, must_hold=[0], require_improvement=False)
+    luck = np.sort(np.random.default_rng(0).exponential(size=(100_000, 4)))
+    bars = np.array([rules.evidence_to_hold(excused) for excused in range(4)])
+    assert 0.04 < (luck >= bars[:, 1]).any(axis=1).mean() <= 0.05
+    assert (bars[:, 0] >= np.maximum(bars[:, 1], -np.log(0.05))).all()

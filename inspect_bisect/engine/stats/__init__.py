@@ -3,7 +3,7 @@
 from .amounts import choose_cap, first_look, growth, rise_above
 from .attribution import adaptive_blame, adaptive_blame_calls
 from .cases import CaseChange
-from .comparison import Comparison, calls_to_pass, compare_identical
+from .comparison import Comparison, GateRules, calls_to_pass, compare_identical
 from .effects import Blame, Effects, blame, blame_calls, token_effects
 from .gating import gate
 from .intervals import gain, level, token_growth
@@ -20,6 +20,7 @@ __all__ = [
     "DetectableDrop",
     "Effects",
     "FlakyCase",
+    "GateRules",
     "JudgeErrors",
     "Noise",
     "Sweep",

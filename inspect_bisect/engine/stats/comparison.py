@@ -7,10 +7,11 @@ from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
+from scipy.special import betaincinv
 
 from ...errors import BisectError
 from ...trials import Interval
-from ..arrays import Mask
+from ..arrays import Floats, Mask
 from .cases import CaseChange, pairs_to_hold
 from .tables import check_alpha, check_change
 
@@ -27,6 +28,9 @@ GateReason = Literal[
     "out_of_budget",
 ]
 """The first three fail a comparison. The others leave it inconclusive."""
+
+# The part of the error rate that is kept for a change that loses some cases, within the allowance.
+_EXCUSED_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -116,6 +120,22 @@ class GateRules:
         """Which cases must hold."""
         return np.isin(np.arange(self.n_cases), list(self.must_hold))
 
+    def evidence_to_hold(self, excused: int) -> Floats:
+        """The evidence of holding that each case must have for a pass, but for `excused` ones that count as lost.
+
+        A breach has `allowed_losses + 1` lost cases, and a pass needs `hidden` of them to reach the bar by luck. Each
+        does with probability exp(-bar) at most, whatever the others do. Any number of excused cases may end in a pass,
+        so the numbers share `alpha`. A lost case that must hold is a breach by itself.
+        """
+        allowed = self.allowed_losses
+        excused = min(excused, allowed)
+        hidden = allowed + 1 - excused
+        share = 1 - _EXCUSED_SHARE * (allowed > 0)
+        if excused:  # The fewer that may hide, the more calls a small share costs.
+            share = _EXCUSED_SHARE / hidden / float(np.sum(1 / np.arange(1, allowed + 1)))
+        bar = -math.log(betaincinv(hidden, excused + 1, share * self.alpha))
+        return np.where(self.protected, max(bar, -math.log(self.alpha)), bar)
+
     def breaches(self, lost: Mask) -> list[GateReason]:
         """The rules that losing these cases breaks."""
         broken: dict[GateReason, bool] = {
@@ -170,7 +190,7 @@ class GateRules:
 def calls_to_pass(n_cases: int, **options: Any) -> int:
     """Roughly what `gate` spends, with all these options, to pass a change that moves nothing on a noiseless suite."""
     rules = GateRules(n_cases, **options)
-    evidence = -math.log(rules.alpha) / np.where(rules.protected, 1, rules.allowed_losses + 1)
+    evidence = rules.evidence_to_hold(excused=0)
     passes = math.ceil(1.35 * math.log(2 / rules.alpha) / rules.min_drop / n_cases)  # as `mean_difference` needs
     return 2 * int(np.maximum(pairs_to_hold(evidence, rules.min_change), passes).sum())
 

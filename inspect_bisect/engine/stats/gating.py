@@ -99,14 +99,8 @@ class _Standing:
         self.suspect = self.open & ~self.won & suspect & (self.pairs < cases.max_retests(rules.min_change))
 
     def evidence_to_hold(self, excused: int) -> Floats:
-        """What each case must show, if `excused` open ones are counted as lost.
-
-        It takes `spare + 1` more broken cases to breach the rate, so each need show only that share of the evidence.
-        Once some are found, the hidden ones could be any of a breach's cases, which gives luck that many more ways in.
-        """
-        rules, hidden = self.rules, max(self.spare_losses - excused, 0) + 1
-        ways = math.comb(rules.allowed_losses + 1, hidden)
-        return np.where(rules.protected, -math.log(rules.alpha), (math.log(ways) - math.log(rules.alpha)) / hidden)
+        """What each case must show, if `excused` open ones are counted as lost."""
+        return self.rules.evidence_to_hold(self.rules.allowed_losses - self.spare_losses + excused)
 
     def unresolved(self, excused: int) -> Mask:
         """The scored cases that are neither lost nor shown to hold."""
