@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
 from ..change.hunks import Files
+from ..change.hunks.formats import format_of
 from ..change.hunks.patch import unified_diff
 from .edits import changed_files, changed_ranges, with_line_ends
 from .guards import NEAR
@@ -108,14 +109,24 @@ class Brief:
         passages = []
         for name in changed_files(self.bad, self.revert):
             text = self.bad.get(name, "")
-            windows: list[range] = []
-            for culprit in changed_ranges(text, self.revert.get(name, "")):
-                start = max(culprit.start - _CONTEXT_CHARACTERS, 0)
-                if windows and start <= windows[-1].stop:
-                    start = windows.pop().start
-                windows.append(range(start, culprit.stop + _CONTEXT_CHARACTERS))
-            passages += [(name, text[window.start : window.stop]) for window in windows]
+            culprits = changed_ranges(text, self.revert.get(name, ""))
+            for first, last in _prompt_extents(name, text):
+                windows: list[range] = []
+                for culprit in (each for each in culprits if first <= each.stop and each.start <= last):
+                    start = max(culprit.start - _CONTEXT_CHARACTERS, first)
+                    if windows and start <= windows[-1].stop:
+                        start = windows.pop().start
+                    windows.append(range(start, min(culprit.stop + _CONTEXT_CHARACTERS, last)))
+                passages += [(name, text[window.start : window.stop]) for window in windows]
         return passages
+
+
+def _prompt_extents(name: str, text: str) -> list[tuple[int, int]]:
+    """A config or a task may hold the cases and API keys too, so it is shown string by string. A chat is all prompt."""
+    strings = format_of(name, text).parse(text).strings() if text else []
+    if all((node.heading or "").startswith("[") for node in strings):
+        return [(0, len(text))]
+    return [node.content.extent for node in strings if node.content]
 
 
 def _fenced(text: str) -> str:

@@ -6,6 +6,8 @@ from pathlib import Path, PurePosixPath
 from typing import Literal
 
 from ..change.hunks import Files, HunkId, TextChange
+from ..change.hunks.formats import format_of
+from ..change.hunks.prose import document
 from ..change.sources import read_prompt
 from ..errors import BisectError
 from .edits import edit_size, styled
@@ -73,11 +75,18 @@ def partial_reverts(
     every = [part for number in culprits for part in parts[number]]
     reverted = [part for number in culprits if number in revert for part in parts[number]]
 
+    written = _sentences(change.good) | _sentences(change.bad)
+    whole_revert = change.render(change.all - set(revert))
+
     def candidate(removed: Sequence[HunkId]) -> Candidate | None:
         subset = (change.all - set(culprits)) | (set(every) - set(removed))
         if not removed or removed == reverted or change.problem(subset):
             return None
-        return Candidate(f"revert of {', '.join(map(str, removed))}", "partial_revert", change.render(subset))
+        files = change.render(subset)
+        # Part of a sentence may score well, but nobody would ship "Open with a warm."
+        if not _sentences(files) <= written or not edit_size(whole_revert, files):
+            return None
+        return Candidate(f"revert of {', '.join(map(str, removed))}", "partial_revert", files)
 
     narrowed = [
         part
@@ -91,3 +100,9 @@ def partial_reverts(
     others = sorted(filter(None, map(candidate, singly + all_but_one)), key=lambda c: edit_size(change.bad, c.files))
     by_source = {each.source: each for each in (candidate(at_fault), candidate(narrowed), *others) if each}
     return list(by_source.values())[:MAX_PARTIAL_REVERTS]
+
+
+def _sentences(files: Files) -> set[str]:
+    trees = [format_of(name, text).parse(text) for name, text in files.items() if text]
+    trees += [document(node.content, node.heading) for tree in trees for node in tree.strings() if node.content]
+    return {node.key for tree in trees for node in tree.walk() if node.shape == "sentence"}

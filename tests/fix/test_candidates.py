@@ -132,6 +132,27 @@ def test_partial_reverts_keep_some_of_a_culprit():
     assert len(texts) == 5 and "Help.\n\nTake your time.\n" in texts and "Help.\n" not in texts
 
 
+@pytest.mark.parametrize(("name", "template"), [("p.md", "Help. EDIT\n"), ("p.json", '{"system": "Help. EDIT"}')])
+def test_a_partial_revert_leaves_no_broken_sentence(name, template):
+    edit = "Open every reply with a warm, patient expression of empathy."
+    change = split_change(*({name: template.replace(" EDIT", text)} for text in ("", f" {edit}")))
+    assert change.parts(1) and not partial_reverts(change, [1], [1])
+
+
+@pytest.mark.parametrize(
+    ("name", "template", "shows_all"),
+    [
+        ("config.yaml", "prompts:\n- Help. EDIT\ntests:\n- vars: {q: Elsewhere}\n", False),
+        ("task.py", 'PROMPT = "Help. EDIT"\nCASES = ["Elsewhere"]\n', False),
+        ("chat.json", '[{"role": "system", "content": "Help. EDIT"}, {"role": "user", "content": "Elsewhere"}]', True),
+    ],
+)
+def test_the_writer_sees_no_case_that_shares_a_file_with_the_prompt(name, template, shows_all):
+    bad, revert = ({name: template.replace(" EDIT", edit).replace("}, {", "},\n{")} for edit in (f" {EDIT}", ""))
+    prompt = Brief(bad, revert, None, [], []).text([]).partition("The edit that broke")[0]
+    assert f"Help. {EDIT}" in prompt and ("Elsewhere" in prompt) == shows_all
+
+
 def test_a_candidate_replaces_the_file_of_its_name(workdir):
     bad, unchanged = {"v2/a.md": "A", "v2/b.md": "B"}, {"v2/c.md": "C", "v2/d.md": "D"}
     (workdir / "mine").mkdir()
