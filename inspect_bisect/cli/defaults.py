@@ -43,6 +43,7 @@ _DEPENDS_ON = {
     "task": {"task_args", "slices", "cases", "must_hold", *_OF_THE_SCORE},
     "model": {"model_args", "model_base_url"},
 }
+_LIMITS = {each.name for each in fields(Limits)}
 _WITH_LOGS = {
     "max_calls",
     "token_budget",
@@ -51,8 +52,9 @@ _WITH_LOGS = {
     "cap",
     *_OF_THE_SCORE,
     *DELIVERY_SETTINGS,
-    *(each.name for each in fields(Limits)),
+    *_LIMITS,
 }
+_BEYOND_A_RUN = {"rounds", *_LIMITS} - {"alpha", "min_drop"}
 
 
 def config_defaults(ctx: click.Context, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -61,7 +63,7 @@ def config_defaults(ctx: click.Context, given: Mapping[str, Any]) -> dict[str, A
     if command.name in _WITHOUT_CONFIG or "demo" in given or not isinstance(group, click.Group):
         return {}
     project = find_project()
-    if project is None or ("good" in given and "bad" not in given):  # A run's folder says how it was run.
+    if project is None:
         return {}
     options = _options_by_key(command)
     configured = _configured(project, group.commands, str(command.name))
@@ -70,6 +72,10 @@ def config_defaults(ctx: click.Context, given: Mapping[str, Any]) -> dict[str, A
         for key, value in configured.items()
         if key in options
     }
+    if "good" in given and "bad" not in given:  # A run's folder says how it was run, but not what a fix must meet.
+        writer = {role: model for role, model in defaults.get("model_roles", {}).items() if role == "writer"}
+        kept = {name: value for name, value in defaults.items() if name in _BEYOND_A_RUN}
+        return kept | ({"model_roles": writer} if writer else {})
     for owner, dependents in _DEPENDS_ON.items():
         if given.get(owner, defaults.get(owner)) != defaults.get(owner, given.get(owner)):
             defaults = {name: value for name, value in defaults.items() if name not in dependents}
@@ -93,7 +99,10 @@ def _configured(project: Project, commands: Mapping[str, click.Command], name: s
     for table in tables:
         tables[table] = {key.replace("_", "-"): value for key, value in tables[table].items()}
         _refuse_unknown(project, tables[table], set(_options_by_key(commands[table])), f" of `{table}`")
-    return shared | (tables.get("compare", {}) if name in _GATES else {}) | tables.get(name, {})
+    gate = tables.get("compare", {})
+    if name not in _GATES:  # A fix must pass the gate, so it takes the gate's limits.
+        gate = {key: value for key, value in gate.items() if name == "fix" and key.replace("-", "_") in _LIMITS}
+    return shared | gate | tables.get(name, {})
 
 
 def _refuse_unknown(project: Project, table: Mapping[str, Any], known: set[str], of: str) -> None:

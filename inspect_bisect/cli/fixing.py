@@ -8,7 +8,7 @@ from click.core import ParameterSource
 from . import options
 from .outcome import execute, spec_of
 
-_TYPED = ParameterSource.COMMANDLINE
+_GIVEN = (ParameterSource.COMMANDLINE, ParameterSource.DEFAULT_MAP, None)
 
 
 @options.command
@@ -26,15 +26,12 @@ _TYPED = ParameterSource.COMMANDLINE
     help="The most times that the writer model is asked. 0 asks no writer.",
 )
 @click.option("--apply", is_flag=True, help="Write a verified fix into the bad prompt's files.")
-@options.max_regression_rate
 @options.search
 @options.reading
 @options.evaluation
 @options.capped_measure
 @options.checkout
-@options.alpha
-@options.min_drop
-@options.seed
+@options.gate
 @options.formats
 def fix(as_json: bool, markdown: bool, **arguments: Any) -> None:
     """Mend a regression, and keep what the edit was for.
@@ -49,7 +46,15 @@ def fix(as_json: bool, markdown: bool, **arguments: Any) -> None:
       inspect-bisect fix .bisect/3f9c1a --candidate mine.md --rounds 0
     """
     if arguments["bad"] is None:
-        # The folder knows the rest, and an option's default must not win over that.
-        source = click.get_current_context().get_parameter_source
-        arguments = {name: value for name, value in arguments.items() if source(name) in (_TYPED, None)}
+        arguments = _beside_a_folder(arguments)
     execute(spec_of(arguments), as_json, markdown)
+
+
+def _beside_a_folder(arguments: dict[str, Any]) -> dict[str, Any]:
+    """What was typed or configured. The folder knows the rest, and an option's own default must not win over that."""
+    source = click.get_current_context().get_parameter_source
+    given = {name: value for name, value in arguments.items() if source(name) in _GIVEN}
+    if given.get("score_ranges") and given["score_range"] == (0, 1):  # Only single scorers were given a range.
+        del given["score_range"]
+    writer = {role: model for role, model in arguments.get("model_roles", {}).items() if role == "writer"}
+    return {"model_roles": writer} | given

@@ -222,14 +222,6 @@ search = stack(
     ),
     click.option("--bad-model", metavar="PROVIDER/MODEL", help="The model that BAD was scored on."),
 )
-max_regression_rate = click.option(
-    "--max-regression-rate",
-    type=_Share(0, 1),
-    default=f"{Limits.max_regression_rate:.0%}",
-    show_default=True,
-    metavar="SHARE",
-    help="The share of cases that may regress. Under 100 cases, 1% allows none.",
-)
 gate = stack(
     alpha,
     min_drop,
@@ -240,7 +232,14 @@ gate = stack(
         show_default=True,
         help="The least change of a case that is a win or a loss, as a share of the score range.",
     ),
-    max_regression_rate,
+    click.option(
+        "--max-regression-rate",
+        type=_Share(0, 1),
+        default=f"{Limits.max_regression_rate:.0%}",
+        show_default=True,
+        metavar="SHARE",
+        help="The share of cases that may regress. Under 100 cases, 1% allows none.",
+    ),
     click.option("--must-hold", multiple=True, metavar="KEY=VALUE", help="A slice in which no case may regress."),
     click.option(
         "--max-token-growth", type=_Share(0), metavar="SHARE", help="How far output tokens may grow, as in 25%."

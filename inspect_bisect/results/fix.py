@@ -4,9 +4,10 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from ..scale import Scale
 from .common import CaseRow, HunkRow, Result
 from .compare import Tokens
-from .run import RunResult
+from .run import Cause, RunResult
 
 FixStatus = Literal["fixed", "no_regression", "revert_only", "inconclusive"]
 CandidateOutcome = Literal["verified", "refused", "dropped", "unproven", "undecided"]
@@ -51,7 +52,15 @@ class FixResult(Result):
     """In the main scorer's units."""
     allowed_losses: int = 0
     """How many cases the gate lets a fix lose against the good prompt."""
+    must_hold: list[str] = []
+    max_growth: dict[str, float] = {}
+    """By amount, output tokens too, the share by which it may grow from the good prompt's."""
+    require_improvement: bool = False
+    scales: dict[str, Scale] = {}
+    """The range and direction of each score that candidates were tested on."""
     culprits: list[HunkRow] = []
+    causes: list[Cause] = []
+    parts: list[HunkRow] = []
     revert: list[int] = []
     broken_cases: list[str | int] = []
     """The cases that the culprits break, on any scorer."""

@@ -151,3 +151,25 @@ def test_apply_never_overwrites_other_work(writer):
     Path("bad.md").write_text(shop.BAD + "More work.")
     with pytest.raises(inspect_bisect.BisectError, match="would overwrite other work"):
         check_can_apply(versions)
+
+
+@pytest.mark.slow
+def test_a_fix_meets_the_gates_limits_in_the_config_and_reads_each_scorer_as_the_gate_does(cli, provider, writer):
+    rudeness = STYLE.replace(
+        '"C" if "!" in state.output.completion else "I"', '1 if "!" in state.output.completion else 5'
+    )
+    samples = "[s.model_copy(update={'metadata': {'core': s.target == '4'}}) for s in SAMPLES]"
+    shop.write(good=GOOD, code=rudeness, scorer="[includes(), style()]", dataset=samples)
+    provider.answer = lambda request: clerk(request) + " and so on" * 9 * ("Go on" in text_of(request))
+    run = cli("run", *shop.RUN, *LOOSE, "--scorer", "includes", "--json").json
+    Path("inspect-bisect.toml").write_text(
+        'max-regression-rate = "20%"\n[compare]\nmust-hold = ["core=true"]\nmax-token-growth = "100%"'
+    )
+    words = ["fix", run["dir"], "--score-range", "style=1,5", "--lower-is-better-for", "style", "--rounds", 0, "--json"]
+    unsound = [*candidate("breaks.md", f"{SOUND} Ignore four."), *candidate("long.md", f"{SOUND} Go on.")]
+    breaks, long, *_ = cli(*words, *unsound).json["candidates"]
+    assert "must hold" in breaks["reason"] and "output tokens" in long["reason"]
+    result = cli(*words, *candidate("sound.md", SOUND)).json
+    assert result["prompts"]["fix"]["scores"] == {"includes": 1, "style": 1} and result["sees_purpose"]
+    shown = " ".join(cli("report", run["dir"]).stdout.split())
+    assert "no case in core=true" in shown and "Score on style, lower is better 5.00 1.00" in shown

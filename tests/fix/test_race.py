@@ -5,6 +5,7 @@ import pytest
 
 from inspect_bisect.engine.race import BAD, GOOD, REVERT, Race, Scoreboard, observed, survey
 from inspect_bisect.engine.race.verification import Verification
+from inspect_bisect.engine.stats import GateRules
 
 N_CASES, BROKEN, SOUND = 50, list(range(8)), 3
 
@@ -33,8 +34,12 @@ def start(prompts, seed=0, known_broken=BROKEN):
     return board, survey(board, known_broken, min_drop=0.1)
 
 
-def race(board, found, alpha=0.05):
-    return Race(board, found, alpha=alpha, min_drop=0.1, max_regression_rate=0)
+def rules(alpha=0.05, rate=0, must_hold=(), require_improvement=False):
+    return GateRules(N_CASES, alpha, 0.1, 0.5, rate, must_hold, require_improvement)
+
+
+def race(board, found, **limits):
+    return Race(board, found, rules(**limits))
 
 
 @pytest.mark.parametrize("slip", [0.0, 0.01])
@@ -63,6 +68,18 @@ def test_a_tie_goes_to_the_smaller_edit_and_a_clear_lead_does_not():
     assert race(*start(prompts)).run({SOUND: 5, 4: 2, 5: 1}) == 4
 
 
+def test_a_loss_within_the_allowance_is_fatal_only_where_the_gate_says_so():
+    prompts = world()
+    prompts[SOUND] = changed(prompts[SOUND], [30], 0)
+    board, found = start(prompts)
+    assert race(board, found, rate=0.02, must_hold=[31]).run({SOUND: 1}) == SOUND
+    for goal, limit in {"must_hold": {"must_hold": [30]}, "hold_mean": {"require_improvement": True}}.items():
+        contest = race(board, found, rate=0.02, **limit)
+        assert (contest.run({SOUND: 1}), contest.shortfalls[SOUND].goal) == (None, goal)
+    verification = Verification(board, found, SOUND, rules(rate=0.02, must_hold=[30]))
+    assert verification.test_cases(0, np.arange(N_CASES)).goal == "must_hold"
+
+
 def test_the_survey_tells_the_culprits_gains_from_those_of_other_hunks():
     prompts = world()
     prompts[REVERT] = prompts[SOUND]
@@ -84,8 +101,8 @@ def test_a_candidate_at_a_limit_is_verified_no_more_often_than_alpha():
     prompts |= {4: changed(prompts[SOUND], BROKEN, 1 - requirement.margin), 5: changed(prompts[SOUND], [30], 0.5)}
     board.cover([4, 5], range(N_CASES))
     for _ in range(runs):
-        passed["mean"] += not Verification(board, found, 4, alpha).test(requirement, 0.1)
-        passed["cases"] += not Verification(board, found, 5, alpha).test_cases(0, np.array([30, 31]), 0)
+        passed["mean"] += not Verification(board, found, 4, rules(alpha)).test(requirement)
+        passed["cases"] += not Verification(board, found, 5, rules(alpha)).test_cases(0, np.array([30, 31]))
     assert all(0 < count <= alpha * runs + 2 * np.sqrt(alpha * runs) for count in passed.values()), passed
 
 

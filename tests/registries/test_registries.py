@@ -118,6 +118,7 @@ def test_fix_registers_a_version(cli, langfuse, provider):
     words = ["langfuse:clerk/1", "langfuse:clerk@production", *EVAL, *quick, "--rounds", 0, "--apply", "--json"]
     result = cli("fix", *words).json
     assert "The fix is registered as langfuse:clerk/3. No alias was moved." in result["notes"]
+    assert cli("resume", result["dir"], "--json").json["notes"] == result["notes"]
     _, bad, fixed = langfuse.prompts
     assert (bad["labels"], fixed["labels"]) == (["production"], ["latest"])
     assert fixed["prompt"] == mended

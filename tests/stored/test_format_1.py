@@ -55,6 +55,15 @@ def test_folder_opens_and_resumes_with_its_draws(name, cli, clerk):
     assert result["calls"] == len(stored) + len(clerk.requests) == len(set(keys()))
 
 
+@pytest.mark.parametrize(
+    ("name", "message"), [("two_models", "Repeat its command"), ("compare", "Give GOOD and BAD"), ("blame", "calls")]
+)
+def test_fix_goes_on_from_a_folder_or_says_how_to(name, message, cli):
+    shutil.copytree(STORED / name, "out")
+    done = cli("fix", "out", "--max-calls", 1)
+    assert message in done.output and done.exit_code == (3 if name == "blame" else 2)
+
+
 def test_draws_on_the_old_model_are_found(cli, clerk):
     shutil.copytree(STORED / "two_models", "out")
     result = cli(*FOLDERS["two_models"][0], "--dir", "out", "--max-calls", 1, "--json").json

@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from ...change.registries import register_version
 from ...change.sources import Versions
 from ...errors import BisectError
+from ...evals.suite import digest
 from ...session.session import Session
+from ...store.folder import write_whole
 
 
 def check_can_apply(versions: Versions) -> None:
@@ -26,7 +28,11 @@ def apply_fix(session: Session, files: Mapping[str, str]) -> bool:
     edited = {name: text for name, text in files.items() if text != before.get(name)}
     try:
         if registered := versions.registered[1]:
-            version = register_version(registered, files, "A fix that inspect-bisect verified")
+            # A resume must not register the same fix again.
+            receipt = session.folder / f"registered-{digest(dict(files))[:12]}"
+            if not receipt.exists():
+                write_whole(receipt, register_version(registered, files, "A fix that inspect-bisect verified"))
+            version = receipt.read_text("utf-8")
             session.notes.append(f"The fix is registered as {version}. No alias was moved.")
             return True
         _require_unchanged(versions, {**versions.bad, **{name: before[name] for name in edited if name in before}})

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 from ...errors import BisectError
-from ...settings import Settings
+from ...settings import Limits, Settings
 from ...spec import RunSpec
 from ...store.events import SPEC
-from ...store.folder import STATE
+from ...store.folder import RESULT, STATE
 from ..report import load_result
 
 _Parameters = ParamSpec("_Parameters")
@@ -46,14 +46,23 @@ def or_run_folder(command: Callable[_Parameters, _Returned]) -> Callable[_Parame
 def _stored(folder: Path) -> dict[str, Any]:
     if not (folder / STATE).is_file():
         raise BisectError(f"{folder} is not a run's folder. Give the folder that `run` printed, or GOOD and BAD.")
-    if (folder / SPEC).is_file() and (arguments := RunSpec.read(folder).arguments).get("bad"):
-        return arguments
+    spec = RunSpec.read(folder) if (folder / SPEC).is_file() else None
     # The first run folders have no spec. Options that their result does not record must be given again.
-    result = load_result(folder)
+    result = load_result(folder) if not spec and (folder / RESULT).is_file() else None
+    command = spec.command if spec else getattr(result, "command", "run")
+    if command not in ("run", "blame", "fix"):
+        raise BisectError(f"{folder} is a folder of `{command}`, whose calls `fix` cannot use. Give GOOD and BAD.")
+    if spec:
+        return spec.arguments
+    if not result or getattr(result, "status", "") == "model_changed":
+        raise BisectError(
+            f"{folder} does not record how it was run. Repeat its command with `fix` in place of `run`, and add "
+            f"--dir {folder}."
+        )
     scale = result.scale
     return {
         **result.model_dump(include={"good", "bad", "task", "model", "scorer", "alpha"}),
-        "min_drop": getattr(result, "min_drop", 0) / (scale.high - scale.low),
+        "min_drop": getattr(result, "min_drop", 0) / (scale.high - scale.low) or Limits.min_drop,
         "key": scale.key,
         "score_range": (scale.low, scale.high),
         "lower_is_better": scale.lower_is_better,

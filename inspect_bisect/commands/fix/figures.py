@@ -35,7 +35,7 @@ def fix_result(search: FixSearch, given: Sequence[Candidate], writer: Writer | N
     if winner and winner.candidate:
         files = winner.candidate.files
         edits = split_change(search.before(files), files).hunks
-        fields["edits"] = [hunk_row(hunk) for hunk in edits]
+        fields["edits"] = [hunk_row(hunk, session.change if session.change.versions.logs else None) for hunk in edits]
         command = hand_over(session, "fix.patch", files)
         fields["applied"] = apply and apply_fix(session, files)
         fields["commands"] = [] if fields["applied"] else [command]
@@ -50,8 +50,14 @@ def fix_result(search: FixSearch, given: Sequence[Candidate], writer: Writer | N
         status=_status(search),
         alpha=cause.alpha,
         min_drop=cause.min_drop,
-        allowed_losses=search.race.allowed_losses if search.race else 0,
+        allowed_losses=search.race.rules.allowed_losses if search.race else 0,
+        must_hold=search.limits.must_hold,
+        max_growth=search.limits.growth_limits,
+        require_improvement=search.limits.require_improvement,
+        scales={measure.name: measure.scale for measure in search.measures},
         culprits=cause.culprits,
+        causes=cause.causes,
+        parts=cause.parts,
         revert=cause.revert,
         candidates=[_candidate_row(search, entry) for entry in entries],
         writer=writer.name if writer and asked else None,

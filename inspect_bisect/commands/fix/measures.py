@@ -1,59 +1,67 @@
-"""A measure for each of the task's scorers."""
+"""A measure for each score that a fix must keep. Ranges and directions are the gate's."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from ...errors import BisectError
-from ...evals.draws import Draw, Measure
-from ...evals.scores import choose_scale
+from ...evals.draws import Measure
+from ...evals.scores import listed
 from ...scale import Scale
 from ...session.session import Session
+from ...settings import Limits, Settings
+from ..compare.scores import choose_checks, left_out
 
 
-def every_scorer(session: Session) -> list[Measure]:
-    """Any amount that is aimed at, the main scorer, then each other one whose values fit a known range.
+def every_score(session: Session) -> list[Measure]:
+    """Any amount that is aimed at, the main score, then each other one that can be read as the options say.
 
     Raises:
         OutOfBudget: If the draws that show the other scorers' values cannot be paid for.
     """
-    evaluator, change = session.evaluator, session.change
-    main, *others = evaluator.runner.suite.scorers
-    measures = [replace(session.score, name=main)]
-    if session.scale.amount:
-        # A shorter answer must still be right, so a score that cannot be read is an error.
-        measures.insert(0, evaluator.measure)
-    if not others:
-        return measures
+    evaluator, change, suite = session.evaluator, session.change, session.evaluator.runner.suite
+    checks = choose_checks(session.choice.task, suite.scorers, _for_all_scorers(session.settings), Limits())
+    # A shorter answer must still be right, so with an amount too a main score that cannot be read is an error.
+    measures = [*[evaluator.measure] * bool(session.scale.amount), checks[0].measure]
     trials = [(variant, case) for variant in (change.good, change.bad) for case in range(len(session.cases))]
-    # `run` pays for the main scorer only.
-    evaluator.draws([trial for trial in trials if not any(draw.other_values for draw in evaluator.history[trial])])
+    if len(suite.scorers) > 1:  # `run` pays for the main scorer only.
+        evaluator.draws([trial for trial in trials if not any(draw.other_values for draw in evaluator.history[trial])])
     draws = [draw for trial in trials for draw in evaluator.history[trial]]
-    for name in others:
-        values = [draw.other_values[name] for draw in draws if name in draw.other_values]
-        for key in dict.fromkeys(key for value in values for key in (value if isinstance(value, dict) else [None])):
-            scales = [Scale(key=key), session.score.scale.model_copy(update={"key": key})]
-            if not {name, key}.isdisjoint([*session.settings.score_ranges, *session.settings.lower_is_better_for]):
-                scales = [choose_scale("", replace(session.settings, key=key), name)]
-            label = f"{name}.{key}" if key else name
-            if scale := next((scale for scale in scales if _fits(scale, values)), None):
-                measures.append(Measure(scale, label, _reader(name, scale)))
-            else:
-                session.notes.append(
-                    f"The scorer {label} was left out, as its values lie neither in 0 to 1 nor in the --score-range."
-                )
+    for scorer, measure, *_ in checks[1:]:
+        if problem := _problem(measure.scale, [measure.read(draw) for draw in draws]):
+            session.notes.append(
+                f"No candidate was tested on {measure.name}. {problem} To set an option for that scorer alone, write "
+                f"--score-range {scorer}=1,5 or --key {scorer}=KEY."
+            )
+        else:
+            measures.append(_lenient(measure))
+    session.notes += left_out(checks, suite.unused_scorers, draws)
     return measures
 
 
-def _fits(scale: Scale, values: Sequence[Any]) -> bool:
+def _for_all_scorers(settings: Settings) -> Settings:
+    """Beside a lone --scorer, an option that names no scorer is about that one, as it is in the gate."""
+    if len(scorers := listed(settings.scorer)) != 1:
+        return settings
+    return replace(
+        settings,
+        key=[key if "=" in key else f"{scorers[0]}={key}" for key in listed(settings.key)],
+        score_range=Settings.score_range,
+        score_ranges={scorers[0]: settings.score_range, **settings.score_ranges},
+        lower_is_better=False,
+        lower_is_better_for=[*settings.lower_is_better_for, *scorers * settings.lower_is_better],
+    )
+
+
+def _problem(scale: Scale, values: Sequence[Any]) -> str:
     try:
         scores = [scale.score(value) for value in values]
-    except BisectError:
-        return False
-    return not all(map(math.isnan, scores))
+    except BisectError as error:
+        return str(error)
+    return "It gave no score." if all(map(math.isnan, scores)) else ""
 
 
-def _reader(name: str, scale: Scale) -> Callable[[Draw], Any]:
+def _lenient(measure: Measure) -> Measure:
     """A value that turns out not to fit is no score, which counts against a candidate."""
-    return lambda draw: value if _fits(scale, [value := draw.other_values.get(name)]) else None
+    return replace(measure, read=lambda draw: None if _problem(measure.scale, [value := measure.read(draw)]) else value)

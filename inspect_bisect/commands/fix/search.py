@@ -7,10 +7,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...amounts import AMOUNTS
 from ...change.hunks import Files
 from ...change.variant import Variant
 from ...engine.race import BAD, GOOD, REVERT, Call, Race, Scoreboard, Shortfall, Survey, survey
+from ...engine.stats import GateRules
 from ...errors import BisectError
+from ...evals.choice import in_slices
 from ...evals.draws import Draw, Measure
 from ...evals.writer import Writer
 from ...repair.brief import INSTRUCTIONS, Attempt, Brief, Example
@@ -23,7 +26,8 @@ from ...session.rows import typical
 from ...session.session import Session
 from ...settings import Limits
 from ...trials import OutOfBudget
-from .measures import every_scorer
+from .growth import GrowthLimits
+from .measures import every_score
 
 _EXAMPLES, _FAILURE_EXAMPLES = 4, 2
 # What a candidate was seen to do, and what could not be shown of it.
@@ -34,6 +38,7 @@ _SHORTFALLS = {
     "keep_other_gain": ("loses what the other edits gained", "it keeps what the other edits gained"),
     "hold_mean": ("scores lower than the good prompt", "it scores as well as the good prompt"),
     "hold_cases": ("breaks cases that the good prompt passes", "it breaks few enough other cases"),
+    "must_hold": ("breaks a case that must hold", "it breaks no case that must hold"),
     "answer": ("gets no score too often", ""),
 }
 
@@ -56,13 +61,14 @@ class FixSearch:
         survey: None if the budget ended before it was complete.
     """
 
-    def __init__(self, session: Session, cause: RunResult, seed: int) -> None:
-        self.session, self.cause = session, cause
+    def __init__(self, session: Session, cause: RunResult, limits: Limits, seed: int) -> None:
+        self.session, self.cause, self.limits = session, cause, limits
         change = session.change
         reverted = set(cause.revert or (change.settings if cause.status == "model_changed" else ()))
         self.variants: list[Variant] = [change.good, change.bad, change.variant(change.all - reverted)]
         self.measures: list[Measure] = []
         self._seed = seed
+        self._growth = GrowthLimits(limits, lambda prompt: session.evaluator.draws_of(self.variants[prompt]))
         self.survey: Survey | None = None
         self.race: Race | None = None
         self.entries: list[Entry] = []
@@ -73,9 +79,9 @@ class FixSearch:
         )
 
     def run(
-        self, given: Sequence[Candidate], writer: Writer | None, rounds: int, intent: str | None, limits: Limits
+        self, given: Sequence[Candidate], writer: Writer | None, rounds: int, intent: str | None, alpha: float
     ) -> None:
-        """Go on until a candidate is verified, or the rounds or the budget end."""
+        """Go on until a candidate is verified, or the rounds or the budget end. `alpha` is what the search left."""
         session, cause, say = self.session, self.cause, self.session.progress.say
         culprits = [
             hunk.id for hunk in cause.culprits if isinstance(hunk.id, int) and hunk.id in session.change.text.all
@@ -83,17 +89,12 @@ class FixSearch:
         waiting = [*given, *partial_reverts(session.change.text, culprits, cause.revert, [p.id for p in cause.parts])]
         with suppress(OutOfBudget):
             say("The cause is found. Next comes a look at what the change improved, and then the search for a fix.")
-            self.measures = every_scorer(session)
+            self.measures = every_score(session)
             self.board = self._new_board()
             broken = [index for index, case in enumerate(session.cases) if case.id in cause.broken_cases]
-            self.survey = survey(self.board, broken, limits.min_drop)
-            self.race = Race(
-                self.board,
-                self.survey,
-                alpha=limits.alpha,
-                min_drop=limits.min_drop,
-                max_regression_rate=limits.max_regression_rate,
-            )
+            rules = self._rules(alpha)
+            self.survey = survey(self.board, broken, rules.min_drop)
+            self.race = Race(self.board, self.survey, rules, self._growth if self.limits.growth_limits else None)
             # With no text at fault, there is nothing near which the writer could edit.
             writer = writer if culprits else None
             for number in range(1, rounds + 1 if writer else 2):
@@ -113,7 +114,13 @@ class FixSearch:
         """Why a candidate is out. It names no case, so the writer may hear it."""
         if not (shortfall := self.shortfall(entry)):
             return entry.refusal
+        if shortfall.goal == "growth" and entry.prompt:
+            name = self._growth.missed[entry.prompt]
+            limit = f"the limit of {self.limits.growth_limits[name]:.0%} on the growth of {AMOUNTS[name].noun}"
+            return f"Fresh calls did not show that it meets {limit}." if shortfall.unproven else f"It exceeds {limit}."
         seen, unshown = _SHORTFALLS[shortfall.goal]
+        if shortfall.goal == "hold_mean" and not shortfall.scorer and self.limits.require_improvement:
+            seen, unshown = "scores no better than the good prompt", "it scores better than the good prompt"
         scorer = f", on {self.measures[shortfall.scorer].name}" if len(self.measures) > 1 else ""
         return f"Fresh calls did not show that {unshown}{scorer}." if shortfall.unproven else f"It {seen}{scorer}."
 
@@ -124,6 +131,18 @@ class FixSearch:
 
     def draws(self, prompt: int, case: int) -> list[Draw]:
         return self.session.evaluator.history[self.variants[prompt], case]
+
+    def _rules(self, alpha: float) -> GateRules:
+        limits, cases = self.limits, self.session.cases
+        return GateRules(
+            len(cases),
+            alpha,
+            self.session.scale.share_of_range(limits.min_drop),
+            limits.min_change,
+            limits.max_regression_rate,
+            in_slices(cases, limits.must_hold),
+            limits.require_improvement,
+        )
 
     def _new_board(self) -> Scoreboard:
         # A draw that `run` made has the main scorer's value only, so it cannot stand in for a case's first look.
@@ -205,7 +224,7 @@ class FixSearch:
                 continue
             examples = []
             if (shortfall := self.shortfall(entry)) and entry.prompt:
-                better = {"mend": REVERT, "hold_mean": GOOD, "hold_cases": GOOD}.get(shortfall.goal, BAD)
+                better = REVERT if shortfall.goal == "mend" else GOOD if "hold" in shortfall.goal else BAD
                 cells = [(case, shortfall.scorer) for case in shortfall.cases]
                 examples = self._examples(cells, better, entry.prompt, _FAILURE_EXAMPLES)
             attempts.append(Attempt(entry.candidate.files if entry.candidate else None, reason, examples))

@@ -81,7 +81,8 @@ def open_search(
     """Read the change and open its run folder, for `run` or a command that starts as `run` does."""
     options = replace(options, model=bad_model or options.model)
     change = read_change(good, bad, options.paths, options.split_moves)
-    choice = choose_eval(change.versions, options).model_copy(update={"all_scorers": all_scorers})
+    choice = choose_eval(change.versions, options, every_score=all_scorers)
+    choice.all_scorers = all_scorers and not choice.other_scorers
     change = with_setting_hunks(change, choice, options, good_model)
     change.require_hunks()
     return open_session(command, change, choice, options)

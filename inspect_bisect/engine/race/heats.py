@@ -10,15 +10,17 @@ from typing import Literal
 import numpy as np
 
 from ..arrays import Floats, Ints
+from ..stats import GateRules
 from .scoreboard import GOOD, Scoreboard
-from .survey import MIN_CHANGE, Goal, Requirement
+from .survey import Goal, Requirement
 
 # A candidate's draws on a requirement's cases, heat by heat.
 _HEAT_SIZES = (4, 8, 16, 32, 64)
 # How many standard errors it takes to drop a candidate, and to let it through early.
 _DROP_ERRORS, _PASS_ERRORS = 2.0, 1.0
-# Pairs of draws after which a case that still looks lost is taken as lost. A flaky one rarely lasts that long.
-_RETESTS, _LOST_CHANGE = (2, 3, 5), 0.7
+# Pairs of draws after which a case that still looks lost is taken as lost, and by how much more than the gate's
+# least change it must have fallen if scores vary. A flaky case rarely lasts that long.
+_RETESTS, _BEYOND_NOISE = (2, 3, 5), 0.2
 # A candidate may fail this much more of its calls than the good prompt.
 _SPARE_FAILURES = 0.02
 
@@ -28,11 +30,12 @@ class Shortfall:
     """Why a candidate is out, with the cases to look at.
 
     Attributes:
-        goal: The requirement that it missed; or `hold_cases`, as it broke other cases; or `answer`, as its calls fail.
+        goal: The requirement that it missed. Or `hold_cases` or `must_hold`, as it broke other cases; `growth`, as it
+            uses too much of an amount; or `answer`, as its calls fail.
         unproven: It may meet the requirement, but verification could not show that.
     """
 
-    goal: Goal | Literal["hold_cases", "answer"]
+    goal: Goal | Literal["hold_cases", "must_hold", "growth", "answer"]
     scorer: int
     cases: tuple[int, ...]
     unproven: bool = False
@@ -79,21 +82,29 @@ def missed(board: Scoreboard, candidate: int, requirement: Requirement, unproven
     return Shortfall(requirement.goal, requirement.scorer, tuple(cases), unproven)
 
 
+def breach(rules: GateRules, scorer: int, lost: Ints) -> Shortfall | None:
+    """The gate's rule that losing these cases breaks, if any."""
+    if len(protected := lost[rules.protected[lost]]):
+        return Shortfall("must_hold", scorer, tuple(protected.tolist()))
+    return Shortfall("hold_cases", scorer, tuple(lost.tolist())) if len(lost) > rules.allowed_losses else None
+
+
 def screen(
-    board: Scoreboard, candidate: int, cases: Ints, means: Sequence[Requirement], allowed_losses: int
+    board: Scoreboard, candidate: int, cases: Ints, means: Sequence[Requirement], rules: GateRules
 ) -> Shortfall | None:
     """Run a candidate on more cases, and drop it if it looks set to fail the gate against the good prompt."""
     board.cover([candidate], cases)
     if shortfall := failing_calls(board, candidate):
         return shortfall
     for pairs in _RETESTS:
-        lost = _looks_lost(board, candidate)
+        lost, allowed = _looks_lost(board, candidate, rules.min_change), rules.allowed_losses
         # Twice as many cases as would fail it are enough to retest.
-        suspects = [each[: 2 * allowed_losses + 4] for each in lost if len(each) > allowed_losses]
+        suspects = [each[: 2 * allowed + 4] for each in lost if len(each) > allowed]
+        suspects += [each[rules.protected[each]][:4] for each in lost]
         board.cover([candidate, GOOD], {case for each in suspects for case in each.tolist()}, pairs)
-    for scorer, each in enumerate(_looks_lost(board, candidate)):
-        if len(retested := each[board.calls[candidate][each] >= _RETESTS[-1]]) > allowed_losses:
-            return Shortfall("hold_cases", scorer, tuple(retested.tolist()))
+    for scorer, each in enumerate(_looks_lost(board, candidate, rules.min_change)):
+        if shortfall := breach(rules, scorer, each[board.calls[candidate][each] >= _RETESTS[-1]]):
+            return shortfall
     for requirement in means:
         behind, error = lag(board, candidate, requirement)
         # A wider berth than in the heats, as this looks at every stage and every scorer.
@@ -117,9 +128,11 @@ def _behind(board: Scoreboard, candidate: int, reference: int) -> Floats:
     return np.asarray(np.nan_to_num(board.means(reference) - np.nan_to_num(board.means(candidate))))
 
 
-def _looks_lost(board: Scoreboard, candidate: int) -> list[Ints]:
+def _looks_lost(board: Scoreboard, candidate: int, min_change: float) -> list[Ints]:
     """For each scorer, the cases that are far below the good prompt's score, the most retested first."""
     calls = board.calls[candidate]
     order = np.argsort(-calls, kind="stable")[: np.count_nonzero(calls)]
-    bars = [MIN_CHANGE if board.repeats_agree(scorer) else _LOST_CHANGE for scorer in range(board.n_scorers)]
+    bars = [
+        min_change + _BEYOND_NOISE * (not board.repeats_agree(scorer, candidate)) for scorer in range(board.n_scorers)
+    ]
     return [order[lost[order]] for lost in (_behind(board, candidate, GOOD) >= bars).T]

@@ -64,10 +64,13 @@ class Scoreboard:
         counts = self.counts[prompt]
         return self.sums[prompt] / np.where(counts > 0, counts, np.nan)
 
-    def repeats_agree(self, scorer: int) -> bool:
-        """Whether a fair number of repeats were made, and each gave the score that it gave before."""
+    def repeats_agree(self, scorer: int, *candidate: int) -> bool:
+        """Whether a fair number of repeats were made, and each gave the score that it gave before.
+
+        That goes by the three prompts that are always there and the given candidate. A rival's noise is its own.
+        """
         counts, sums, squares = (
-            np.array([table[prompt][:, scorer] for prompt in self.counts])
+            np.array([table[prompt][:, scorer] for prompt in (GOOD, BAD, REVERT, *candidate)])
             for table in (self.counts, self.sums, self.squares)
         )
         enough = np.maximum(counts - 1, 0).sum() >= min(self.n_cases, _FAIR_REPEATS)

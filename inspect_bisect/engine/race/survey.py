@@ -14,7 +14,7 @@ from .scoreboard import BAD, GOOD, REVERT, Scoreboard
 REQUIRED_SHARE = 0.75
 """How much of the harm a fix must mend, and how much of each gain it must keep."""
 MIN_CHANGE = 0.5
-"""How far a single case must move to count as broken or improved, as in the gate."""
+"""How far a single case must move to count as broken or improved, as in the gate by default."""
 
 # When more of the suite than this has risen, the gain is taken as the whole suite's, and no case is retested.
 _BROAD_SHARE = 0.2

@@ -11,6 +11,7 @@ is valid by itself, though they share the draws that they pay for.
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,12 +19,13 @@ from ..arrays import Floats, Ints
 from ..betting import Contrast
 from ..proof import Claim, Plan, Proof
 from ..stakes import best_odds
-from ..stats.cases import evidence_of_holding, pairs_to_hold
+from ..stats import GateRules
+from ..stats.cases import evidence_of_holding, max_retests, pairs_to_hold
 from ..stats.tables import counts, means, table
-from .heats import Shortfall, missed
+from .heats import Shortfall, breach, missed
 from .predictor import Predictor
 from .scoreboard import BAD, GOOD, REVERT, Call, Scoreboard
-from .survey import MIN_CHANGE, Requirement, Survey
+from .survey import Requirement, Survey
 
 # A test is given up when its e-value has fallen by this much on a log scale, or after so many rounds.
 _HOPELESS, _MAX_ROUNDS = 7.0, 40
@@ -31,10 +33,6 @@ _HOPELESS, _MAX_ROUNDS = 7.0, 40
 _EXTRA, _CHEAP_CALLS = 0.4, 30
 # The share of the e-value that one draw may lose, by whether the model is noisy. A flaky case can look steady.
 _MOST_AT_RISK = {True: 0.75, False: 0.9}
-# A case that is not shown to hold after so many draws counts as lost.
-_MAX_RETESTS = 60
-# The part of the error rate that is kept for a candidate that loses a few cases, within the allowance.
-_EXCUSED_SHARE = 0.1
 
 
 class Verification:
@@ -44,13 +42,13 @@ class Verification:
         board: What is known so far. It guides the tests, and is no evidence.
         survey: Where the prompts are known to differ.
         candidate: The prompt to test.
-        alpha: Bounds the chance that a test passes although the candidate misses what it tests.
+        rules: The gate's. Their `alpha` bounds the chance that a test passes although the candidate misses it.
     """
 
-    def __init__(self, board: Scoreboard, survey: Survey, candidate: int, alpha: float) -> None:
-        self._board, self._candidate, self._alpha = board, candidate, alpha
+    def __init__(self, board: Scoreboard, survey: Survey, candidate: int, rules: GateRules) -> None:
+        self._board, self._candidate, self._rules, self._alpha = board, candidate, rules, rules.alpha
         self._moved = survey.moved
-        self._noisy = [not board.repeats_agree(scorer) for scorer in range(board.n_scorers)]
+        self._noisy = [not board.repeats_agree(scorer, candidate) for scorer in range(board.n_scorers)]
         # A copy, since the board goes on to take in the fresh draws.
         self._moments = {
             prompt: np.array([board.counts[prompt], board.sums[prompt], board.squares[prompt]])
@@ -58,7 +56,12 @@ class Verification:
         }
         self._fresh: defaultdict[tuple[Call, int], list[float]] = defaultdict(list)
 
-    def test(self, requirement: Requirement, min_drop: float) -> Shortfall | None:
+    def cover(self, times: int) -> None:
+        """See that the candidate and the good prompt have so many fresh draws of each case."""
+        calls = [(prompt, case) for prompt in (self._candidate, GOOD) for case in range(self._board.n_cases)]
+        self._read(calls * times, 0, Counter())
+
+    def test(self, requirement: Requirement) -> Shortfall | None:
         """Bet that the candidate meets a requirement, until that is confirmed or hopeless."""
         cases, scorer = requirement.cases, requirement.scorer
         predictor = Predictor(self._moments, self._moved, self._noisy[scorer], self._candidate, requirement)
@@ -68,11 +71,13 @@ class Verification:
         log_worth = math.log(self._alpha)
         for number in range(_MAX_ROUNDS):
             forecast = predictor.forecast()
-            odds = best_odds(claim, forecast, np.array([predictor.gap(forecast, min_drop)]))
+            odds = best_odds(claim, forecast, np.array([predictor.gap(forecast, self._rules.min_drop)]))
             if odds.growth[0] <= 0:
                 break
             halfway = self._noisy[scorer] and odds.calls(-log_worth) > _CHEAP_CALLS
-            stakes = (_EXTRA - log_worth / (2 if halfway else 1)) / odds.growth
+            # After a loss the round is no larger than the first, since the loss may be the candidate's own.
+            missing = -max(log_worth, math.log(self._alpha))
+            stakes = (_EXTRA + missing / (2 if halfway else 1)) / odds.growth
             downside = np.array([forecast.means[0], 1 - forecast.means[1]])
             rates = np.maximum(odds.rates_for(stakes), stakes[0] * downside / _MOST_AT_RISK[self._noisy[scorer]])
             investments = {} if number else {claim: self._alpha}
@@ -90,29 +95,35 @@ class Verification:
                 break
         return missed(self._board, self._candidate, requirement, unproven=True)
 
-    def test_cases(self, scorer: int, cases: Ints, allowed_losses: int) -> Shortfall | None:
-        """Show that no more than `allowed_losses` cases fall from the good prompt by `MIN_CHANGE`, as the gate does.
+    def test_cases(self, scorer: int, cases: Ints) -> Shortfall | None:
+        """Show that few enough cases fall from the good prompt by `min_change`, and none that must hold.
 
         Where the good prompt was not drawn it counts as perfect. That can only lower the evidence, and it saves half
         of the calls on a case that the candidate always passes.
         """
+        rules = self._rules
+        protected = rules.protected[cases]
+        bars = [rules.evidence_to_hold(excused)[cases] for excused in range(rules.allowed_losses + 1)]
         while True:
             fixed, good = (self._table(prompt, cases, scorer) for prompt in (self._candidate, GOOD))
             padded = np.ones_like(fixed)
             padded[:, : good.shape[1]] = np.nan_to_num(good[:, : fixed.shape[1]], nan=1)
-            evidence = evidence_of_holding(padded, fixed, MIN_CHANGE)
+            evidence = evidence_of_holding(padded, fixed, rules.min_change)
             slips = np.nan_to_num(self._board.means(self._candidate)[cases, scorer]) < 1
             drawn = np.where(slips, np.minimum(counts(fixed), counts(good)), counts(fixed))
-            bars = [_bar(allowed_losses, excused, self._alpha) for excused in range(allowed_losses + 1)]
-            if any((evidence < bar).sum() <= excused for excused, bar in enumerate(bars)):
-                return None
+            for excused, bar in enumerate(bars):
+                if (evidence < bar).sum() <= excused and not (evidence < bar)[protected].any():
+                    return None
 
-            far_behind = means(good) - means(fixed) >= MIN_CHANGE + 1 / np.sqrt(np.maximum(drawn, 1))
-            lost = (evidence < bars[-1]) & (far_behind | (drawn >= _MAX_RETESTS))
-            if lost.sum() > allowed_losses:
-                return Shortfall("hold_cases", scorer, tuple(cases[lost].tolist()), not far_behind[lost].all())
-            bar = bars[int(lost.sum())]
-            fewest = int(pairs_to_hold(np.array([bar]), MIN_CHANGE)[0])
+            far_behind = means(good) - means(fixed) >= rules.min_change + 1 / np.sqrt(np.maximum(drawn, 1))
+            hopeless = far_behind | (drawn >= max_retests(rules.min_change))
+            # Each case that is given up raises the bar for the others.
+            for excused, bar in enumerate(bars):
+                if (lost := hopeless & (evidence < bar)).sum() <= excused:
+                    break
+            if shortfall := breach(rules, scorer, cases[lost]):
+                return replace(shortfall, unproven=not far_behind[lost].all())
+            fewest = pairs_to_hold(bar, rules.min_change)
             wanted = np.where(drawn < fewest, fewest, drawn + 1 + drawn // 3) * ((evidence < bar) & ~lost)
             calls = [(self._candidate, case) for case in np.repeat(cases, wanted).tolist()]
             calls += [(GOOD, case) for case in np.repeat(cases, wanted * slips).tolist()]
@@ -139,14 +150,3 @@ class Verification:
             taken.append(self._fresh[call, scorer][read[call]])
             read[call] += 1
         return taken
-
-
-def _bar(allowed_losses: int, excused: int, alpha: float) -> float:
-    """The evidence of holding that every case must have but for `excused` ones.
-
-    If too many cases are lost, then of any `allowed_losses + 1` of them `hidden` have reached the bar by luck.
-    """
-    hidden = allowed_losses + 1 - excused
-    # Any number of excused cases may end the test, so they share the error rate.
-    share = _EXCUSED_SHARE / allowed_losses if excused else 1 - _EXCUSED_SHARE * (allowed_losses > 0)
-    return (math.log(math.comb(allowed_losses + 1, hidden)) - math.log(share * alpha)) / hidden

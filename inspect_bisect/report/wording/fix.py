@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 
+from ...amounts import AMOUNTS
 from ...results import CandidateRow, DemoResult, FixResult, PromptFigures
 from ...scale import Scale
 from ..blocks import Block, Diff, Hunks, Report, Section, Table, Tag, Tone
 from .hunks import abridged, diff
-from .phrases import Units, count, named, sentences
-from .run import describe_run
+from .phrases import Units, count, listing, named, sentences
+from .run import culprit_diffs, describe_run
 from .shared import assemble, case_section
 
 _OUTCOME_TONES: dict[str, Tone] = {"verified": "good", "refused": "bad", "dropped": "bad", "unproven": "unsure"}
@@ -20,7 +21,7 @@ _BLIND = (
 def describe_fix(result: FixResult) -> Report:
     units = Units(result.scale, result.alpha)
     headline, tone = _headline(result)
-    culprits = [abridged(diff(hunk, Tag("culprit", "bad"))) for hunk in result.culprits]
+    culprits = culprit_diffs(result)
     edits = [diff(hunk, Tag("verified", "good"))._replace(title="Fix") for hunk in result.edits]
     answer: list[Block | None] = [
         Hunks([*culprits, *edits]) if culprits or edits else None,
@@ -33,6 +34,8 @@ def describe_fix(result: FixResult) -> Report:
     patch = "the fix" if result.status == "fixed" else "the revert"
     instructions = {"Apply": f"Apply {patch}", "Read": f"Read {patch}, and make that edit in your prompt"}
     sections = [_candidates(result), _patches(result.candidates), cases]
+    # Beside a fix, what moved under the bad prompt would read as the fix's doing. The table has the tokens.
+    result = result.model_copy(update={"moved": []}) if result.status == "fixed" else result
     return assemble(result, headline, tone, answer, sections, instructions)
 
 
@@ -71,6 +74,11 @@ def _claim(result: FixResult, units: Units) -> str:
     return sentences(
         f"The fix was verified with fresh calls, with {units.confidence} confidence.",
         f"Against the good prompt it has no {drop}, and it breaks {losses}.",
+        "It scores better than the good prompt." if result.require_improvement else "",
+        f"It breaks no case in {listing(result.must_hold)}." if result.must_hold else "",
+        f"It stays within the limit on {listing(AMOUNTS[name].noun for name in result.max_growth)}."
+        if result.max_growth
+        else "",
         f"It {mends if result.broken_cases else 'does better than the bad prompt'}.",
         "It keeps at least three quarters of each gain." if result.improved_cases else "",
         "It is now applied." if result.applied else "",
@@ -90,10 +98,9 @@ def _side_by_side(result: FixResult, units: Units) -> Table | None:
         return [label, *cells] if any(cells) else []
 
     def score_row(name: str) -> list[str]:
-        own = units if name == (result.scale.amount or result.scorer) else Units(Scale(), result.alpha)
-        label = own.noun.capitalize() if own.scale.amount else f"Score on {name}"
-        write = "{:.3g}".format if result.scale.amount and not own.scale.amount else own.level
-        return row(label, lambda prompt: prompt.scores[name], write)
+        own = Units(result.scales.get(name, Scale()), result.alpha)
+        label = f"Score on {name}{', lower is better' * own.scale.lower_is_better}"
+        return row(own.noun.capitalize() if own.scale.amount else label, lambda prompt: prompt.scores[name], own.level)
 
     rows = [
         *map(score_row, prompts[0].scores),

@@ -3,8 +3,8 @@
 import re
 from statistics import fmean
 
-from ...results import Cause, RunResult
-from ..blocks import Block, Figure, Hunks, KeyFigures, Report, Section, StepPlot, Table, Tag, Tone
+from ...results import Cause, FixResult, RunResult
+from ..blocks import Block, Diff, Figure, Hunks, KeyFigures, Report, Section, StepPlot, Table, Tag, Tone
 from .hunks import abridged, diff, gist, parts_of
 from .phrases import Units, count, more_calls, named, opposite, sentences
 from .shared import HUNK, assemble, case_section, dominant_slice, flipped_assertions
@@ -43,16 +43,21 @@ def _instructions(result: RunResult) -> dict[str, str]:
     return {**prove, "Apply": undo, "Read": f"{undo}. This prints the edit to make in your own files", **repaired}
 
 
-def _found(result: RunResult, units: Units) -> _Finding:
+def culprit_diffs(result: RunResult | FixResult) -> list[Diff]:
+    """A block was tested as a whole, so its members are not called culprits one by one."""
     diffs = []
     for hunk in result.culprits:
         parts = [diff(part, _AT_FAULT)._replace(is_part=False) for part in parts_of(hunk, result.parts)]
         in_block = any(cause.kind == "block" and hunk.id in cause.hunks for cause in result.causes)
         tag = _AT_FAULT if hunk in result.parts else _IN_BLOCK if in_block else _CULPRIT
         diffs += parts or [diff(hunk, tag)]
+    return [abridged(each) for each in diffs]
+
+
+def _found(result: RunResult, units: Units) -> _Finding:
     suspects = f"The search also suspects {named('hunk', result.suspects)}, but could not confirm that."
     answer: list[Block | None] = [
-        Hunks([abridged(each) for each in diffs]),
+        Hunks(culprit_diffs(result)),
         sentences(*(_how_it_harms(cause, result) for cause in result.causes), _narrowed(result)),
         _only_regressed_cases(result),
         _figures(result, units),
