@@ -25,7 +25,7 @@ from inspect_bisect.results import CaseRow, CasesResult, CompareResult, ListedCa
 from inspect_bisect.session.saving import save_result
 from inspect_bisect.store.history import NOTES_REF
 from inspect_bisect.store.requests import REQUEST_NOTES_REF, RequestEvent, find_request, open_request
-from inspect_bisect.web.app import create_app
+from inspect_bisect.web.app import create_app, warm_up
 from inspect_bisect.web.changes import commit_each_hunk
 from inspect_bisect.web.guards import Guard
 from inspect_bisect.web.workspace import Workspace
@@ -118,6 +118,7 @@ def cpu_seconds():
 
 def time_page(path):
     """Runs in a process of its own, so that nothing is cached. Prints the wall and CPU seconds of each request."""
+    warm_up()
     client = TestClient(create_app(open_workspace(), Guard("token")), "http://localhost")
     client.headers["Authorization"] = "Bearer token"
     client.get("/static/icon.svg")
@@ -137,6 +138,7 @@ def main():
         Path("inspect-bisect.toml").write_text('prompts = ["prompt.md"]')
         branch, run = write_runs(open_workspace())
         pages = {
+            "Editor": "/edit/prompt.md",
             "Prompts": "/",
             "Editor's search for a case": "/cases?search=card",
             "Change requests": "/requests",
@@ -145,6 +147,8 @@ def main():
             "History, last page": "/history/prompt.md?page=50",
             "A drop": f"/versions/{git('rev-parse', 'main')}/prompt.md",
             "Line by line": "/lines/prompt.md",
+            "Past culprits": "/culprits",
+            "Runs": "/runs",
             "A run": f"/runs/{run}",
         }
         print(f"{'Page':28} {'slowest, s':>10} {'(CPU)':>6} {'requests':>9} {'then, s':>8} {'(CPU)':>6}")

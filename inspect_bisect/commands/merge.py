@@ -45,6 +45,8 @@ def merge(
     arguments["progress"] = progress or Progress()
     repository, digest = require_project().repository(), gate_digest(arguments)
     request = find_request(repository, _local_branch(repository, branch))
+    if request.state == "open" and request.tip != repository.tip(request.branch):
+        raise BisectError(f"{repository.remote} has later commits on {request.branch}. Pull them, then try again.")
     if request.state != "open":
         raise BisectError(f"The change request of {request.branch} is {request.state}, so it cannot be merged.")
     if request.is_behind:
@@ -81,7 +83,7 @@ def merge(
 def _local_branch(repository: Repository, name: str) -> str:
     """A CI job often has the branch only as the remote's."""
     branch = name if repository.tip(name) else name.removeprefix(f"{repository.remote}/")
-    remote_tip = resolve_commit(f"refs/remotes/{repository.remote}/{branch}", repository.root)
+    remote_tip = repository.remote_tip(branch)
     if remote_tip and not repository.tip(branch):
         git("update-ref", f"refs/heads/{branch}", remote_tip, "", cwd=repository.root)
     if branch != name and remote_tip != repository.tip(branch):

@@ -1,5 +1,6 @@
 """The app, and the server that runs it."""
 
+import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from http import HTTPStatus
@@ -13,7 +14,7 @@ from ..errors import BisectError
 from .address import Address
 from .guards import Guard
 from .pages import actions, editor, history, prompts, requests, runs
-from .rendering import asset, error_response
+from .rendering import asset, compile_templates, error_response
 from .watcher import watching
 from .workspace import Workspace
 
@@ -62,7 +63,14 @@ def create_app(workspace: Workspace, guard: Guard) -> FastAPI:
     return app
 
 
+def warm_up() -> None:
+    """Do at the start what the first pages would otherwise wait for."""
+    compile_templates()
+    gc.freeze()  # Reading a large note sets off full collections, which need not walk the modules each time.
+
+
 def serve(workspace: Workspace, address: Address) -> None:
     """Run the app until it is interrupted."""
+    warm_up()
     config = uvicorn.Config(create_app(workspace, address.guard), log_level="warning", access_log=False, ws="none")
     uvicorn.Server(config).run([address.socket])

@@ -1,5 +1,6 @@
 """A scratch repository with some history, for `ui --demo`."""
 
+import json
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager
 from datetime import UTC, datetime, timedelta
@@ -10,18 +11,24 @@ from typing import Any
 from ..change.sources.git import git
 from ..commands.record import record
 from ..config import CONFIG_FILE, require_project
-from ..store.requests import find_request, open_request
+from ..store.requests import find_request, open_request, settings_for
 from .changes import commit_each_hunk
 from .workspace import Workspace
 
 PROMPT = "prompts/support.md"
-ARGUMENTS: dict[str, Any] = {"task": "task.py", "model": "bisect-demo/simulated", "min_drop": 0.1}
+ARGUMENTS: dict[str, Any] = {
+    "task": "task.py",
+    "model": "bisect-demo/simulated",
+    "min_drop": 0.1,
+    "scorer": ["gives_link", "shows_warmth"],
+}
 
 _CONFIG = f"""\
 prompts = ["{PROMPT}"]
 task = "{ARGUMENTS["task"]}"
 model = "{ARGUMENTS["model"]}"
 min-drop = {ARGUMENTS["min_drop"]}
+scorer = {json.dumps(ARGUMENTS["scorer"])}
 
 [fix]
 model-role = {{ writer = "bisect-demo-writer/simulated" }}
@@ -35,7 +42,7 @@ from inspect_bisect.suites.demo import task as demo
 
 @task
 def support():
-    return task_with(demo.support(), solver=[system_message("{PROMPT}"), generate()])
+    return task_with(demo.support(tone=True), solver=[system_message("{PROMPT}"), generate()])
 '''
 _DAYS_APART = 6
 _SIGN_IN = "- For sign-in trouble, point to bank.example/reset\n"
@@ -85,7 +92,7 @@ def _build(folder: Path) -> None:
         date = (datetime.now(UTC) - timedelta(days=age * _DAYS_APART)).isoformat(timespec="seconds")
         git("add", "--all", cwd=folder)
         git("commit", "-qm", title, "--no-verify", f"--author={author} <>", f"--date={date}", cwd=folder)
-        record(PROMPT, epochs=2, task=ARGUMENTS["task"], model=ARGUMENTS["model"])
+        record(PROMPT, epochs=2, **settings_for("record", ARGUMENTS))
 
     repository = require_project().repository()
     shorter = good.replace("Avoid jargon.", "Avoid jargon and abbreviations.")

@@ -1,12 +1,13 @@
-"""Pushing a request after the browser has its answer, since a remote may be slow or down."""
+"""Pushing and fetching, which no page waits for, since a remote may be slow or down."""
 
 from pathlib import Path
 
 from ..errors import BisectError
 from ..store.redaction import Redactor
-from ..store.requests import Repository, push
+from ..store.requests import Repository, fetch, list_requests, push
 
 _failures: dict[tuple[Path, str], str] = {}
+_fetch_failures: dict[Path, str] = {}
 
 
 def publish(repository: Repository, branch: str) -> None:
@@ -19,3 +20,17 @@ def publish(repository: Repository, branch: str) -> None:
 
 def push_failure(repository: Repository, branch: str) -> str | None:
     return _failures.get((repository.root, branch))
+
+
+def look_for_pushed_branches(repository: Repository) -> None:
+    try:
+        fetch(repository)
+        list_requests(repository)  # This keeps what each new branch changes, so that no page has to find out.
+    except BisectError as error:
+        _fetch_failures[repository.root] = Redactor()(str(error))
+    else:
+        _fetch_failures.pop(repository.root, None)
+
+
+def fetch_failure(repository: Repository) -> str | None:
+    return _fetch_failures.get(repository.root)

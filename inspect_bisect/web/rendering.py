@@ -51,6 +51,11 @@ def asset(name: str) -> str:
     return f"{report_page.asset(shared[name])}{own}" if name in shared else own
 
 
+def compile_templates() -> None:
+    for name in _templates().list_templates(["html"]):
+        _templates().get_template(name)
+
+
 @cache
 def _templates() -> Environment:
     shared = report_page.templates()

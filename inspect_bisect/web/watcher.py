@@ -1,4 +1,4 @@
-"""Follows the runs, whether or not a browser is open."""
+"""Follows the runs and the remote, whether or not a browser is open."""
 
 import logging
 from collections.abc import Iterator
@@ -6,9 +6,11 @@ from contextlib import contextmanager
 from threading import Event, Thread
 
 from .outcomes import act_on
+from .publishing import look_for_pushed_branches
 from .workspace import Workspace
 
 _PAUSE_SECONDS, _PAUSE_AFTER_AN_ERROR = 0.5, 10
+_SECONDS_BETWEEN_FETCHES = 60
 
 
 def catch_up(workspace: Workspace) -> None:
@@ -30,7 +32,14 @@ def watching(workspace: Workspace) -> Iterator[None]:
                 logging.getLogger("uvicorn.error").exception("Could not follow the runs.")
                 stop.wait(_PAUSE_AFTER_AN_ERROR)
 
+    def keep_fetching() -> None:
+        while not stop.is_set():
+            look_for_pushed_branches(workspace.repository)
+            stop.wait(_SECONDS_BETWEEN_FETCHES)
+
     catch_up(workspace)
+    if workspace.repository.remote:
+        Thread(target=keep_fetching, daemon=True).start()
     watcher = Thread(target=watch, daemon=True)
     watcher.start()
     try:

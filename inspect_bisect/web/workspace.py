@@ -14,6 +14,7 @@ from ..errors import BisectError
 from ..results import CasesResult, CompareResult
 from ..store.requests import ChangeRequest, Repository, change_arguments, find_request, gate_digest, settings_for
 from ..text_files import NotText
+from .aiming import aim_at_failure
 from .estimates import CallEstimate, estimate_calls
 from .jobs import WebJob, WebJobs
 
@@ -110,8 +111,9 @@ class Workspace:
             return arguments | {"record": True}
         if job.command == "preview":
             return arguments | {"case": job.subject}
-        if job.command in ("run", "fix") and self._only_some_cases_fell(job):
-            arguments["regressed"] = True
+        gate = self.jobs.folder(self.job("compare", job.good, job.bad, branch=job.branch)).result
+        if isinstance(gate, CompareResult):
+            arguments |= aim_at_failure(job.command, gate, self.arguments)
         if job.command == "fix":
             roles = self.project.options.get("fix", {}).get("model-role")
             arguments["model_roles"] = {
@@ -120,11 +122,6 @@ class Workspace:
             }
             arguments["intent"] = job.title
         return arguments
-
-    def _only_some_cases_fell(self, job: WebJob) -> bool:
-        gate = self.jobs.folder(self.job("compare", job.good, job.bad, branch=job.branch)).result
-        codes = {reason.code for reason in gate.reasons} if isinstance(gate, CompareResult) else set()
-        return "mean_dropped" not in codes and bool(codes & {"regression_rate", "must_hold"})
 
 
 @lru_cache(maxsize=2)

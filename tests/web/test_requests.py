@@ -9,6 +9,8 @@ import pytest
 import shop
 from loopback import Fault, text_of
 
+from inspect_bisect.web.publishing import look_for_pushed_branches
+
 LARGE = shop.GOOD.replace("a shop", "a large shop")
 SMALL = shop.GOOD.replace("a shop", "a small shop")
 BRIEF = shop.GOOD.replace("nothing else", "nothing more")
@@ -204,6 +206,52 @@ def test_a_request_is_pushed_and_links_to_the_forge(project, visit, git, tmp_pat
     assert f'href="https://forge.example/team/shop/compare/main...{branch}?expand=1"' in page
     assert "hunter22" not in page
     assert git("-C", remote, "rev-parse", branch) == git("rev-parse", branch)
+
+
+def test_a_branch_that_an_engineer_pushed_is_a_request(project, git, visit, tmp_path_factory):
+    remote, clone = tmp_path_factory.mktemp("remote"), tmp_path_factory.mktemp("clone")
+    git("clone", "--quiet", "--bare", ".", remote)
+    git("clone", "--quiet", remote, clone)
+    git("remote", "add", "origin", remote)
+    user = visit()
+
+    def push(branch, text):
+        (clone / "prompt.md").write_text(text)
+        git("-C", clone, "commit", "-qam", "Pushed by hand")
+        git("-C", clone, "push", "--quiet", "origin", f"HEAD:refs/heads/{branch}")
+        look_for_pushed_branches(user.workspace.repository)
+
+    push("theirs", shop.BAD)
+    assert "Open (1)" in user.read("/requests") and not git("branch", "--list", "theirs")
+    user.act("theirs", "drop", hunk="1")
+    assert git("-C", remote, "rev-parse", "theirs") == git("rev-parse", "theirs")
+    git("-C", clone, "pull", "--quiet", "origin", "theirs")
+    push("theirs", LARGE)
+    assert "1 edit " in user.read("/requests/theirs")
+    user.act("theirs", "merge", override="yes", reason="It is urgent")
+    assert Path("prompt.md").read_text() == LARGE
+    push("main", shop.BAD)
+    assert "Open (0)" in user.read("/requests")
+    remote.rename(remote.with_name("gone"))
+    look_for_pushed_branches(user.workspace.repository)
+    assert "origin could not be read" in user.read("/requests")
+
+
+@pytest.mark.slow
+def test_the_cause_is_sought_on_the_scorer_that_failed(project, commit, visit):
+    lax = """
+@scorer(metrics=[accuracy()])
+def lax():
+    async def score(state, target):
+        return Score(value="C")
+    return score
+"""
+    commit("Add a scorer", {"shop.py": Path("shop.py").read_text().replace("includes()", "[lax(), includes()]") + lax})
+    user = visit()
+    branch = user.submit(shop.BAD)
+    assert "as scored by includes" in user.run(branch)
+    assert "Edit 3 of 4" in user.run(branch, "run")
+    assert "Reverting edit 3 is the way back" in user.run(branch, "fix")
 
 
 def test_the_budget_caps_all_runs_together_and_outlasts_a_restart(project, visit, provider):

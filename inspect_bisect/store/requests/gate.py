@@ -7,7 +7,7 @@ from dataclasses import fields
 from pathlib import PurePosixPath
 from typing import Any
 
-from ...settings import DELIVERY_SETTINGS, Settings
+from ...settings import DELIVERY_SETTINGS, Limits, Settings
 from ..redaction import without_secrets
 from .repository import Repository
 from .request import changed_files
@@ -16,7 +16,7 @@ _NO_PART_OF_AN_EVAL = ("README", ".gitignore", "inspect-bisect.toml")
 _BUDGET_AND_PLACE = {"max_calls", "token_budget", "dir", "progress"}
 _SHARED_WITH = {
     "run": {"alpha", "min_drop", "seed"},
-    "fix": {"alpha", "min_drop", "max_regression_rate", "seed"},
+    "fix": {"seed", *(field.name for field in fields(Limits))},
     "blame": {"alpha", "seed"},
 }
 
@@ -50,5 +50,7 @@ def settings_for(command: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
         return dict(arguments)
     taken = {field.name for field in fields(Settings)} | _SHARED_WITH.get(command, set())
     shared = {name: value for name, value in arguments.items() if name in taken}
+    if command == "fix":
+        return shared
     # The gate checks several scores, and the others aim at one.
     return shared | {name: shared[name][0] for name in ("scorer", "key") if isinstance(shared.get(name), list)}

@@ -34,6 +34,13 @@ class Repository:
     def tip(self, branch: str) -> str | None:
         return resolve_commit(f"refs/heads/{branch}", self.root)
 
+    def remote_tip(self, branch: str) -> str | None:
+        """The branch's commit on the remote, as last fetched or pushed."""
+        return resolve_commit(f"refs/remotes/{self.remote}/{branch}", self.root) if self.remote else None
+
+    def holds(self, commit: str, earlier: str) -> bool:
+        return not git_text("rev-list", "--max-count=1", earlier, f"^{commit}", cwd=self.root)
+
     def base_tip(self) -> str:
         if tip := self.tip(self.base):
             return tip
@@ -85,11 +92,15 @@ class Repository:
     def advance(self, branch: str, old: str, new: str) -> None:
         """Move a branch from `old` to its descendant `new`. Where it is checked out, the files follow.
 
+        A branch that is at `old` only on the remote catches up with that first.
+
         Raises:
             BranchMoved: If the branch is no longer at `old`.
             BisectError: If uncommitted work is in the way.
         """
-        work_tree = self._work_tree_of(branch)
+        work_tree, local = self._work_tree_of(branch), self.tip(branch)
+        if local != old == self.remote_tip(branch) and branch != self.base and (not local or self.holds(old, local)):
+            old = local or ""
         try:
             if work_tree is None:
                 git("update-ref", "-m", "inspect-bisect", f"refs/heads/{branch}", new, old, cwd=self.root)

@@ -13,7 +13,7 @@ from ...errors import BisectError
 from .events import EventKind, RequestEvent, add_event, read_events
 from .repository import Repository
 
-_BRANCH_FORMAT = "%(refname:lstrip=2)%00%(objectname)%00%(authordate:iso-strict)%00%(authorname)%00%(subject)"
+_BRANCH_FORMAT = "%(refname)%00%(objectname)%00%(authordate:iso-strict)%00%(authorname)%00%(subject)"
 
 
 @dataclass(frozen=True)
@@ -113,8 +113,7 @@ def list_requests(repository: Repository) -> list[ChangeRequest]:
             # A branch that goes on after its merge is a new request.
             events[branch] = history[merges[-1] + 1 :]
 
-    rows = git_text("for-each-ref", f"--no-merged={base_tip}", f"--format={_BRANCH_FORMAT}", "refs/heads", cwd=root)
-    for branch, tip, date, author, subject in (row.split("\0") for row in rows.split("\n") if row):
+    for branch, (tip, date, author, subject) in _unmerged_branches(repository, base_tip).items():
         own = tuple(events[branch])
         opened = next((event for event in own if event.kind == "opened"), None)
         title, author = (opened.text, opened.author) if opened else (subject, author)
@@ -129,9 +128,27 @@ def find_request(repository: Repository, branch: str) -> ChangeRequest:
     for request in list_requests(repository):
         if request.branch == branch:
             return request
-    if repository.tip(branch) is None:
-        raise BisectError(f"There is no local branch {branch!r}. Check the name, or make it with `git branch`.")
+    if not (repository.tip(branch) or repository.remote_tip(branch)):
+        raise BisectError(f"There is no branch {branch!r}. Check the name, or fetch it.")
     raise BisectError(f"The branch {branch} changes none of the prompts that {repository.base} has now.")
+
+
+def _unmerged_branches(repository: Repository, base_tip: str) -> dict[str, list[str]]:
+    """The tip, date, author and subject of each. The remote's stands in where the local one is missing or behind."""
+
+    def under(prefix: str, *bases: str | None) -> dict[str, list[str]]:
+        options = [f"--format={_BRANCH_FORMAT}", *(f"--no-merged={base}" for base in bases if base)]
+        rows = (row.split("\0") for row in git_text("for-each-ref", *options, prefix, cwd=repository.root).split("\n"))
+        return {name.removeprefix(prefix): about for name, *about in rows if name}
+
+    branches = under("refs/heads/", base_tip)
+    if repository.remote:
+        pushed = under(f"refs/remotes/{repository.remote}/", base_tip, repository.remote_tip(repository.base))
+        for name, about in pushed.items():
+            local = branches.get(name)
+            if name != "HEAD" and (not local or (local != about and repository.holds(about[0], local[0]))):
+                branches[name] = about
+    return branches
 
 
 def _merged(repository: Repository, merge: RequestEvent, events: list[RequestEvent]) -> ChangeRequest:

@@ -15,7 +15,7 @@ from ..fixes import proposed_fix
 from ..folders import RunFolder
 from ..forms import CurrentWorkspace
 from ..paging import Paging
-from ..publishing import push_failure
+from ..publishing import fetch_failure, push_failure
 from ..rendering import render
 from ..views import edit_views, in_brief, job_view, request_tag, shortened
 from ..workspace import Workspace
@@ -33,7 +33,15 @@ def request_list(
     paging = Paging([request for request in every if request.state == state], page)
     rows = [(request, request_tag(workspace, request)) for request in paging.items]
     counts = {name: sum(request.state == name for request in every) for name in ("open", "merged", "closed")}
-    return render(http, "requests.html", rows=rows, paging=paging, state=state, counts=counts)
+    return render(
+        http,
+        "requests.html",
+        rows=rows,
+        paging=paging,
+        state=state,
+        counts=counts,
+        fetch_failure=fetch_failure(workspace.repository),
+    )
 
 
 @router.get("/requests/{branch:path}")

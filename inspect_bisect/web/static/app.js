@@ -96,7 +96,8 @@ const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 async function refreshPage() {
   for (let live; (live = all("[data-live][id]")).length; ) {
-    await pause(POLL_MS);
+    // The server reads old versions only while it is asked, so there is nothing to wait for.
+    await pause(one("#reading") && one("#offline").hidden ? 0 : POLL_MS);
     const response = await fetch(location.href).catch(() => null);
     one("#offline").hidden = Boolean(response?.ok);
     if (!response?.ok) continue;
