@@ -1,5 +1,7 @@
 """How a command ends: its output and its exit code."""
 
+import atexit
+import errno
 import logging
 import os
 import shutil
@@ -48,6 +50,13 @@ class Commands(click.Group):
         finally:
             signal.signal(signal.SIGTERM, on_terminate)
             signal.signal(signal.SIGINT, on_interrupt)
+            # The last to be registered runs first, so this is in place when Inspect compresses its trace.
+            atexit.register(setattr, sys, "unraisablehook", _unless_disk_is_full)
+
+
+def _unless_disk_is_full(unraisable: "sys.UnraisableHookArgs") -> None:
+    if getattr(unraisable.exc_value, "errno", None) != errno.ENOSPC:
+        sys.__unraisablehook__(unraisable)
 
 
 def spec_of(arguments: dict[str, Any]) -> "RunSpec":
