@@ -1,4 +1,4 @@
-"""The one detector of secrets, for everything that is stored or printed. A secret is known by its name."""
+"""The one detector of secrets, for everything that is stored or printed. A secret is known by its name or form."""
 
 import json
 import os
@@ -14,6 +14,7 @@ _CREDENTIAL_NAME = re.compile(
     r"(?![a-z])",
     re.I,
 )
+_KEY_FORM = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY|^(sk-|gh[pousr]_|github_pat_|xox[abp]-|AIza)[\w-]{20,}$")
 _URL_PASSWORD = re.compile(r"(?<=://)[^/@\s]+:[^/@\s]+(?=@)")
 _URL_SECRET = re.compile(
     r"(?<=://)[^/@\s\"]+:[^/@\s\"]+(?=@)|(?P<name>[?&][\w-]*(?:key|token|secret|password|sig|signature)=)[\w%.~+/=-]{8,}",
@@ -61,7 +62,7 @@ def without_keys(value: Any) -> Any:
 
 def masked(name: object, value: Any) -> Any:
     """A setting's value to show, with `HIDDEN` in place of each secret."""
-    if is_secret_name(name):
+    if is_secret_name(name) or _has_key_form(value):
         return HIDDEN
     if isinstance(value, Mapping):
         return {key: masked(key, item) for key, item in value.items()}
@@ -112,7 +113,12 @@ class Redactor:
 def _is_secret(name: object, value: Any) -> bool:
     if is_credential_name(name):
         return any(_texts(value)) or (type(value) is int and value > 999)  # `-T password=123456` is read as a number.
-    return _is_long(value) and is_secret_name(name) and not _FIELD_CHOICE.fullmatch(f"{name}={value}")
+    is_named = _is_long(value) and is_secret_name(name) and not _FIELD_CHOICE.fullmatch(f"{name}={value}")
+    return is_named or _has_key_form(value)
+
+
+def _has_key_form(value: Any) -> bool:
+    return isinstance(value, str) and bool(_KEY_FORM.match(value))
 
 
 def _is_long(value: Any) -> bool:

@@ -127,5 +127,6 @@ def test_secret_argument_is_in_nothing_that_is_stored_or_printed(cli, clerk, git
 def test_what_counts_as_a_secret():
     kept = {"sort_key": "priority", "max_tokens": 4096, "use_cookie": True}
     secret = {"password": "hunter2", "credentials": {"user": "kim"}, "hf_token": "abcdefghij", "pin_secret": 123456}
+    secret |= {"pem": "-----BEGIN RSA PRIVATE KEY-----\nabc", "backend": "sk-" + "a1" * 12}
     url = {"url": "https://example.com/v1?api-key=0123456789&v=2"}
     assert without_secrets(kept | secret | url) == kept | {"url": "https://example.com/v1?api-key=[hidden]&v=2"}
