@@ -64,6 +64,7 @@ class Session:
     progress: Progress
     notes: list[str]
     score: Measure
+    earlier_calls: int = 0
     weighted: bool = False
     doubts: list[str] = field(default_factory=list)
     usage: Usage | None = None
@@ -95,8 +96,8 @@ class Session:
             say(note)
         say(f"{count(len(self.cases), 'case')} of {task} on {suite.model}, scored by {listing(suite.scorers)}.")
         say(f"{estimate} The budget is {evaluator.budget.calls:,} calls. The run's folder is {self.folder}.")
-        if evaluator.journal.calls:
-            say(f"The folder holds {evaluator.journal.calls:,} calls already. They are not paid for again.")
+        if self.earlier_calls:
+            say(f"The folder holds {self.earlier_calls:,} calls already. They are not paid for again.")
 
     def earlier_scores(self, bookmark: str) -> list[tuple[Trial, float]]:
         """The folder's scores so far on subsets of the change, to steer by. See `Evaluator.set_aside`."""
@@ -201,7 +202,7 @@ def open_session(command: str, change: Change, choice: EvalChoice, settings: Set
             journal, progress = Journal(folder / "journal.jsonl", redact), _Relay(settings.progress, redact)
             evaluator = Evaluator(runner, cases, journal, measure, Budget(calls, settings.token_budget), progress)
             notes = [*change.notes, *notes]
-            session = Session(change, choice, settings, folder, evaluator, progress, notes, score)
+            session = Session(change, choice, settings, folder, evaluator, progress, notes, score, journal.calls)
             if unproven:
                 usage.read(sent)
                 if left_out := require_later_requests(evaluator, change, usage):

@@ -89,8 +89,8 @@ UNDELIVERABLE = {
     ),
     "third version that holds the good one": (
         {"a.md": BASE},
-        {"a.md": BASE + CALM},
-        repr(BASE + KIND + CALM),
+        {"a.md": BASE + "Be calm.\n"},
+        repr(BASE + KIND + "Be calm.\n"),
         "outside either version of new/a.md, where it cannot be replaced. So hunk 1 cannot",
         0,
     ),

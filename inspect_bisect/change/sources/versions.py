@@ -10,7 +10,7 @@ from ...text_files import NotText
 from ..registries import RegisteredPrompt
 from .carriers import prompt_carriers
 from .changes import listed, read_changes
-from .files import prompt_text, same_content
+from .files import SourceFile, prompt_text, same_content
 from .git import resolve_commit, top_level
 from .logs import LogPair, is_log, read_logs
 from .places import Location, locate
@@ -87,12 +87,18 @@ def read_versions(good: str, bad: str, *, paths: Sequence[str] = ()) -> Versions
 def read_prompt(spec: str) -> dict[str, str]:
     """Read one file, folder or `REV:path`, with files named as `read_versions` names them."""
     with _naming_unreadable_files():
+        return {name: prompt_text(file) for name, file in unread_prompt(spec).items()}
+
+
+def unread_prompt(spec: str) -> dict[str, SourceFile]:
+    """The files of `read_prompt`, not yet read."""
+    with _naming_unreadable_files():
         if is_log(spec):
             raise BisectError(f"{spec} is an Inspect log. Give the prompt's file or folder.")
         place = locate(spec)
         if not place.files:
             raise BisectError(f"The folder {spec} holds no prompt files. Hidden files are not read.")
-        return {place.name_of(name): prompt_text(file) for name, file in sorted(place.files.items())}
+        return {place.name_of(name): file for name, file in sorted(place.files.items())}
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """A prompt of one or more files, and the swap of all of it in one sample's requests."""
 
 import difflib
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -18,6 +19,7 @@ from .request import OutgoingRequest, Turn
 
 # A shorter string of a structured file, such as a label, could stand in a sample's own text by chance.
 _DISTINCTIVE = 20
+_SENTENCE = re.compile(r".*\w \w.*[.!?]$")  # Even a short one is distinctive.
 _LIST_JOINERS = ("\n", "\n- ", "\n* ", "\n\n", " ", ", ", "")
 
 
@@ -267,7 +269,7 @@ def _swap_piece(request: OutgoingRequest, piece: Piece) -> bool:
 
 
 def _lines(text: str) -> set[str]:
-    return {line for line in map(_bare, text.splitlines()) if len(line) >= _DISTINCTIVE}
+    return {line for line in map(_bare, text.splitlines()) if len(line) >= _DISTINCTIVE or _SENTENCE.match(line)}
 
 
 def _bare(text: str) -> str:
