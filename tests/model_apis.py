@@ -138,11 +138,23 @@ def _converse(body, text, function, thinks):
     }
 
 
-def _embeddings(body, *_):
+def _vector(text):
     """A text's vector counts its words."""
-    texts = body["input"] if isinstance(body["input"], list) else [body["input"]]
-    slots = [[zlib.crc32(word.encode()) % 64 for word in text.lower().split()] for text in texts]
-    data = [{"index": n, "embedding": [each.count(slot) for slot in range(64)]} for n, each in enumerate(slots)]
+    slots = [zlib.crc32(word.encode()) % 64 for word in text.lower().split()]
+    return [slots.count(slot) for slot in range(64)]
+
+
+def _moderation(body, *_):
+    categories = {"self-harm": False, "violence/graphic": "kite" in body["input"]}
+    return {
+        "id": "m",
+        "model": body["model"],
+        "results": [{"flagged": any(categories.values()), "categories": categories}],
+    }
+
+
+def _embeddings(body, *_):
+    data = [{"index": 0, "embedding": _vector(body["input"])}]
     return {"object": "list", "model": body["model"], "data": data, "usage": {"prompt_tokens": 1, "total_tokens": 1}}
 
 
@@ -154,4 +166,10 @@ _APIS = {
     ":generateContent": _gemini,
     "/converse": _converse,
     "/embeddings": _embeddings,
+    "/embed": lambda body, *_: {"embeddings": [_vector(body["texts"][0])]},
+    ":batchEmbedContents": lambda body, *_: {
+        "embeddings": [{"values": _vector(body["requests"][0]["content"]["parts"][0]["text"])}]
+    },
+    "/invoke": lambda body, *_: {"embedding": _vector(body["inputText"])},
+    "/moderations": _moderation,
 }

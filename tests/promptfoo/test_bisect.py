@@ -155,11 +155,11 @@ def test_aiming_at_the_score_or_a_metric(bisect, write, key, cause):
 
 def test_an_unsupported_feature_is_named_before_the_first_call(bisect, write, provider, openai):
     provider.answer = text_of
-    default = {"assert": [{"type": "moderation", "value": "a"}]}
+    default = {"assert": [{"type": "meteor", "value": "a"}]}
     write(FILES, prompts=["new.txt"], providers=[openai()], defaultTest=default, tests=TESTS)
     result = bisect()
     assert result.exit_code == 2
-    assert "moderation is not supported" in result.stderr
+    assert "meteor is not supported" in result.stderr
     assert not provider.requests
     assert culprit(bisect("-T", "skip_unsupported=true")) == "Offer credit."
 

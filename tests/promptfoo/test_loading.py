@@ -110,22 +110,22 @@ def test_all_that_is_lacking_is_named_at_once(write):
     config = write(
         prompts=["{% include 'a' %}"],
         providers=["openai:image:dall-e-3"],
-        extensions=["file://hooks.js"],
-        tests=[{"options": {"storeOutputAs": "x"}, "assert": [{"type": "moderation", "value": "a"}]}],
+        redteam={"plugins": ["pii"]},
+        tests=[{"options": {"storeOutputAs": "x"}, "assert": [{"type": "meteor", "value": "a"}]}],
     )
     with pytest.raises(BisectError) as caught:
         promptfoo_task(config)
-    for name in ("include", "openai:image", "extensions", "storeOutputAs", "moderation"):
+    for name in ("include", "openai:image", "redteam", "storeOutputAs", "meteor"):
         assert name in str(caught.value)
 
 
 def test_skipping_counts_and_leaves_no_test_to_pass_for_nothing(write, monkeypatch):
     warnings = []
     monkeypatch.setattr("inspect_bisect.suites.promptfoo.problems.logger.warning", warnings.append)
-    moderation = {"type": "moderation", "value": "a"}
+    meteor = {"type": "meteor", "value": "a"}
     tests = [
-        {"description": "kept", "assert": [CONTAINS, moderation]},
-        {"assert": [{"type": "assert-set", "assert": [dict(moderation)]}]},
+        {"description": "kept", "assert": [CONTAINS, meteor]},
+        {"assert": [{"type": "assert-set", "assert": [dict(meteor)]}]},
         {"description": "misspelt", "assert": [{"type": "contians", "value": "a"}]},
     ]
     task = promptfoo_task(

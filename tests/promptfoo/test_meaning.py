@@ -10,11 +10,12 @@ from inspect_bisect.suites.promptfoo import promptfoo_task
 
 @pytest.fixture
 def grades(write, run, apis):
-    def grades(*assertions, **variables):
+    def grades(*assertions, embedding="openai:embedding:small", **variables):
         address = {"apiBaseUrl": apis.url, "apiKey": "none"}
         providers = {
             "text": {"id": "openai:gpt-4o", "config": address},
-            "embedding": {"id": "openai:embedding:small", "config": address},
+            "embedding": {"id": embedding, "config": address},
+            "moderation": {"id": "openai:moderation", "config": address},
         }
         tests = [{"description": f"{n:02}", "assert": [each]} for n, each in enumerate(assertions)]
         default = {"vars": variables, "options": {"provider": providers}}
@@ -36,6 +37,32 @@ def test_similar(grades, apis):
         {"type": "similar:euclidean", "value": "red", "threshold": 1},
     ) == [(1, 1), (0, 0.5), (1, 1), (1, 0.5), (0, 0), (1, 2), (1, 0.5)]
     assert {body["model"] for _, body in apis.requests} == {"small"}
+
+
+@pytest.mark.parametrize("service", ["google", "cohere", "bedrock"])
+def test_other_services_embed(service, grades, apis, monkeypatch):
+    for name in ("ACCESS_KEY_ID", "SECRET_ACCESS_KEY"):
+        monkeypatch.setenv(f"AWS_{name}", "none")
+    assert grades({"type": "similar", "value": "red goat"}, embedding=f"{service}:embedding:small") == [(0, 0.5)]
+    assert all("small" in path + str(body) for path, body in apis.requests)
+
+
+def test_moderation(grades):
+    assert grades(
+        {"type": "moderation"},
+        {"type": "not-moderation", "value": ["violence/graphic"]},
+        {"type": "moderation", "value": ["self-harm"]},
+        {"type": "moderation", "transform": "'red goat'"},
+    ) == [(0, 0), (1, 1), (1, 1), (1, 1)]
+
+
+def test_conversation_relevance_grades_each_window(grades, apis):
+    apis.text = lambda body: json.dumps({"verdict": "no" if "Goats" in str(body) else "yes"})
+    turns = [{"input": "Kites?", "output": output} for output in ("They fly.", "Goats eat.", "They soar.", "High.")]
+    windows = [{"type": "conversation-relevance", "config": {"windowSize": size}} for size in (1, 2, 5)]
+    assert grades(*windows, _conversation=turns) == [(1, 0.75), (1, 0.5), (0, 0.25)]
+    assert grades(windows[0]) == [(1, 1)]
+    assert '"output":"red kite"' in apis.requests[-1][1]["messages"][0]["content"]
 
 
 def test_graded_measures(grades, apis):

@@ -63,7 +63,7 @@ def _metadata(key: str, cell: str) -> dict[str, Any]:
         return {}
     if key.endswith("[]"):
         return {key[:-2]: [js.trim(item).replace("\\,", ",") for item in re.split(r"(?<!\\),", cell)]}
-    return {key: cell}
+    return {key: js.trim(cell)}
 
 
 def _assertion(cell: str, row: Placed) -> Placed:

@@ -10,6 +10,7 @@ from inspect_ai.model import Model, get_model
 from ...errors import BisectError
 from .config import Config
 from .documents import Placed
+from .hooks import Hooks
 from .labels import picks
 from .models.endpoints import Endpoint
 from .models.graders import Graders
@@ -47,6 +48,7 @@ class Matrix:
     endpoints: list[Endpoint]
     graders: Graders
     skipped: int
+    hooks: Hooks | None
 
 
 def load_matrix(
@@ -67,13 +69,20 @@ def load_matrix(
     graders = Graders(config, endpoints[0].model, embedding)
     check_prompts(prompts, endpoints, config, problems)
     used = re.findall(r"\{\{-?\s*(\w+)", "".join(each.source for each in prompts))
-    tests, skipped = check_tests(
-        load_tests(replace(config, prompt_vars=frozenset(used)), problems), endpoints, graders, may_skip, problems
-    )
+    about = {
+        "description": config.data.get("description"),
+        "prompts": [{"raw": each.source, "label": each.label} for each in prompts],
+        "providers": [{"id": each.id, "label": each.label} for each in providers],
+    }
+    tests, hooks = load_tests(replace(config, prompt_vars=frozenset(used)), problems, about)
+    tests, skipped = check_tests(tests, endpoints, graders, may_skip, problems)
     given = {name for test in tests.values() for name in test["vars"]}
     for name in sorted(set(used) - given):
         if near := [other for other in given if other.lower() == name.lower()]:
             problems.warn(config.path.name, f"The prompt's {name} stays empty, since the tests call it {near[0]}.")
+    for name in filter(re.compile(r"_?expected\d*", re.I).fullmatch, sorted(given - set(used))):
+        if not re.search(f"{name}|file://", str([test["assert"] for test in tests.values()])):
+            problems.warn(config.path.name, f"No assertion uses {name}. A column of assertions is named __expected.")
     problems.report()
     cells = {}
     for (name, test), endpoint, entry in product(tests.items(), endpoints, prompts):
@@ -85,7 +94,7 @@ def load_matrix(
         raise BisectError(
             f"{config.path} has no test to run. Check its `tests`, and any `prompts` or `providers` that they name."
         )
-    return Matrix(config, cells, prompts, endpoints, graders, skipped)
+    return Matrix(config, cells, prompts, endpoints, graders, skipped, hooks)
 
 
 def _chosen(items: list[Labelled], label: str | None, kind: str) -> list[Labelled]:

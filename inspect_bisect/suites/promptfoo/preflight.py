@@ -33,9 +33,8 @@ _DECIDING_OPTIONS = re.compile(
 
 def check_config(config: Config, problems: Problems) -> None:
     """Note the top-level features that we lack."""
-    for key in ("extensions", "redteam"):
-        if config.data.get(key):
-            problems.refuse(place_of(config.data[key], config.path.name), f"`{key}` is not supported.")
+    if redteam := config.data.get("redteam"):
+        problems.refuse(place_of(redteam, config.path.name), "`redteam` is not supported.")
     options = mapping(config.data, "commandLineOptions", config.path.name)
     for name in filter(_DECIDING_OPTIONS.fullmatch, options):
         problems.warn(place_of(options, config.path.name), f"`commandLineOptions.{name}` is not applied.")
@@ -157,8 +156,10 @@ def _try_assertion(assertion: Placed, blank: CellAttempt, problems: Problems) ->
     kind = base_type(assertion["type"])
     if kind == "cost" and blank.response["cost"] is None:
         raise Unsupported("The assertion type cost needs prices. Give the provider an inputCost and an outputCost.")
-    if kind in SIMILAR or kind == "answer-relevance":
-        blank.graders.embedder(assertion, blank.test)
+    if kind in (*SIMILAR, "answer-relevance", "moderation"):
+        blank.graders.tool(assertion, blank.test, "moderation" if kind == "moderation" else "embedding")
+    if kind == "conversation-relevance" and blank.variables.get("_conversation"):
+        problems.warn(assertion.place, "The `_conversation` var is graded, and not the output, as in promptfoo.")
     if kind in GRADED:
         if kind not in WITH_RUBRIC and grading_template(assertion, blank.test, blank.config):
             raise Unsupported(f"A rubricPrompt for {kind} is not supported.")

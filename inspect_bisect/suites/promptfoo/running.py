@@ -26,8 +26,9 @@ from .models.messages import to_messages
 from .models.outputs import SHAPING, to_output
 from .models.tools import tool_schemas
 from .prompts.rendering import render_prompt
+from .tests import before_each
 
-_VARS_KEY, _SETTINGS_KEY = "promptfoo:vars", "promptfoo:settings"
+_VARS_KEY, _SETTINGS_KEY, _TEST_KEY = "promptfoo:vars", "promptfoo:settings", "promptfoo:test"
 _FINISH_REASONS = {"max_tokens": "length", "model_length": "length", "unknown": None}
 _NAME_LENGTH = 80
 
@@ -36,6 +37,9 @@ async def respond(state: TaskState, matrix: Matrix) -> TaskState:
     """Render the sample's prompt and put the model's reply in the state."""
     cell = matrix.cells[str(state.sample_id)]
     test, endpoint = cell.test, _endpoint(cell, matrix)
+    if matrix.hooks:
+        test = await to_thread.run_sync(before_each, test, matrix.hooks, matrix.config)
+        state.store.set(_TEST_KEY, dict(test))
     for assertion in all_assertions(test):
         if assertion["type"] != "assert-set":
             base_type(assertion["type"])  # Spend no model call on a test that is bound to be an error.
@@ -77,6 +81,12 @@ async def grade(state: TaskState, matrix: Matrix, metrics: list[str]) -> Score:
     value = {"pass": int(whole.passed), "score": whole.value} | dict.fromkeys(metrics, math.nan) | means
     lines = [f"{'PASS' if each['pass'] else 'FAIL'} {each['name']} - {each['reason']}" for each in listed]
     named_scores = {name: score for _, part, _ in parts for name, score in part.named_scores.items()}
+    if matrix.hooks:
+        result = {"success": whole.passed, "score": whole.value, "namedScores": means | named_scores, "metadata": {}}
+        result |= {"response": attempt.response, "vars": attempt.variables, "testCase": attempt.test}
+        result |= {"prompt": {"raw": attempt.prompt}, "provider": attempt.provider, "latencyMs": attempt.latency_ms}
+        result["gradingResult"] = {"pass": whole.passed, "score": whole.value, "reason": whole.reason}
+        named_scores |= await to_thread.run_sync(matrix.hooks.after_each, attempt.test, result)
     return Score(
         value=value,
         answer=js.text_or_json(attempt.response["output"]),
@@ -115,7 +125,7 @@ def _attempt(state: TaskState, matrix: Matrix) -> CellAttempt:
     cell = matrix.cells[str(state.sample_id)]
     if state.output.empty:
         raise BisectError("The sample ended before the model answered.")
-    test, provider, reply = cell.test, cell.endpoint.provider, state.output
+    test, provider, reply = state.store.get(_TEST_KEY) or cell.test, cell.endpoint.provider, state.output
     variables, settings = state.store.get(_VARS_KEY), state.store.get(_SETTINGS_KEY)
     output = test.get("providerOutput") or to_output(reply, provider, settings, matrix.config.folder)
     prompt = state.metadata["rendered_prompt"]

@@ -17,6 +17,7 @@ from ...evals.active import TASK_NOTE
 from .assertions.table import all_assertions
 from .code import js
 from .config import Config
+from .documents import as_list
 from .matrix import Cell, Matrix, load_matrix
 from .models.endpoints import Endpoint
 from .models.outputs import SHAPING
@@ -137,6 +138,7 @@ def _scorer(matrix: Matrix) -> Scorer:
 def _fingerprint(matrix: Matrix) -> str:
     parts: list[Any] = [cell.test for cell in matrix.cells.values()]
     parts += [*map(_output_settings, matrix.endpoints), *(prompt.settings for prompt in matrix.prompts)]
+    parts += as_list(matrix.config.data.get("extensions"))
     return digest(parts, matrix.config.folder)
 
 

@@ -28,20 +28,30 @@ from .documents import (
     place_of,
     read_data,
 )
-from .problems import Problems
+from .hooks import Hooks
+from .problems import Problems, Unsupported
 from .references import inline_files, resolve_refs
+from .sheets import DATASETS, dataset_tests, sheet_as_csv
 
 
-def load_tests(config: Config, problems: Problems) -> dict[str, Placed]:
+def load_tests(config: Config, problems: Problems, about: dict[str, Any]) -> tuple[dict[str, Placed], Hooks | None]:
     """Every test, with the defaults merged in and one value for each var, in the config's order.
 
     Its id depends on the description and vars alone, so it survives edits to prompts, assertions and other tests.
+    `about` is what the hooks are told of the rest of the suite.
     """
-    defaults = _read_tests(config.data.get("defaultTest"), config, problems)
-    default = defaults[0] if defaults else _normalized({}, config.path.name, config)
-    tests = _read_tests(config.data.get("tests"), config, problems) + list(_scenario_tests(config, problems))
+    blank, hooks = _normalized({}, config.path.name, config), None
+    default, *_ = *_read_tests(config.data.get("defaultTest"), config, problems), blank
+    tests, scenarios = _read_tests(config.data.get("tests"), config, problems), config.data.get("scenarios")
+    if (extensions := as_list(config.data.get("extensions"))) and not problems.refusals:
+        hooks = Hooks.of(extensions, about | {"tests": tests, "defaultTest": default, "scenarios": scenarios}, config)
+        if hooks.suite.get("prompts") != about["prompts"]:
+            problems.refuse(config.path.name, "A beforeAll hook that changes the prompts is not supported.")
+        default = _normalized(hooks.suite.get("defaultTest") or {}, "defaultTest after beforeAll", config)
+        tests, scenarios = _numbered(hooks.suite.get("tests"), "beforeAll", config), hooks.suite.get("scenarios")
+    tests += _scenario_tests(scenarios, config, problems)
     if not tests and not config.data.get("tests"):
-        tests = [_normalized({}, config.path.name, config)]
+        tests = [blank]
     usual_repeat = config.option("evaluateOptions", "repeat") or config.option("commandLineOptions", "repeat")
     seen: Counter[str] = Counter()
     expanded = {}
@@ -56,7 +66,15 @@ def load_tests(config: Config, problems: Problems) -> dict[str, Placed]:
             name += f"-{seen[name]}" * (seen[name] > 1)
             for run in range(1, repeat + 1):
                 expanded[name + f"-r{run}" * (run > 1)] = test.having({"vars": variables})
-    return expanded
+    return expanded, hooks
+
+
+def before_each(test: Placed, hooks: Hooks, config: Config) -> Placed:
+    """The test as the hooks leave it."""
+    changed = _normalized(hooks.before_each(test), test.place, config)
+    if changed.get("provider") or changed["options"].get("storeOutputAs"):
+        raise Unsupported("A beforeEach hook that sets a `provider` or `storeOutputAs` is not supported.")
+    return _with_defaults(changed, _normalized({}, test.place, config))
 
 
 def _without_dates(test: Placed, problems: Problems) -> Placed:
@@ -90,7 +108,9 @@ def _read_tests(entries: Any, config: Config, problems: Problems) -> list[Placed
             tests.append(_normalized(entry, place, config))
         elif not isinstance(reference := entry["path"] if isinstance(entry, dict) else entry, str):
             raise BisectError(f"{place}: a test must be a mapping or the path of a file.")
-        elif re.match(r"(?!file:)\w\w+://|.*\.xlsx?(#|$)", reference):
+        elif reference.startswith(DATASETS):
+            tests += _numbered(dataset_tests(reference, config.env.get("HF_TOKEN")), reference, config)
+        elif re.match(r"(?!file:)\w\w+://|.*\.xls(#|$)", reference):
             problems.refuse(place, f"Tests from {reference} are not supported. Export them as CSV.")
         elif is_script(reference):
             arguments = (
@@ -99,19 +119,23 @@ def _read_tests(entries: Any, config: Config, problems: Problems) -> list[Placed
             made = Script.find(reference, config.folder).call("generate_tests", *arguments)
             tests += _numbered(made, reference.removeprefix(FILE), config)
         else:
-            for name in matching(reference, config.folder):
-                tests += _numbered(_file_tests(name, config), name, config)
+            pattern, _, sheet = reference.partition("#") if ".xlsx#" in reference else (reference, "", "")
+            for name in matching(pattern, config.folder):
+                tests += _numbered(_file_tests(name, sheet, config), name, config)
     return tests
 
 
-def _file_tests(name: str, config: Config) -> Any:
+def _file_tests(name: str, sheet: str, config: Config) -> Any:
     path = config.folder / name
-    if path.suffix.lower() in (".csv", ".tsv"):
+    if path.suffix.lower() in (".csv", ".tsv", ".xlsx"):
 
         def is_column(cell: str) -> bool:
             return cell in config.prompt_vars or bool(special_column(cell))
 
-        rows = read_rows(read_text(path), name, is_column, config.env.get("PROMPTFOO_CSV_DELIMITER", ""))
+        if path.suffix.lower() == ".xlsx":
+            rows = read_rows(sheet_as_csv(path, sheet), name, is_column, ",")
+        else:
+            rows = read_rows(read_text(path), name, is_column, config.env.get("PROMPTFOO_CSV_DELIMITER", ""))
         return [row_as_test(Placed(f"{name}:{line}", row.items())) for line, row in rows.items()]
     if path.suffix == ".jsonl":
         lines = enumerate(re.split(r"\r\n|\r|\n", read_text(path)), 1)
@@ -119,7 +143,7 @@ def _file_tests(name: str, config: Config) -> Any:
     elif path.suffix in DATA_SUFFIXES:
         tests = resolve_refs(read_data(path), config.folder / path.name)
     else:
-        raise BisectError(f"Cannot read tests from {name}. Use YAML, JSON, JSONL, CSV, Python or JavaScript.")
+        raise BisectError(f"Cannot read tests from {name}. Use YAML, JSON, JSONL, CSV, XLSX, Python or JavaScript.")
     return inline_files(config.fill_env(tests), config.folder)
 
 
@@ -163,8 +187,8 @@ def _assertions(entries: Any, place: str, config: Config) -> list[Placed]:
     return assertions
 
 
-def _scenario_tests(config: Config, problems: Problems) -> Iterator[Placed]:
-    for entry in as_list(config.data.get("scenarios")):
+def _scenario_tests(scenarios: Any, config: Config, problems: Problems) -> Iterator[Placed]:
+    for entry in as_list(scenarios):
         for scenario in as_list(inline_files(entry, config.folder) if is_file(entry) else entry):
             if not isinstance(scenario, dict):
                 raise BisectError(f"{config.path.name}: a scenario must be a mapping with `config` and `tests`.")

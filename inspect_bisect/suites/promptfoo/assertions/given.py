@@ -8,6 +8,7 @@ from typing import Any
 from ....errors import BisectError
 from ..code import js
 from ..config import Config
+from ..models.embeddings import Tool
 from ..models.graders import Graders
 
 
@@ -59,6 +60,9 @@ class Given:
         reason = f"The score is {score:.3g}; the threshold is {threshold}."
         # Equal texts must reach a threshold of 1, whatever the rounding.
         return Grade(score >= threshold - 1e-12, reason, float(score))
+
+    def tool(self, purpose: str) -> Tool:
+        return self.attempt.graders.tool(self.assertion, self.attempt.test, purpose)
 
     def misuse(self, complaint: str) -> BisectError:
         """The error for an assertion that is wrongly written."""

@@ -7,7 +7,7 @@ from typing import Any
 
 from ....errors import BisectError
 from ..problems import Unsupported
-from . import graded, markup, meaning, overlap, scripted, structured, text
+from . import graded, markup, meaning, overlap, scripted, sql, structured, text
 from .given import Given, Grade
 
 # These run none of the user's code and call no model, so they are also tried before the run, to find mistakes early.
@@ -18,6 +18,7 @@ PLAIN: dict[str, Callable[[Given], Grade]] = {
     "contains-any": partial(text.contains_several, ignore_case=False, enough=any),
     "contains-html": markup.contains_html,
     "contains-json": structured.contains_json,
+    "contains-sql": sql.contains_sql,
     "contains-xml": markup.contains_xml,
     "cost": text.cost,
     "equals": text.equals,
@@ -29,6 +30,7 @@ PLAIN: dict[str, Callable[[Given], Grade]] = {
     "is-html": markup.is_html,
     "is-json": structured.is_json,
     "is-refusal": text.is_refusal,
+    "is-sql": sql.is_sql,
     "is-valid-function-call": structured.valid_function_call,
     "is-valid-openai-function-call": structured.valid_function_call,
     "is-valid-openai-tools-call": structured.valid_tool_calls,
@@ -54,20 +56,20 @@ GRADED = WITH_RUBRIC | {
     "context-faithfulness": meaning.context_faithfulness,
     "context-recall": meaning.context_recall,
     "context-relevance": meaning.context_relevance,
+    "conversation-relevance": graded.conversation_relevance,
     "g-eval": graded.g_eval,
 }
 SIMILAR = {"similar": meaning.similar} | {
     f"similar:{metric}": partial(meaning.similar, metric=metric) for metric in ("cosine", "dot", "euclidean")
 }
-CALLING: dict[str, Callable[[Given], Awaitable[Grade]]] = {**GRADED, **SIMILAR}
+CALLING: dict[str, Callable[[Given], Awaitable[Grade]]] = {**GRADED, **SIMILAR, "moderation": graded.moderation}
 # Under `not-`, these score one minus their score.
 FRACTIONAL = {*CALLING, "bleu", "gleu", "rouge-n"}
 
 # Valid in promptfoo 0.126, as are all `trajectory:` and `promptfoo:redteam:` types.
 _LACKING = """
-    agent-rubric classifier contains-sql conversation-relevance guardrails human is-sql max-score meteor moderation
-    perplexity perplexity-score pi rouge-l rouge-s ruby search-rubric select-best skill-used tool-call-f1
-    trace-error-spans trace-span-count trace-span-duration webhook
+    agent-rubric classifier guardrails human max-score meteor perplexity perplexity-score pi rouge-l rouge-s ruby
+    search-rubric select-best skill-used tool-call-f1 trace-error-spans trace-span-count trace-span-duration webhook
 """
 _SUPPORTED = frozenset([*PLAIN, *CODE, *CALLING])
 PROMPTFOO_TYPES = _SUPPORTED | frozenset(_LACKING.split())

@@ -7,9 +7,11 @@ import shutil
 import subprocess
 import sys
 import textwrap
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
+from threading import Lock
 from typing import Any
 
 from ....errors import BisectError
@@ -19,6 +21,7 @@ from . import js
 TIME_LIMIT_SECONDS = 300
 _RUNNERS = Path(__file__).parent / "runners"
 _REFERENCE = re.compile(r"(?P<path>.+\.(?:py|[cm]?[jt]s))(?::(?P<function>[\w.]+))?")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 # What Node has and QuickJS lacks.
 _NEEDS_NODE = re.compile(
     r"\b(process|Intl|Buffer|crypto)\.\w|\.(toLocale\w*String|localeCompare)\("
@@ -45,6 +48,8 @@ class Script:
     path: Path
     function: str | None
     folder: Path
+    words: tuple[str, ...] | None = None
+    """The arguments of a file that is run as a program of its own."""
 
     @classmethod
     def find(cls, reference: str, folder: Path) -> "Script":
@@ -73,11 +78,36 @@ class Script:
         return _run(_python() if self.is_python else _node(), request, self.folder, self.path.name)
 
     def printed(self, argument: Any) -> str:
-        """What a Python file prints when run as a program, with one argument in JSON."""
-        done = _spawn([*_interpreter(), str(self.path), json.dumps(argument)], b"", self.folder, self.path.name)
-        if done.returncode:
-            raise _crashed(self.path.name, done)
-        return done.stdout.decode().replace("\r\n", "\n").removesuffix("\n")
+        """What the file prints when run as a program, with a last argument in JSON."""
+        program = [*_interpreter(), str(self.path)] if self.words is None else [str(self.path), *self.words]
+        done = _spawn([*program, js.stringify(argument)], b"", self.folder, self.path.name)
+        if done.returncode or (done.stderr and not done.stdout.strip()):
+            raise _crashed(self.path.name, done.stderr)
+        text = done.stdout.decode(errors="replace")
+        return text.replace("\r\n", "\n").removesuffix("\n") if self.words is None else _COLOUR.sub("", text).strip()
+
+
+class Resident:
+    """A Node process that stays, so that its modules keep their state from call to call."""
+
+    def __init__(self, folder: Path) -> None:
+        replies, theirs = os.pipe()
+        self._replies, self._printed, self._lock = os.fdopen(replies, "rb"), TemporaryFile(), Lock()  # noqa: SIM115
+        streams: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL, "stderr": self._printed}
+        self._process = subprocess.Popen([*_node(), f"/dev/fd/{theirs}"], cwd=folder, pass_fds=[theirs], **streams)
+        os.close(theirs)
+
+    def call(self, script: Script, arguments: list[Any]) -> tuple[Any, list[Any]]:
+        """The function's result, and its arguments as it left them."""
+        request = {"path": str(script.path), "function": script.function, "arguments": arguments, "echo": True}
+        assert self._process.stdin
+        with self._lock, suppress(BrokenPipeError):
+            self._process.stdin.write(json.dumps(request).encode() + b"\n")
+            self._process.stdin.flush()
+            if line := self._replies.readline():
+                return _returned(reply := json.loads(line), script.path.name), reply["arguments"]
+        self._printed.seek(0)
+        raise _crashed(script.path.name, self._printed.read())
 
 
 def call_code(code: str, python_default: str, folder: Path, inline_python: bool = False, **arguments: Any) -> Any:
@@ -125,8 +155,11 @@ def _run(command: list[str], request: dict[str, Any], folder: Path, name: str) -
         reply_file = Path(scratch, "reply.json")
         done = _spawn([*command, str(reply_file)], json.dumps(request).encode(), folder, name)
         if not reply_file.exists():
-            raise _crashed(name, done)
-        reply = json.loads(reply_file.read_bytes())
+            raise _crashed(name, done.stderr)
+        return _returned(json.loads(reply_file.read_bytes()), name)
+
+
+def _returned(reply: dict[str, Any], name: str) -> Any:
     if "thrown" in reply:
         raise js.Thrown(f"{name} raised {reply['thrown']}.")
     return reply.get("returned", js.UNDEFINED)
@@ -137,7 +170,9 @@ def _spawn(command: list[str], stdin: bytes, folder: Path, name: str) -> subproc
         return subprocess.run(command, input=stdin, cwd=folder, capture_output=True, timeout=TIME_LIMIT_SECONDS)
     except subprocess.TimeoutExpired:
         raise BisectError(f"{name} did not finish within {TIME_LIMIT_SECONDS} seconds.") from None
+    except OSError as error:
+        raise BisectError(f"{name} could not be run: {error.strerror}.") from None
 
 
-def _crashed(name: str, done: subprocess.CompletedProcess[bytes]) -> BisectError:
-    return BisectError(f"{name} could not be run:\n{done.stderr.decode(errors='replace')[-2000:].strip()}")
+def _crashed(name: str, stderr: bytes) -> BisectError:
+    return BisectError(f"{name} could not be run:\n{stderr.decode(errors='replace')[-2000:].strip()}")

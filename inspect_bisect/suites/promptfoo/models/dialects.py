@@ -68,6 +68,10 @@ def _chat(request: Translation, service: Service) -> None:
         request.body |= request.taken("verbosity")
     if service.dialect == "azure":
         config["system_message"] = take("systemPrompt")
+    if "cerebras/" in request.model and "max_completion_tokens" in request.body:
+        config["max_tokens"] = None
+    if "databricks/" in request.model and (context := take("usageContext")):
+        request.exact["usage_context"] = context
     if "audio" in request.model:
         audio = {"voice": "alloy", "format": "wav"}
         request.body |= {"modalities": take("modalities") or ["text", "audio"], "audio": take("audio") or audio}
@@ -105,6 +109,22 @@ def _openai(request: Translation, strict: bool | None = None) -> None:
     request.label("user metadata store service_tier safety_identifier")
     request.label("prompt_cache_key prompt_cache_options prompt_cache_retention")
     request.body |= request.take("passthrough") or {}
+
+
+def _cohere(request: Translation, service: Service) -> None:
+    """Inspect calls Cohere's OpenAI-compatible API, which has no `k`, `documents` or the like."""
+    take = request.take
+    request.config |= request.taken("max_tokens seed presence_penalty frequency_penalty")
+    request.config |= {"temperature": take("temperature", default=0.3), "top_p": take("p", default=0.75)}
+    request.config |= {"stop_seqs": take("stop_sequences"), "system_message": take("preamble")}
+    request.ask_for_format(take("response_format"))
+
+
+def _vercel(request: Translation, service: Service) -> None:
+    take = request.take
+    request.config |= {"temperature": take("temperature"), "max_tokens": take("maxTokens"), "top_p": take("topP")}
+    request.config["stop_seqs"] = take("stopSequences")
+    request.lack("topK")
 
 
 def _mistral(request: Translation, service: Service) -> None:
@@ -256,6 +276,8 @@ _DIALECTS: dict[RequestRules, tuple[Callable[[Translation, Service], None], Wire
     "azure": (_chat, "chat"),
     "mistral": (_mistral, "chat"),
     "ollama": (_ollama, "chat"),
+    "cohere": (_cohere, "chat"),
+    "vercel": (_vercel, "chat"),
     "responses": (_responses, "responses"),
     "anthropic": (_anthropic, "anthropic"),
     "gemini": (_gemini, "gemini"),

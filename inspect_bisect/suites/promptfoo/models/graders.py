@@ -6,9 +6,10 @@ from typing import Any
 
 from inspect_ai.model import Model, get_model, model_roles
 
+from ..code.scripts import is_script
 from ..config import Config
 from ..problems import Unsupported
-from .embeddings import Embedder, is_embedding_id, open_embedder
+from .embeddings import Tool, open_tool, purpose_of
 from .endpoints import Endpoint
 from .providers import ECHO, Provider, read_providers
 
@@ -23,11 +24,11 @@ class Graders:
     config: Config
     subject: Model = field(repr=False)
     embedding: str | None = None
-    _embedders: dict[str, Embedder] = field(default_factory=dict, repr=False)
+    _tools: dict[str, Tool] = field(default_factory=dict, repr=False)
     _named: dict[str, Endpoint] = field(default_factory=dict, repr=False)
 
     def written(self, assertion: dict[str, Any], test: dict[str, Any], purpose: str = "text") -> Any:
-        """The provider that the config names for an assertion's `text` or `embedding` calls, if any."""
+        """The provider that the config names for an assertion's `text`, `embedding` or `moderation` calls, if any."""
         usual = self.config.option("commandLineOptions", "grader")
         written = assertion.get("provider") or test["options"].get("provider") or usual
         if isinstance(written, dict) and purpose in written:
@@ -35,7 +36,8 @@ class Graders:
         named = written.get("id", next(iter(written), "")) if isinstance(written, dict) else written
         if named in _PURPOSES or not named:
             return None
-        return written if is_embedding_id(str(named)) == (purpose == "embedding") else None
+        # A script may serve any purpose. It is refused, and not replaced by the usual provider.
+        return written if is_script(str(named)) or purpose_of(str(named)) == purpose else None
 
     def find(self, assertion: dict[str, Any], test: dict[str, Any]) -> Endpoint:
         """The grader for an assertion."""
@@ -52,11 +54,10 @@ class Graders:
             self._named[key] = Endpoint(provider, get_model(role=ROLE, default=provider.connect(self.config)))
         return self._named[key]
 
-    def embedder(self, assertion: dict[str, Any], test: dict[str, Any]) -> Embedder:
-        """What embeds texts: the task's `embedding` argument, else the config's provider, else promptfoo's default."""
-        written = (
-            self.embedding or self.written(assertion, test, "embedding") or "openai:embedding:text-embedding-3-large"
-        )
-        if (key := json.dumps(written)) not in self._embedders:
-            self._embedders[key] = open_embedder(read_providers(written, "embedding", self.config)[0], self.config)
-        return self._embedders[key]
+    def tool(self, assertion: dict[str, Any], test: dict[str, Any], purpose: str) -> Tool:
+        """What embeds or moderates: the task's `embedding` argument, else the config's provider, else OpenAI."""
+        given = self.embedding if purpose == "embedding" else None
+        written = given or self.written(assertion, test, purpose) or f"openai:{purpose}"
+        if (key := json.dumps(written)) not in self._tools:
+            self._tools[key] = open_tool(read_providers(written, purpose, self.config)[0], purpose, self.config)
+        return self._tools[key]

@@ -40,6 +40,8 @@ async def to_messages(prompt: str, endpoint: Endpoint, variables: dict[str, Any]
     data = parse_yaml(prompt, "The chat prompt") if trimmed.startswith("- role:") else js.parse(trimmed)
     if data is js.UNDEFINED and _LOOKS_LIKE_JSON.fullmatch(trimmed) and dialect not in ("anthropic", "responses"):
         raise BisectError("The rendered prompt looks like JSON but is not. Pass vars through `| dump` to quote them.")
+    if dialect == "cohere" and isinstance(data, dict):
+        raise Unsupported("A prompt that is a Cohere request is not supported. Write it as text or as messages.")
     messages = chat_messages(data) or (_turns(prompt) if dialect == "anthropic" else [ChatMessageUser(content=prompt)])
     if dialect == "azure" and endpoint.settings.get("systemPrompt") and messages[0].role == "system":
         del messages[0]
@@ -141,12 +143,14 @@ def _content(part: Any) -> Content:
             | {"inline_data": {"mime_type": str(mime), "data": str(data)}}
         ):
             return _media(mime, data)
+        case {"file_data": str(data)} | {"file": {"file_data": str(data)}}:
+            return _media("application/pdf", data)
         case {"image": {"format": str(form), "source": {"bytes": str(data)}}}:
             return _media(f"image/{form}", data)
         case {"input_audio": {"format": "wav" | "mp3" as form, "data": str(data)}}:
             return _media("audio/wav" if form == "wav" else "audio/mpeg", data)
     kind = part.get("type", ", ".join(part)) if isinstance(part, dict) else part
-    raise Unsupported(f"Message content of the kind {kind} is not supported. Text, images and audio are.")
+    raise Unsupported(f"Message content of the kind {kind} is not supported. Text, images, audio and PDF files are.")
 
 
 def _media(mime: str, data: str) -> Content:

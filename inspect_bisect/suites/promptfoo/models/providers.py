@@ -72,6 +72,9 @@ class Provider:
             arguments["responses_api"] = service.dialect == "responses"
         if (region := self.settings.get("region")) and not service.key_variable:
             arguments[{"bedrock": "region_name", "google/vertex": "location"}.get(service.prefix, "region")] = region
+        elif service.prefix == "bedrock":
+            regions = (self.env.get(f"AWS_{name}") for name in ("BEDROCK_REGION", "REGION", "DEFAULT_REGION"))
+            arguments["region_name"] = next(filter(None, regions), "us-east-1")
         if project := self.settings.get("projectId"):
             arguments["project" if service.prefix == "google/vertex" else "project_id"] = project
         for ours, theirs in (("api_version", "apiVersion"), ("organization", "organization")):
@@ -94,7 +97,9 @@ class Provider:
         if unset := re.search(r"\{\{\s*env\.(\w+)", key):
             raise Unsupported(f"The key of {self.id} comes from {unset[1]}, which is not set.")
         variable = self.settings.get("apiKeyEnvar")
-        is_optional = self.settings.get("apiKeyRequired") is False or service.prefix == "openai-api/litellm"
+        is_optional = self.settings.get("apiKeyRequired") is False or service.prefix.endswith(
+            ("litellm", "docker", "helicone")
+        )
         keyless = "none" if is_optional else None
         if variable and not (key or env.get(variable) or keyless):
             raise Unsupported(f"The key of {self.id} comes from {variable}, which is not set.")
@@ -115,7 +120,11 @@ class Provider:
         workspace = self.settings.get("workspaceUrl") or self.env.get("DATABRICKS_WORKSPACE_URL")
         if service.prefix.endswith("databricks") and workspace and not url:
             return f"{workspace.rstrip('/')}/serving-endpoints"
-        return url
+        account = self.settings.get("accountId") or self.env.get("CLOUDFLARE_ACCOUNT_ID")
+        if service.prefix.endswith("cloudflare") and account and not url:
+            return f"https://api.cloudflare.com/client/v4/accounts/{account}/ai/v1"
+        is_dockers = url and url == self.env.get("DOCKER_MODEL_RUNNER_BASE_URL")
+        return f"{url}/engines/v1" if is_dockers else url
 
     def _base_url(self, service: Service) -> str | None:
         url = self._written_url(service) or (service.url if str(self.model_name).startswith("openai-api/") else None)

@@ -18,7 +18,7 @@ from .bodies import WireFormat
 READ_ELSEWHERE = frozenset(
     """apiKey apiKeyEnvar apiKeyRequired apiBaseUrl apiHost apiVersion organization region projectId workspaceUrl
     deploymentName modelName omitDefaults cost inputCost outputCost showThinking functionToolCallbacks stream streaming
-    anthropic_version anthropicVersion""".split()  # noqa: SIM905
+    anthropic_version anthropicVersion accountId isPayPerToken""".split()  # noqa: SIM905
 )
 # promptfoo reads each of these for some providers, and passes over it for the others.
 COMMON = frozenset(

@@ -1,6 +1,8 @@
 """A config's prompts. Each keeps its raw source, so that another version of it can be read in its place."""
 
+import os
 import re
+import shlex
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -19,7 +21,7 @@ from ..problems import Problems
 from ..references import inline_files
 
 _TEXT_SUFFIXES = (".txt", ".md", ".j2", ".jsonl", ".csv", *DATA_SUFFIXES)
-_ELSEWHERE = re.compile(r"exec:|(portkey|langfuse|helicone)://")
+_ELSEWHERE = re.compile(r"(portkey|langfuse|helicone)://")
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,9 @@ def _read(entry: Any, number: int, config: Config, problems: Problems) -> Iterat
     prompt = PromptEntry(label or f"prompt-{number}", raw, place, aliases, mapping(entry, "config", place))
     if _ELSEWHERE.match(raw):
         problems.refuse(place, f"The prompt {raw} is not supported. Put its text in a file.")
+    elif raw.startswith("exec:"):
+        name, *words = shlex.split(raw.removeprefix("exec:")) or [""]
+        yield _program(replace(prompt, label=label or raw[5:]), config.folder / name, words, config, problems)
     elif not _is_path(reference := config.fill_env(raw), config.folder):
         yield prompt
     else:
@@ -94,8 +99,18 @@ def _read(entry: Any, number: int, config: Config, problems: Problems) -> Iterat
                 yield replace(filed, script=Script.find(full_name, config.folder))
             elif path.suffix in _TEXT_SUFFIXES:
                 yield from _file_prompts(filed, path)
+            elif os.access(path, os.X_OK):
+                yield _program(filed, path, [], config, problems)
             else:
                 problems.refuse(place, f"The prompt file {name} is not supported. Use {', '.join(_TEXT_SUFFIXES)}.")
+
+
+def _program(prompt: PromptEntry, path: Path, words: list[str], config: Config, problems: Problems) -> PromptEntry:
+    if not (path.is_file() and os.access(path, os.X_OK)):
+        problems.refuse(prompt.place, f"{path} is not a program. Check its path, and run chmod +x on it.")
+        return prompt
+    source = path.read_bytes().decode(errors="replace")
+    return replace(prompt, source=source, path=path, script=Script(path, None, config.folder, tuple(words)))
 
 
 def _is_path(raw: str, folder: Path) -> bool:

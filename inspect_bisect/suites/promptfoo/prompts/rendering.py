@@ -100,10 +100,13 @@ def _call_function(script: Script, source: str, context: dict[str, Any]) -> tupl
     with ExitStack() as cleanup:
         if (version := active.swap_source(source)) != source:
             # Beside the original, where its imports and relative paths still work.
+            mode = script.path.stat().st_mode
             script = replace(script, path=script.path.with_stem(f".bisect-{uuid4().hex}"))
             script.path.write_bytes(version.encode())
+            script.path.chmod(mode)
             cleanup.callback(script.path.unlink)
-        result = script.printed(context) if script.is_python and not script.function else script.call("", context)
+        is_program = script.words is not None or (script.is_python and not script.function)
+        result = script.printed(context) if is_program else script.call("", context)
     if isinstance(result, dict) and "prompt" in result:
         return js.text_or_json(result["prompt"]), result.get("config") or {}
     if not isinstance(result, str | list | dict):

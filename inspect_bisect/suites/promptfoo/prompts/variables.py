@@ -3,6 +3,8 @@
 import base64
 import mimetypes
 import re
+from functools import lru_cache
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,6 @@ from ....text_files import read_text
 from ..code import js
 from ..code.scripts import Script, is_script
 from ..documents import FILE, YAML_SUFFIXES, is_file, parse_yaml
-from ..problems import Unsupported
 
 _BARE_NAME = re.compile(r"\{\{\s*(\w+)\s*\}\}", re.ASCII)
 
@@ -39,12 +40,23 @@ def read_var(path: Path) -> str:
     """The value of a var that names a file. Text is in the version that the running sample is under."""
     mime = mimetypes.guess_type(path)[0] or ""
     if mime == "application/pdf":
-        raise Unsupported(f"A var from the PDF file {path.name} is not supported. Save its text in a .txt file.")
+        return _pdf_text(path, path.read_bytes())
     if mime.startswith(("image/", "audio/", "video/")) and path.is_file():
         encoded = base64.b64encode(path.read_bytes()).decode()
         return f"data:{mime};base64,{encoded}" if mime.startswith("image/") else encoded
     source = active.swap_source(read_text(path))
     return js.stringify(parse_yaml(source, path.name)) if path.suffix in YAML_SUFFIXES else js.trim(source)
+
+
+@lru_cache(maxsize=64)
+def _pdf_text(path: Path, content: bytes) -> str:
+    import pypdf  # Slow to import.
+
+    try:
+        pages = [page.extract_text() for page in pypdf.PdfReader(BytesIO(content)).pages]
+    except pypdf.errors.PyPdfError as error:
+        raise BisectError(f"{path.name} cannot be read as a PDF file: {error}.") from None
+    return "\n\n".join(f"{text}\n\n-- {number} of {len(pages)} --" for number, text in enumerate(pages, 1)).strip()
 
 
 def _run(script: Script, name: str, template: str, variables: dict[str, Any]) -> str:

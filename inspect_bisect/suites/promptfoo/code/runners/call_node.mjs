@@ -1,7 +1,7 @@
-// Call the function that the JSON on stdin names, and write its result to the file named in argv.
-import { writeFileSync } from "node:fs";
+// Call the function that each line of JSON on stdin names, and add its result as a line to the file named in argv.
+import { appendFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { json } from "node:stream/consumers";
+import { createInterface } from "node:readline";
 import { pathToFileURL } from "node:url";
 
 async function load({ path, function: name }) {
@@ -12,17 +12,20 @@ async function load({ path, function: name }) {
   return typeof found === "function" ? found : () => found;
 }
 
-const request = await json(process.stdin);
 // promptfoo's inline code reaches modules through process.mainModule.require.
 process.mainModule = { require: createRequire(`${process.cwd()}/`) };
-// A file that will not load is a broken set-up, not a verdict, so that error is left to end the process.
-const loaded = request.path && (await load(request));
-let reply;
-try {
-  const called = loaded || new Function(...request.names, request.body);
-  reply = JSON.stringify({ returned: await called(...request.arguments) });
-} catch (error) {
-  reply = JSON.stringify({ thrown: String(error) });
+for await (const line of createInterface({ input: process.stdin })) {
+  const request = JSON.parse(line);
+  // A file that will not load is a broken set-up, not a verdict, so that error is left to end the process.
+  const loaded = request.path && (await load(request));
+  let reply;
+  try {
+    const called = loaded || new Function(...request.names, request.body);
+    const returned = await called(...request.arguments);
+    reply = JSON.stringify({ returned, arguments: request.echo && request.arguments });
+  } catch (error) {
+    reply = JSON.stringify({ thrown: String(error) });
+  }
+  appendFileSync(process.argv[2], `${reply}\n`);
 }
-writeFileSync(process.argv[2], reply);
 process.exit(0);
