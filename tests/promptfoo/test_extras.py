@@ -76,12 +76,20 @@ def test_python_hooks_change_the_suite_and_each_test(write, run, end_of_process)
 
 
 @pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
-def test_javascript_hooks_share_their_state_and_may_edit_in_place(write, run):
+def test_javascript_hooks_share_their_state_and_may_edit_in_place(write, run, capfd):
     extensions = ["file://h.mjs:beforeAll", "file://h.mjs:beforeEach"]
     config = write({"h.mjs": JS_HOOKS}, prompts=["{{bird}}"], tests=[{"vars": {"bird": "owl"}}], extensions=extensions)
     assert outcomes(run(config)) == [("grey owl", 1)]
-    with pytest.raises(BisectError, match=r"(?s)h\.mjs could not be run.*no absent export"):
+    with pytest.raises(BisectError, match=r"h\.mjs could not be run"):
         promptfoo_task(write(prompts=["a"], extensions=["file://h.mjs:absent"]))
+    printed = capfd.readouterr().err
+    assert "set up" in printed and "no absent export" in printed
+
+
+def test_a_file_of_vars_is_found_from_the_file_of_its_test(write, run):
+    Path("suite").mkdir()
+    files = {"suite/tests.yaml": "- vars: ../bird.yaml", "bird.yaml": "bird: owl"}
+    assert outcomes(run(write(files, prompts=["{{bird}}"], tests="file://suite/tests.yaml"))) == [("owl", 1)]
 
 
 def test_a_hook_that_edits_the_prompts_is_refused(write):

@@ -85,7 +85,7 @@ async def grade(state: TaskState, matrix: Matrix, metrics: list[str]) -> Score:
         result = {"success": whole.passed, "score": whole.value, "namedScores": means | named_scores, "metadata": {}}
         result |= {"response": attempt.response, "vars": attempt.variables, "testCase": attempt.test}
         result |= {"prompt": {"raw": attempt.prompt}, "provider": attempt.provider, "latencyMs": attempt.latency_ms}
-        result["gradingResult"] = {"pass": whole.passed, "score": whole.value, "reason": whole.reason}
+        result |= {"gradingResult": {"pass": whole.passed, "reason": whole.reason}, "cost": attempt.response["cost"]}
         named_scores |= await to_thread.run_sync(matrix.hooks.after_each, attempt.test, result)
     return Score(
         value=value,

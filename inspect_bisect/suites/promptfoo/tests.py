@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 from ...errors import BisectError
@@ -121,7 +122,7 @@ def _read_tests(entries: Any, config: Config, problems: Problems) -> list[Placed
         else:
             pattern, _, sheet = reference.partition("#") if ".xlsx#" in reference else (reference, "", "")
             for name in matching(pattern, config.folder):
-                tests += _numbered(_file_tests(name, sheet, config), name, config)
+                tests += _numbered(_file_tests(name, sheet, config), name, config, Path(name).parent)
     return tests
 
 
@@ -147,19 +148,23 @@ def _file_tests(name: str, sheet: str, config: Config) -> Any:
     return inline_files(config.fill_env(tests), config.folder)
 
 
-def _numbered(tests: Any, name: str, config: Config) -> list[Placed]:
+def _numbered(tests: Any, name: str, config: Config, within: Path = Path()) -> list[Placed]:
     numbered = enumerate(as_list(config.fill_env(tests)), 1)
-    return [_normalized(test, place_of(test, f"{name}, test {number}"), config) for number, test in numbered]
+    return [_normalized(test, place_of(test, f"{name}, test {number}"), config, within) for number, test in numbered]
 
 
-def _normalized(written: Any, place: str, config: Config) -> Placed:
-    """A test in which `vars`, `options`, `metadata` and `assert` are always there, and no other entry is null."""
+def _normalized(written: Any, place: str, config: Config, within: Path = Path()) -> Placed:
+    """A test in which `vars`, `options`, `metadata` and `assert` are always there, and no other entry is null.
+
+    A file of vars is looked for `within` the folder of the test's own file.
+    """
     if not isinstance(written, dict):
         raise BisectError(f"{place}: a test must be a mapping with entries such as `vars` and `assert`.")
     test = Placed(place, ((key, value) for key, value in written.items() if value is not None))
     if isinstance(test.get("vars"), str | list):
-        names = [name for pattern in as_list(test["vars"]) for name in matching(js.text(pattern), config.folder)]
-        files = [mapping({"vars": read_data(config.folder / name)}, "vars", name) for name in names]
+        folder = config.folder / within
+        names = [name for pattern in as_list(test["vars"]) for name in matching(js.text(pattern), folder)]
+        files = [mapping({"vars": read_data(folder / name)}, "vars", name) for name in names]
         test["vars"] = config.fill_env({key: value for each in files for key, value in each.items()})
     for key in ("vars", "options", "metadata"):
         test[key] = mapping(test, key, place)

@@ -10,7 +10,7 @@ import textwrap
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryDirectory
 from threading import Lock
 from typing import Any
 
@@ -92,9 +92,10 @@ class Resident:
 
     def __init__(self, folder: Path) -> None:
         replies, theirs = os.pipe()
-        self._replies, self._printed, self._lock = os.fdopen(replies, "rb"), TemporaryFile(), Lock()  # noqa: SIM115
-        streams: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL, "stderr": self._printed}
-        self._process = subprocess.Popen([*_node(), f"/dev/fd/{theirs}"], cwd=folder, pass_fds=[theirs], **streams)
+        self._replies, self._lock = os.fdopen(replies, "rb"), Lock()
+        command = [*_node(), f"/dev/fd/{theirs}"]
+        # What it prints goes to stderr, since stdout is for results.
+        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=2, cwd=folder, pass_fds=[theirs])
         os.close(theirs)
 
     def call(self, script: Script, arguments: list[Any]) -> tuple[Any, list[Any]]:
@@ -106,8 +107,7 @@ class Resident:
             self._process.stdin.flush()
             if line := self._replies.readline():
                 return _returned(reply := json.loads(line), script.path.name), reply["arguments"]
-        self._printed.seek(0)
-        raise _crashed(script.path.name, self._printed.read())
+        raise BisectError(f"{script.path.name} could not be run. Node's message is above.")
 
 
 def call_code(code: str, python_default: str, folder: Path, inline_python: bool = False, **arguments: Any) -> Any:

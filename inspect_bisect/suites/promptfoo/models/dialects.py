@@ -7,6 +7,7 @@ from typing import Any
 from inspect_ai.model import Model
 from inspect_ai.tool import ToolFunction
 
+from ..code import js
 from ..documents import as_list, parse_json
 from . import tools
 from .bodies import WireFormat, wire_format
@@ -70,6 +71,10 @@ def _chat(request: Translation, service: Service) -> None:
         config["system_message"] = take("systemPrompt")
     if "cerebras/" in request.model and "max_completion_tokens" in request.body:
         config["max_tokens"] = None
+    if "truefoundry/" in request.model:
+        names = {"metadata": "X-TFY-METADATA", "loggingConfig": "X-TFY-LOGGING-CONFIG"}
+        own = {names[name]: js.stringify(value) for name, value in request.taken(" ".join(names)).items()}
+        config["extra_headers"] = (config["extra_headers"] or {}) | own or None
     if "databricks/" in request.model and (context := take("usageContext")):
         request.exact["usage_context"] = context
     if "audio" in request.model:

@@ -55,7 +55,8 @@ _SERVICES = {
     "vertex(:chat)?(?=:claude)": Service("anthropic", "anthropic/vertex"),
     "vertex(:chat)?": Service("gemini", "google/vertex"),
     "bedrock:converse": Service("converse", "bedrock"),
-    "bedrock": Service("bedrock", "bedrock"),
+    # These two families do not answer on the Converse API.
+    r"bedrock(?!:xai\.grok-|:openai\.(?!gpt-oss))": Service("bedrock", "bedrock"),
     "mistral(:chat)?": Service("mistral", "mistral", "MISTRAL_API_KEY", "https://api.mistral.ai/v1"),
     "ollama(:chat|:completion)?": Service("ollama", "ollama", "OLLAMA_API_KEY"),
     "groq": Service(

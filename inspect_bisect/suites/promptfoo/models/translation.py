@@ -24,7 +24,7 @@ READ_ELSEWHERE = frozenset(
 COMMON = frozenset(
     """temperature max_tokens max_completion_tokens max_output_tokens maxTokens maxOutputTokens top_p topP top_k topK
     seed stop stop_sequences stopSequences presence_penalty frequency_penalty reasoning reasoning_effort verbosity
-    response_format parallel_tool_calls passthrough instructions""".split()  # noqa: SIM905
+    response_format parallel_tool_calls passthrough instructions inferenceConfig""".split()  # noqa: SIM905
 )
 
 
