@@ -28,9 +28,11 @@ _Conclusion = TypeVar("_Conclusion")
 class Runner(Protocol):
     """A way for a variant to reach the model."""
 
-    suite: TaskOutline
     pieces: list[str]
     """The changed pieces of the prompt that must each be seen in a request for the whole change to be tested."""
+
+    @property
+    def suite(self) -> TaskOutline: ...
 
     def run(self, queue: JobQueue, logs: Path) -> None:
         """Run jobs while the queue gives them. It may return early, and is then called again."""

@@ -1,27 +1,36 @@
 """Feeds jobs to a running Inspect task, and records each as it ends."""
 
+import contextlib
 import copy
+import os
+import sys
+import tempfile
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextvars import Context, copy_context
+from pathlib import Path
 from typing import Any
 
 import anyio
+import inspect_ai
 from inspect_ai import SampleSource, Task, enqueue_sample, task_with
 from inspect_ai.log import EvalSample
 from inspect_ai.model import GenerateConfig
 
 from ..errors import BisectError
-from ..settings import SAMPLE_LIMITS
+from ..settings import RUN_OPTIONS, SAMPLE_LIMITS
 from .draws import CaseId, Draw
 from .harness import Lookout, Probe, fit
 from .jobs import Job, JobSource
+from .records import EvalChoice
 from .samples import read_draw
-from .suite import LoadedEval, model_of, open_roles
+from .suite import LoadedEval, explained, model_of, open_roles
 
 _DEFAULT_RETRIES = 5  # Inspect's default is to retry for ever.
 _MOST_CONNECTIONS = 100  # The most that Inspect opens by itself.
-_BEFORE_A_SCORE = 2  # Few samples start until one has a score, so that a bad set-up costs little.
+_LOG_BUFFER = 200  # Each flush copies the whole log, and the journal already keeps every draw.
+BEFORE_A_SCORE = 2
+"""Few samples start until one has a score, so that a bad set-up costs little."""
 
 
 class Feed(SampleSource):
@@ -33,7 +42,16 @@ class Feed(SampleSource):
         failure: What stopped the feed, to be raised once Inspect has returned.
     """
 
-    def __init__(self, loaded: LoadedEval, setup: str, jobs: JobSource, log: str, lookout: Lookout | None) -> None:
+    def __init__(
+        self,
+        loaded: LoadedEval,
+        setup: str,
+        jobs: JobSource,
+        log: str,
+        lookout: Lookout | None,
+        is_rehearsal: bool = False,
+    ) -> None:
+        self._is_rehearsal = is_rehearsal
         self.peers: Sequence[Feed] = [self]
         self.failure: Exception | None = None
         self.finished = False
@@ -106,7 +124,7 @@ class Feed(SampleSource):
     def _has_room(self) -> bool:
         config = self.task.config
         if not self._jobs.has_scores:
-            return len(self._running) < _BEFORE_A_SCORE
+            return len(self._running) < BEFORE_A_SCORE
         return bool(config.batch) or len(self._running) < 2 * (config.max_connections or _MOST_CONNECTIONS)
 
     def _probe(self, case: CaseId, epoch: int) -> Probe:
@@ -116,4 +134,48 @@ class Feed(SampleSource):
             del self._running[case, epoch]
             raise BisectError("This sample was not run, since it was no longer needed.")
         self._probes[case, epoch] = Probe(variant, draw=repr(tuple(key)), may_retry=lambda: self._jobs.may_retry(job))
+        self._probes[case, epoch].is_rehearsal = self._is_rehearsal
         return self._probes[case, epoch]
+
+
+def run_feeds(feeds: Sequence[Feed], choice: EvalChoice, logs: Path) -> None:
+    """Run one eval with a task for each feed, and raise whatever stopped it."""
+    with _private_cache(), contextlib.redirect_stdout(sys.stderr), explained("The eval failed"):
+        results = inspect_ai.eval(
+            [feed.task for feed in feeds],
+            model=None,
+            max_tasks=len(feeds),
+            log_dir=str(logs),
+            log_format="eval",
+            log_buffer=_LOG_BUFFER,
+            display="none",
+            log_level="error",
+            log_realtime=False,
+            score_display=False,
+            ctl_server=False,
+            **choice.options_in(RUN_OPTIONS),
+        )
+    # Inspect swallows Ctrl-C.
+    if not results or any(log.status == "cancelled" for log in results):
+        raise KeyboardInterrupt
+    for feed in feeds:
+        if feed.failure:
+            raise feed.failure
+    for feed, log in zip(feeds, results, strict=True):
+        # The task's metrics may well fail on a mix of variants. That matters only if samples were lost.
+        if log.error and not feed.finished:
+            raise BisectError(f"The eval failed: {log.error.message}")
+
+
+@contextlib.contextmanager
+def _private_cache() -> Iterator[None]:
+    """Keep entries that can never be hit again out of the user's cache."""
+    before = os.environ.get("INSPECT_CACHE_DIR")
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["INSPECT_CACHE_DIR"] = folder
+        try:
+            yield
+        finally:
+            del os.environ["INSPECT_CACHE_DIR"]
+            if before is not None:
+                os.environ["INSPECT_CACHE_DIR"] = before

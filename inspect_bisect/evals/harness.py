@@ -26,10 +26,11 @@ from . import private
 from .active import source_swap
 from .draws import CaseId
 from .media import with_media
-from .suite import registered_name, steps_of
+from .suite import digest, registered_name, steps_of
 from .swap import Context, OutgoingRequest, ShownTools, Swap, SwapTarget, Unswappable, merged_roles
 
 MISSES_ALLOWED = 10
+REHEARSED = "rehearsed"
 _FORMATTING_SOLVERS = {f"inspect_ai/{name}" for name in ("system_message", "prompt_template", "user_message")}
 
 
@@ -83,6 +84,8 @@ class Probe:
     may_retry: Callable[[], bool] = lambda: True
     gave_up: bool = False
     grading: bool = False
+    is_rehearsal: bool = False
+    """Whether to end the sample at its first request, with a digest of that request as the reason."""
     # Inspect fires the hook again on each retry, with the list that it has already changed.
     _originals: dict[int, tuple[list[ChatMessage], list[ChatMessage], int | None]] = field(default_factory=dict)
 
@@ -113,6 +116,8 @@ class Probe:
                 )
             if (shown := _shown_tools.get()) is not None:
                 shown.append(tools)
+        if self.is_rehearsal:
+            raise Unswappable(f"{REHEARSED} {_request_digest(data)}")
         if self.draw and seed is not None:
             data.config.seed = zlib.crc32(f"{seed} {self.draw}".encode()) >> 1
         if self.draw and data.cache:
@@ -252,6 +257,14 @@ def _invalid_on_error(probe: Probe) -> Iterator[None]:
         probe.invalid = str(error) if isinstance(error, Unswappable) else f"the swap failed: {error!r}"
         # Inspect would swallow any other exception from a hook, and send the request as it was.
         raise LimitExceededError("custom", value=0, limit=0, message=probe.invalid) from error
+
+
+def _request_digest(data: BeforeModelGenerate) -> str:
+    messages = [message.model_dump(exclude={"id", "metadata", "source"}) for message in data.input]
+    tools = [tool.model_dump() for tool in data.tools]
+    # The config's system message is among the messages by now.
+    config = data.config.model_dump(exclude={"system_message"})
+    return digest([data.model_name, messages, tools, repr(data.tool_choice), config])
 
 
 def _defeat_cache(data: BeforeModelGenerate) -> None:

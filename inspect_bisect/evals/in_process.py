@@ -1,29 +1,24 @@
 """Runs jobs in this process, swapping the prompt in each request."""
 
 import contextlib
-import os
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextvars import copy_context
 from pathlib import Path
 
-import inspect_ai
-
 from ..change.change import Change
 from ..change.variant import Variant
-from ..errors import BisectError
-from ..settings import RUN_OPTIONS
+from .draws import CaseId
 from .dry_run import DryRun
-from .feed import Feed
+from .feed import Feed, run_feeds
 from .harness import Lookout
 from .jobs import JobQueue, JobSource
 from .records import Case, EvalChoice
+from .rehearsal import first_requests
 from .suite import LoadedEval, describe, explained, load_eval, scorer_definitions
 from .swap import SwapTarget
 from .swap.pieces import strings_in
-
-_LOG_BUFFER = 200  # Each flush copies the whole log, and the journal already keeps every draw.
 
 
 class SwapRunner:
@@ -71,40 +66,20 @@ class SwapRunner:
             self._run(dry, {self._bad.setup: self._bad}, lookout, Path(logs))
         return dry
 
+    def first_requests(self, trials: Sequence[tuple[Variant, CaseId]]) -> list[str | None]:
+        return first_requests(self._load(self._bad), trials, Lookout(self._lookout.prompt, found=True))
+
     def run(self, queue: JobQueue, logs: Path) -> None:
         self._run(queue, queue.setups, self._lookout, logs)
 
     def _run(self, jobs: JobSource, setups: Mapping[str, Variant], lookout: Lookout, logs: Path) -> None:
-        with _private_cache(), contextlib.redirect_stdout(sys.stderr), explained("The eval failed"):
+        with contextlib.redirect_stdout(sys.stderr), explained("The eval failed"):
             feeds = [Feed(self._to_run(variant), setup, jobs, logs.name, lookout) for setup, variant in setups.items()]
-            for feed in feeds:
-                feed.peers = feeds
-                if isinstance(jobs, DryRun) and not lookout.in_grader:
-                    feed.task.scorer = None  # It would end each sample in an error, which Inspect is slow to format.
-            results = inspect_ai.eval(
-                [feed.task for feed in feeds],
-                model=None,
-                max_tasks=len(feeds),
-                log_dir=str(logs),
-                log_format="eval",
-                log_buffer=_LOG_BUFFER,
-                display="none",
-                log_level="error",
-                log_realtime=False,
-                score_display=False,
-                ctl_server=False,
-                **self._choice.options_in(RUN_OPTIONS),
-            )
-        # Inspect swallows Ctrl-C.
-        if not results or any(log.status == "cancelled" for log in results):
-            raise KeyboardInterrupt
         for feed in feeds:
-            if feed.failure:
-                raise feed.failure
-        for feed, log in zip(feeds, results, strict=True):
-            # The task's metrics may well fail on a mix of variants. That matters only if samples were lost.
-            if log.error and not feed.finished:
-                raise BisectError(f"The eval failed: {log.error.message}")
+            feed.peers = feeds
+            if isinstance(jobs, DryRun) and not lookout.in_grader:
+                feed.task.scorer = None  # It would end each sample in an error, which Inspect is slow to format.
+        run_feeds(feeds, self._choice, logs)
 
     def _to_run(self, variant: Variant) -> LoadedEval:
         return self._load(variant)
@@ -115,17 +90,3 @@ class SwapRunner:
                 # Loading makes the model Inspect's active one, which must not outlast it.
                 self._loaded[variant.setup] = copy_context().run(load_eval, self._choice.under(variant))
         return self._loaded[variant.setup]
-
-
-@contextlib.contextmanager
-def _private_cache() -> Iterator[None]:
-    """Keep entries that can never be hit again out of the user's cache."""
-    before = os.environ.get("INSPECT_CACHE_DIR")
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ["INSPECT_CACHE_DIR"] = folder
-        try:
-            yield
-        finally:
-            del os.environ["INSPECT_CACHE_DIR"]
-            if before is not None:
-                os.environ["INSPECT_CACHE_DIR"] = before

@@ -31,7 +31,15 @@ MODULES = {
     "init_active_model": "model._model",
     "init_model_roles": "model._model",
     "reducer_log_name": "scorer._reducer.registry",
+    "resolve_adaptive": "util._concurrency",
 }
+
+LATE_IMPORTS = (
+    *("inspect_ai.agent._acp.server", "inspect_ai.model._openai_responses", "inspect_ai.model._providers.anthropic"),
+    *("inspect_ai.model._providers.openai", "openai.resources.chat", "httpcore2", "anyio._backends._asyncio"),
+    *("inspect_ai.model._providers.openai_compatible", "rich.markdown"),
+)
+"""What takes Inspect seconds to import during its first eval. A name that is out of date only costs time."""
 
 if TYPE_CHECKING:
     from inspect_ai._cli.eval import eval_command as eval_command
@@ -53,6 +61,7 @@ if TYPE_CHECKING:
     from inspect_ai.model._model import init_active_model as init_active_model
     from inspect_ai.model._model import init_model_roles as init_model_roles
     from inspect_ai.scorer._reducer.registry import reducer_log_name as reducer_log_name
+    from inspect_ai.util._concurrency import resolve_adaptive as resolve_adaptive
 else:
 
     def __getattr__(name: str) -> object:

@@ -1,6 +1,5 @@
 """The tasks that run another task under a subset of hunks."""
 
-from pathlib import Path
 from typing import Any
 
 from inspect_ai import Task
@@ -45,14 +44,6 @@ def variant(
         checkout=checkout,
     )
     return variant_task(_as_typed(good), _as_typed(bad), hunks, settings, sent_later)
-
-
-@register_task
-def probe(order: str) -> Task:
-    """One subset's trials in a scratch tree. `inspect-bisect` starts this itself."""
-    from ..evals.checkout.child import probe_task
-
-    return probe_task(Path(_as_typed(order)))
 
 
 def _as_typed(value: Any) -> str:

@@ -1,11 +1,12 @@
 """Chooses how variants reach the model, and refuses a change of which some hunk would not reach it."""
 
 from collections.abc import Collection
+from contextlib import ExitStack, closing
 from typing import NamedTuple
 
 from ..change.change import Change
 from ..errors import BisectError
-from ..evals.checkout import CheckoutRunner, revision_notes
+from ..evals.checkout import CheckoutRunner, checked_swap, revision_notes
 from ..evals.choice import choose_cases, needs_checkout
 from ..evals.evaluator import Evaluator, Runner
 from ..evals.in_process import SwapRunner
@@ -17,6 +18,8 @@ from .later_turns import as_sent_later, is_merely_rare, look_in_whole_samples
 from .rubrics import regrader, rubric_files, without_rubric
 from .usage import Usage
 
+_SWAPPED = "The edits are swapped into the task's requests in this process, which is the quickest way."
+
 
 class Delivery(NamedTuple):
     """A runner with its cases.
@@ -25,6 +28,7 @@ class Delivery(NamedTuple):
         change: What is tested, which for the gate leaves out a grader's prompt that changed with the other one.
         unproven: Whether it takes real calls to show that every hunk reaches the model.
         sent: The texts of the requests in a dry run.
+        way: For two revisions, tells the user how the variants are run and what that costs in time.
     """
 
     change: Change
@@ -33,20 +37,23 @@ class Delivery(NamedTuple):
     notes: list[str]
     unproven: bool = False
     sent: Collection[str] = ()
+    way: str = ""
 
 
-def choose_delivery(change: Change, choice: EvalChoice, settings: Settings, is_gate: bool) -> Delivery:
-    """Swap the prompt in this process, unless a dry run shows that this would leave a hunk out."""
-    versions = change.versions
+def choose_delivery(change: Change, choice: EvalChoice, settings: Settings, command: str, stack: ExitStack) -> Delivery:
+    """Swap the prompt in this process, unless that could differ from running the files. `stack` ends any others."""
+    versions, is_gate = change.versions, command == "compare"
     if needs_checkout(versions, choice, settings):
         if choice.outputs:
             raise BisectError("--outputs needs a grader's prompt that is one text file. Give its two versions alone.")
-        return _in_scratch_tree(change, choice, settings)
+        why = "--checkout was given" if settings.checkout else ""
+        # The check holds for subsets of the hunks, and `fix` runs texts of its own.
+        return _from_revisions(change, choice, settings, stack, why or ("`fix` tries new texts" * (command == "fix")))
     runner = SwapRunner(choice, change)
     cases = choose_cases(runner.suite.cases, settings, versions.logs, runner.suite.shuffled)
     if rubric := rubric_files(runner, change, choice, cases):
         if change.settings or any(hunk.file not in rubric for hunk in change.text.hunks):
-            return choose_delivery(without_rubric(change, rubric, settings, is_gate), choice, settings, is_gate)
+            return choose_delivery(without_rubric(change, rubric, settings, is_gate), choice, settings, command, stack)
         grader, notes = regrader(change, choice, settings, cases)
         return Delivery(change, grader, cases, notes)
     if choice.outputs or versions.is_rubric:
@@ -56,17 +63,18 @@ def choose_delivery(change: Change, choice: EvalChoice, settings: Settings, is_g
         )
     dry = runner.dry_run(cases) if runner.pieces and (versions.history or runner.can_miss_a_piece) else None
     if dry and versions.history and dry.reached and (dry.unseen or dry.doubtful):
-        delivery = _in_scratch_tree(change, choice, settings)
+        delivery = _from_revisions(change, choice, settings, stack, "it cannot deliver every edit")
         delivery.runner.pieces = sorted({*change.good.files, *change.bad.files})
         note = "Not every edit can be swapped into the task's requests, so each variant runs in a scratch tree."
-        return delivery._replace(notes=[f"{note} That is slower.", *delivery.notes], unproven=True)
+        return delivery._replace(notes=[note, *delivery.notes], unproven=True)
     if dry and dry.stuck:
         raise _refusal(change, dry.stuck, "The task uses {} in a form that cannot be replaced in its requests")
     change = as_sent_later(change, runner, cases, dry)
     # The notes name the other files that changed. Only then can the dataset or the scorer have.
     notes = revision_notes(choice, versions.history, None) if versions.history and versions.notes else []
     unproven = change.versions.sent_later or bool(dry and dry.unseen)
-    return Delivery(change, runner, cases, notes, unproven, sent=dry.texts if dry else ())
+    way = _SWAPPED if versions.history else ""
+    return Delivery(change, runner, cases, notes, unproven, dry.texts if dry else (), way)
 
 
 def require_later_requests(evaluator: Evaluator, change: Change, usage: Usage) -> list[str]:
@@ -86,12 +94,22 @@ def require_later_requests(evaluator: Evaluator, change: Change, usage: Usage) -
     return [f"The task does not use {file}, so it is left out ({named('hunk', ids)})." for file, ids in files.items()]
 
 
-def _in_scratch_tree(change: Change, choice: EvalChoice, settings: Settings) -> Delivery:
+def _from_revisions(change: Change, choice: EvalChoice, settings: Settings, stack: ExitStack, why: str) -> Delivery:
+    """Use scratch trees if there is a reason why, or if the check of the swap finds one."""
     history = change.versions.history
     assert history
-    runner = CheckoutRunner(choice, change, history)
-    cases = choose_cases(runner.suite.cases, settings, None, runner.suite.shuffled)
-    return Delivery(change, runner, cases, revision_notes(choice, history, runner.suite))
+    scratch = stack.enter_context(closing(CheckoutRunner(choice, change, history)))
+    swap = why or checked_swap(scratch, change, settings)
+    cases = choose_cases(scratch.suite.cases, settings, None, scratch.suite.shuffled)
+    notes = revision_notes(choice, history, scratch)
+    if not isinstance(swap, str):
+        scratch.close()
+        return Delivery(change, swap, cases, notes, way=f"{_SWAPPED} A check showed that the files do the same.")
+    way = (
+        f"The swap is not used, because {swap}. Each set of edits runs from a scratch tree in a process of its own, "
+        f"up to {scratch.most_processes} at a time. Each takes about {scratch.seconds_to_start:.1f} s to load the task."
+    )
+    return Delivery(change, scratch, cases, notes, way=way)
 
 
 def _refusal(change: Change, pieces: Collection[str], cause: str) -> BisectError:

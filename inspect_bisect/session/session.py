@@ -4,7 +4,7 @@ import math
 import shlex
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -51,6 +51,7 @@ class Session:
     Attributes:
         notes: They go into the result.
         score: The main scorer as a measure, whether or not the command aims at it.
+        way: How two revisions are run, to be said with the plan.
         weighted: Whether the command has aimed at the task's weighted metric.
         doubts: The blind spots that the command has found itself.
         usage: Set if some changed file has been left out as unused.
@@ -65,6 +66,7 @@ class Session:
     notes: list[str]
     score: Measure
     earlier_calls: int = 0
+    way: str = ""
     weighted: bool = False
     doubts: list[str] = field(default_factory=list)
     usage: Usage | None = None
@@ -92,7 +94,7 @@ class Session:
         """Say what is about to be spent, and on what."""
         evaluator, say = self.evaluator, self.progress.say
         suite, task = evaluator.runner.suite, self.settings.task or self.choice.task
-        for note in self.notes:
+        for note in filter(None, [*self.notes, self.way]):
             say(note)
         say(f"{count(len(self.cases), 'case')} of {task} on {suite.model}, scored by {listing(suite.scorers)}.")
         say(f"{estimate} The budget is {evaluator.budget.calls:,} calls. The run's folder is {self.folder}.")
@@ -184,13 +186,13 @@ def open_session(command: str, change: Change, choice: EvalChoice, settings: Set
     redact = Redactor(
         choice.model_dump(), choice.under(change.good).model_dump(), *logged_settings(change.versions.logs)
     )
-    session, usage = None, Usage(change)
+    session, usage, stack = None, Usage(change), ExitStack()
     try:
         usage.listen()
         if change.settings:
             change = without_unusable_arguments(change, choice)
             change.require_hunks()
-        change, runner, cases, notes, unproven, sent = choose_delivery(change, choice, settings, command == "compare")
+        change, runner, cases, notes, unproven, sent, way = choose_delivery(change, choice, settings, command, stack)
         require_known_names(settings, [*runner.suite.scorers, *runner.suite.unused_scorers])
         measure = score = Measure(choose_scale(choice.task, settings, runner.suite.scorer))
         if settings.measure == SCORE:
@@ -202,7 +204,7 @@ def open_session(command: str, change: Change, choice: EvalChoice, settings: Set
             journal, progress = Journal(folder / "journal.jsonl", redact), _Relay(settings.progress, redact)
             evaluator = Evaluator(runner, cases, journal, measure, Budget(calls, settings.token_budget), progress)
             notes = [*change.notes, *notes]
-            session = Session(change, choice, settings, folder, evaluator, progress, notes, score, journal.calls)
+            session = Session(change, choice, settings, folder, evaluator, progress, notes, score, journal.calls, way)
             if unproven:
                 usage.read(sent)
                 if left_out := require_later_requests(evaluator, change, usage):
@@ -214,6 +216,7 @@ def open_session(command: str, change: Change, choice: EvalChoice, settings: Set
         raise KeyboardInterrupt(_how_to_resume(session)) from None
     finally:
         usage.close()
+        stack.close()
 
 
 class _Relay(Progress):

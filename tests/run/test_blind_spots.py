@@ -144,8 +144,7 @@ def test_text_of_a_later_turn_is_found_with_draws_that_are_used_again(cli, clerk
 
 
 @pytest.mark.slow
-def test_two_revisions_go_to_the_scratch_tree_when_a_swap_cannot_deliver(cli, clerk, git, monkeypatch):
-    monkeypatch.setattr("inspect_bisect.session.delivery.revision_notes", lambda *_: [])  # It takes a subprocess.
+def test_two_revisions_go_to_the_scratch_tree_when_a_swap_cannot_deliver(cli, clerk, git):
     write({"a.yaml": ""}, {"a.yaml": ""}, FROM_YAML, cases=1)
     for answer in ("nine", "roman"):
         Path("new/a.yaml").write_text(settings(answer, 0))

@@ -48,8 +48,8 @@ def test_prompt_that_code_builds_runs_in_a_scratch_tree(cli, clerk, git, monkeyp
     module.write_text(BUILDER.format("UNCOMMITTED", 3))
     before = state(git)
 
-    # Each variant of each round is a subprocess, and midpoint bisection has the fewest.
-    run = cli("run", "HEAD~1", "HEAD", "--path", "src", *WORDS, "--strategy", "midpoint")
+    run = cli("run", "HEAD~1", "HEAD", "--path", "src", *WORDS)
+    assert run.exit_code == 1, run.stderr
     result = run.json
     assert [(hunk["file"], hunk["line"]) for hunk in result["culprits"]] == [("src/clerks/wording.py", 1)]
     assert result["calls"] == len(clerk.requests)

@@ -1,12 +1,13 @@
 """Shows a search while it runs: what it has confirmed, what it suspects, and what it expects to cost."""
 
+import time
 from collections.abc import Sequence
 from statistics import fmean
 
 from ...change.change import Change
 from ...change.hunks import Hunk, show_whitespace
 from ...engine.search import CulpritSearch, Verdict
-from ...report.wording.phrases import named
+from ...report.wording.phrases import count, named
 from ...session.session import Session
 from ...store.events import emit
 from ...trials import Trial
@@ -33,7 +34,8 @@ class LiveSearch:
         self._emitted: object = self._initial
         self._said_leaders: object = None
         self._said_range = self._expected_calls()
-        self._said_price = False
+        self._said_price = self._said_time = False
+        self._started = time.monotonic()
 
     @property
     def done(self) -> bool:
@@ -97,6 +99,18 @@ class LiveSearch:
             self._said_range, self._said_price = calls, bool(dollars)
             price = f", or ${dollars[0]:,.2f} to ${dollars[1]:,.2f} for the model under test" if dollars else ""
             self._session.progress.say(f"Now expect about {low:,} to {high:,} calls in all{price}.")
+            self._said_time = False
+        if not self._said_time:
+            self._said_time = True
+            journal = self._session.evaluator.journal
+            pace = (time.monotonic() - self._started) / (len(journal.draws) - self._stored)
+            soonest, latest = (_duration(pace * max(end - journal.spent, 1)) for end in calls)
+            self._session.progress.say(f"At the pace so far, the rest takes between {soonest} and {latest}.")
+
+
+def _duration(seconds: float) -> str:
+    unit, size = ("hour", 3600) if seconds > 7200 else ("minute", 60) if seconds > 120 else ("second", 1)
+    return count(max(round(seconds / size), 1), unit)
 
 
 def within_budget(session: Session, low: int, high: int) -> tuple[int, int]:

@@ -1,11 +1,13 @@
 """A scratch copy of a revision, and the check that an eval really ran from it."""
 
+import copy
 import os
 import shutil
 import sys
+import sysconfig
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any
 
 from ...change.sources import Revisions
@@ -13,6 +15,7 @@ from ...change.sources.git import git_text
 from ...errors import BisectError
 
 _LEFT_BEHIND = {"__pycache__", ".bisect", ".env"}
+_INSTALLED = tuple(sysconfig.get_path(name) + os.sep for name in ("stdlib", "purelib", "platlib"))
 
 
 class ScratchTree:
@@ -25,7 +28,8 @@ class ScratchTree:
                 "Run the command in WSL, or give two files that hold the prompt's text, or two Inspect logs."
             )
         self._folder = TemporaryDirectory(prefix="inspect-bisect-")
-        self.repo, self.root = repo, Path(self._folder.name).resolve() / repo.name
+        self.folder = Path(self._folder.name).resolve()
+        self.repo, self.root = repo, self.folder / "tree" / repo.name
         Revisions(repo, commit, commit).export(self.root)
         # A task that was never committed must be a copy, or it would find its neighbours in the user's tree.
         for name in self._untracked():
@@ -35,11 +39,19 @@ class ScratchTree:
         self.cwd = Path(self.translate(str(Path.cwd().resolve())))
         self.cwd.mkdir(parents=True, exist_ok=True)
 
+    def copy(self) -> "ScratchTree":
+        """Another tree in the same folder. Its files are hard links, so it takes little time or space."""
+        other = copy.copy(self)
+        other.root = Path(mkdtemp(dir=self.folder), self.repo.name)
+        other.cwd = Path(other.translate(str(Path.cwd().resolve())))
+        shutil.copytree(self.root, other.root, symlinks=True, copy_function=os.link)
+        return other
+
     def write(self, names: Iterable[str], files: Mapping[str, str]) -> None:
         """Make each named file hold its text in `files`, or not exist."""
         for name in names:
             path = self.root / name
-            path.unlink(missing_ok=True)  # It may be a link into the user's tree.
+            path.unlink(missing_ok=True)  # It may be a link into another tree.
             if name in files:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(files[name].encode())
@@ -74,6 +86,18 @@ class ScratchTree:
                 target.symlink_to(source)
 
 
+def modules_in(folder: Path) -> set[str]:
+    """The files in a folder that this process has imported, apart from its script and its virtual environment."""
+    files = (_file_of(module) for name, module in list(sys.modules.items()) if name not in ("__main__", "__mp_main__"))
+    paths = [Path(file) for file in files if file and not file.startswith(_INSTALLED)]
+    return {str(path.relative_to(folder)) for path in paths if path.is_relative_to(folder)}
+
+
+def _file_of(module: object) -> str | None:
+    file = getattr(module, "__dict__", {}).get("__file__")
+    return file if isinstance(file, str) else None
+
+
 class Watch:
     """Notices which changed files of a tree this process reads. In a scratch tree, it must read none of the user's."""
 
@@ -81,6 +105,7 @@ class Watch:
         self._originals = {str(repo / name): name for name in names}
         self._base_names = {Path(path).name for path in self._originals}
         self._read: set[str] = set()
+        self._modules_seen = 0
         sys.addaudithook(self._hear)
 
     def files_read(self) -> list[str]:
@@ -88,8 +113,10 @@ class Watch:
 
     def complaint(self) -> str | None:
         # An import from cached bytecode opens no source file.
-        for module in list(sys.modules.values()):
-            self._hear("open", (getattr(module, "__dict__", {}).get("__file__"),))
+        if len(sys.modules) != self._modules_seen:
+            self._modules_seen = len(sys.modules)
+            for module in list(sys.modules.values()):
+                self._hear("open", (_file_of(module),))
         if not self._read:
             return None
         return (
@@ -98,5 +125,5 @@ class Watch:
         )
 
     def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "open" and isinstance(arguments[0], str | Path) and Path(arguments[0]).name in self._base_names:
-            self._read |= {os.path.realpath(arguments[0])} & self._originals.keys()
+        if event == "open" and isinstance(file := arguments[0], str | Path) and Path(file).name in self._base_names:
+            self._read |= {os.path.realpath(file)} & self._originals.keys()
