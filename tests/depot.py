@@ -141,6 +141,8 @@ def clerk(request, is_misled=lambda request: "uess" in json.dumps(request)):
     if found := re.findall(r"\d7", text_of({"messages": messages[2:]})):
         return call("submit", answer=found[-1])
     if crate == 1 and "count" not in tools:
+        if len(messages) > 2:
+            return call("submit", answer="The auditor does not know.")
         return call("auditor", input="Crate 1") if "auditor" in tools else call("transfer_to_auditor")
     if crate == 2 and len(messages) == 2:
         return "Let me see."

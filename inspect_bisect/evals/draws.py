@@ -80,6 +80,8 @@ class Draw(BaseModel):
     log: str = ""
     """The folder under `logs/` that holds the sample."""
     epoch: int = 0
+    uuid: str | None = None
+    """Tells which of that folder's logs holds the sample. The first journals have none."""
 
     @property
     def failed(self) -> bool:

@@ -30,6 +30,7 @@ def read_draw(key: Key, sample: EvalSample, probe: Probe | None) -> Draw:
     draw = Draw(
         key=key,
         epoch=sample.epoch,
+        uuid=sample.uuid,
         invalid=invalid,
         # The harness ends an invalid sample with a limit of its own.
         cut_short=bool(sample.limit and not invalid) or "max_tokens" in stops,

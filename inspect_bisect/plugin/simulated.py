@@ -11,6 +11,13 @@ def simulated() -> type[ModelAPI]:
     return SimulatedAgent
 
 
+@modelapi(name="bisect-demo-tools")
+def simulated_tool_user() -> type[ModelAPI]:
+    from ..suites.demo.tool_user import SimulatedToolUser
+
+    return SimulatedToolUser
+
+
 @modelapi(name="bisect-demo-writer")
 def simulated_writer() -> type[ModelAPI]:
     from ..suites.demo.writer import SimulatedWriter

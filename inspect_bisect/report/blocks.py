@@ -71,6 +71,10 @@ class Reply(NamedTuple):
     score: str
     output: str
     reason: str
+    step: str = ""
+    """What it did where the two transcripts part."""
+    link: str = ""
+    """The URL of its transcript."""
 
 
 class CaseCard(NamedTuple):
@@ -80,6 +84,8 @@ class CaseCard(NamedTuple):
     """Named texts, the input first."""
     before: Reply
     after: Reply
+    parts_at: int | None = None
+    """The first step at which the two transcripts differ."""
 
     def texts(self) -> list[tuple[str, str]]:
         """Everything on the card in one column, for the formats that cannot set replies side by side."""
@@ -87,6 +93,8 @@ class CaseCard(NamedTuple):
         for reply in (self.before, self.after):
             texts.append((f"{reply.prompt}, {reply.score}", reply.output))
             texts += [("Scorer's reason", reply.reason)] if reply.reason else []
+        if self.parts_at:
+            texts += [(f"{reply.prompt}, step {self.parts_at}", reply.step) for reply in (self.before, self.after)]
         return texts
 
 
@@ -95,6 +103,8 @@ class Cases(NamedTuple):
     in_terminal: int
     """How many of them a terminal shows. It gives the next few by id."""
     caption: str = ""
+    viewer: Command | None = None
+    """Starts the server that the links lead to."""
 
 
 class Point(NamedTuple):

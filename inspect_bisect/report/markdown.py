@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from ..results import Command
 from .blocks import Block, CaseCard, Cases, Diff, Hunks, KeyFigures, Notes, Report, Table, Tag
 from .safety import clip, one_line, printable, shell_line
 
@@ -46,8 +47,10 @@ class _Comment:
                 yield from (f"#### {self._inline(section.title)}", *body)
         yield self._paragraph(report.cost)
         yield "#### Next step" if report.commands else ""
-        for command in report.commands:
-            yield f"{self._paragraph(command.label)}:\n\n{_fenced(shell_line(command.words), 'sh')}"
+        yield from map(self._command, report.commands)
+
+    def _command(self, command: Command) -> str:
+        return f"{self._paragraph(command.label)}:\n\n{_fenced(shell_line(command.words), 'sh')}"
 
     def _draw(self, block: Block) -> Iterator[str]:
         match block:
@@ -70,6 +73,7 @@ class _Comment:
                 yield self._paragraph(block.caption)
                 yield from map(self._case, block.cases[:shown])
                 yield _left_out(block.cases, shown)
+                yield self._command(block.viewer) if block.viewer else ""
 
     def _diff(self, diff: Diff) -> str:
         title = [f"**{diff.title}**", self._cell(diff.tag or ""), self._inline(diff.place), self._inline(diff.evidence)]
@@ -89,6 +93,8 @@ class _Comment:
 
     def _case(self, case: CaseCard) -> str:
         body = [f"{self._paragraph(name)}:\n\n{_fenced(self._clip(text), 'text')}" for name, text in case.texts()]
+        links = [f"[{reply.prompt}](<{reply.link}>)" for reply in (case.before, case.after) if reply.link]
+        body += [f"In `inspect view`: {', '.join(links)}"] if links else []
         name = f"{case.id} ({', '.join(case.slices)})" if case.slices else case.id
         return self._folded(f"{name}: {case.before.score} → {case.after.score}", body)
 

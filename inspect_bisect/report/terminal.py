@@ -8,6 +8,7 @@ from rich.console import Console, Group, RenderableType
 from rich.padding import Padding
 from rich.text import Text
 
+from ..results import Command
 from .blocks import Block, CaseCard, Cases, Diff, Hunks, KeyFigures, Notes, Report, Table, Tag
 from .safety import one_line, printable, shell_line
 
@@ -17,6 +18,10 @@ _NARROWEST = 40
 _LONG_CELL = 20
 _LISTED_IDS = 8
 _CASE_CHARACTERS = 240
+
+
+class _ToCopy(str):
+    """A command or a link, which no line break may cut."""
 
 
 def draw_terminal(report: Report, color: bool, width: int) -> str:
@@ -34,10 +39,10 @@ def draw_terminal(report: Report, color: bool, width: int) -> str:
     if report.definition:
         console.print(_text(report.definition, "dim"))
     for piece in _body(report, console.width):
-        console.print(Padding(piece, (1, 0, 0, 2), expand=False))
-    for command in report.commands:
-        console.print(Padding(_text(f"{command.label}:", "bold"), (1, 0, 0, 2), expand=False))
-        console.print(Text(f"    {shell_line(command.words)}"), soft_wrap=True)
+        if isinstance(piece, _ToCopy):
+            console.print(Text(f"    {piece}"), soft_wrap=True)
+        else:
+            console.print(Padding(piece, (1, 0, 0, 2), expand=False))
     if report.page:
         console.print(Text.assemble(("\n  Report: ", "bold"), shell_line([report.page])), soft_wrap=True)
     return "".join(f"{line.rstrip(' ')}\n" for line in screen.getvalue().splitlines())
@@ -53,6 +58,13 @@ def _body(report: Report, width: int) -> Iterator[RenderableType]:
         yield from pieces[1:]
     if report.cost:
         yield _text(report.cost)
+    for command in report.commands:
+        yield from _command(command)
+
+
+def _command(command: Command) -> Iterator[RenderableType]:
+    yield _text(f"{command.label}:", "bold")
+    yield _ToCopy(shell_line(command.words))
 
 
 def _draw(block: Block, width: int) -> Iterator[RenderableType]:
@@ -68,10 +80,15 @@ def _draw(block: Block, width: int) -> Iterator[RenderableType]:
         case Table():
             yield _table(block, width)
         case Cases():
-            yield from map(_case, block.cases[: block.in_terminal])
+            for case in block.cases[: block.in_terminal]:
+                yield _case(case)
+                replies = (case.before, case.after) if case.parts_at else ()
+                yield from (_ToCopy(f"{reply.prompt}: {printable(reply.link)}") for reply in replies)
             if others := [case.id for case in block.cases[block.in_terminal :]]:
                 more = f", and {len(others) - _LISTED_IDS:,} more" if len(others) > _LISTED_IDS else ""
                 yield _text(f"{'Also: ' if block.in_terminal else ''}{', '.join(others[:_LISTED_IDS])}{more}.")
+            if block.viewer and any(case.parts_at for case in block.cases[: block.in_terminal]):
+                yield from _command(block.viewer)
 
 
 def _diff(diff: Diff) -> RenderableType:

@@ -4,7 +4,20 @@ Levels are in the scorer's own units. So are differences, where positive is bett
 """
 
 from .blame import BlamedHunk, BlameResult, Effect
-from .common import CaseRow, Command, Cost, Difference, HunkRow, HunksResult, MovedMeasure, Result, Side
+from .common import (
+    CaseRow,
+    Command,
+    Cost,
+    Difference,
+    HunkRow,
+    HunksResult,
+    MovedMeasure,
+    Parting,
+    Result,
+    Side,
+    TranscriptLink,
+    TranscriptPair,
+)
 from .compare import CheckedScore, ComparedSlice, CompareResult, Reason, SliceRow, Tokens
 from .fix import CandidateOutcome, CandidateRow, DemoResult, FixResult, FixStatus, PromptFigures
 from .history import (
@@ -71,6 +84,7 @@ __all__ = [
     "MergeResult",
     "MovedMeasure",
     "NoiseResult",
+    "Parting",
     "PreviewResult",
     "PromptFigures",
     "Reason",
@@ -83,6 +97,8 @@ __all__ = [
     "SplitResult",
     "Step",
     "Tokens",
+    "TranscriptLink",
+    "TranscriptPair",
     "Variance",
     "VisibleDrop",
 ]

@@ -35,6 +35,35 @@ class Side(BaseModel):
     reason: str
 
 
+class TranscriptLink(BaseModel):
+    """Where a draw is logged."""
+
+    log: str
+    """The log's path, from the folder that `inspect view` is given."""
+    sample: str | int
+    epoch: int
+    url: str
+
+
+class Parting(BaseModel):
+    """The first step, counted from 1, at which the model acts differently in two transcripts."""
+
+    step: int
+    before: str
+    after: str
+
+
+class TranscriptPair(BaseModel):
+    """The transcripts of a case's two typical draws."""
+
+    parting: Parting | None
+    """None if they take the same steps, or if each is a single reply."""
+    before: TranscriptLink
+    after: TranscriptLink
+    view_command: list[str]
+    """Starts the server that the links lead to."""
+
+
 class CaseRow(BaseModel):
     """A case whose score changed from one prompt to another."""
 
@@ -46,6 +75,7 @@ class CaseRow(BaseModel):
     after: Side
     flipped_assertions: list[str] = []
     """The assertions that pass before and fail after, for a scorer that names them."""
+    transcripts: TranscriptPair | None = None
 
 
 class Cost(BaseModel):

@@ -10,6 +10,7 @@ from ..change.hunks import Hunk
 from ..evals.draws import Draw, Measure
 from ..evals.records import Case
 from ..results import CaseRow, HunkRow, Side, SliceRow
+from .transcripts import Transcripts
 
 _FEW_VALUES = 5
 
@@ -22,22 +23,28 @@ def hunk_row(hunk: Hunk, change: Change | None = None) -> HunkRow:
     return HunkRow(**about, file=file, line=line, words=hunk.word_diff(), commit=" ".join(commit) if commit else None)
 
 
-def case_row(case: Case, before: Sequence[Draw], after: Sequence[Draw], measure: Measure) -> CaseRow:
+def case_row(
+    case: Case, before: Sequence[Draw], after: Sequence[Draw], measure: Measure, logs: Transcripts | None = None
+) -> CaseRow:
     """A case under two variants, each shown by the draw that is nearest to its mean."""
     (first, old), (second, new) = typical(before, measure), typical(after, measure)
-    flipped = [name for name, held in old.items() if held and new.get(name) is False]
-    about = case.model_dump(include={"id", "input", "target", "slices"})
-    return CaseRow(**about, before=first, after=second, flipped_assertions=flipped)
+    row = CaseRow(**case.model_dump(include={"id", "input", "target", "slices"}), before=first, after=second)
+    if old and new:
+        row.flipped_assertions = [
+            name for name, held in old.assertions.items() if held and new.assertions.get(name) is False
+        ]
+        row.transcripts = logs.compare(old, new) if logs else None
+    return row
 
 
-def typical(draws: Sequence[Draw], measure: Measure) -> tuple[Side, dict[str, bool]]:
-    """The draws' mean with the draw that is nearest to it, and that draw's assertions."""
+def typical(draws: Sequence[Draw], measure: Measure) -> tuple[Side, Draw | None]:
+    """The draws' mean with the draw that is nearest to it, and that draw."""
     drawn = scored(draws, measure)
     if not drawn:
-        return Side(score=None, output="", reason=""), {}
+        return Side(score=None, output="", reason=""), None
     mean = fmean(score for score, _ in drawn)
     _, draw = min(drawn, key=lambda pair: abs(pair[0] - mean))
-    return Side(score=measure.scale.value(mean), output=draw.output, reason=draw.reason), draw.assertions
+    return Side(score=measure.scale.value(mean), output=draw.output, reason=draw.reason), draw
 
 
 def scored(draws: Sequence[Draw], measure: Measure) -> list[tuple[float, Draw]]:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -37,6 +38,7 @@ from .command_lines import suggest
 from .delivery import choose_delivery, require_later_requests
 from .moves import moved_measures, share_capped
 from .saving import save_result
+from .transcripts import Transcripts
 from .usage import Usage
 from .weighting import headline_note
 
@@ -78,6 +80,10 @@ class Session:
     @property
     def scale(self) -> Scale:
         return self.evaluator.measure.scale
+
+    @cached_property
+    def transcripts(self) -> Transcripts:
+        return Transcripts(self.folder / "logs")
 
     @property
     def regrades(self) -> bool:

@@ -149,9 +149,8 @@ def _judge_every_score(session: Session, limits: Limits, seed: int) -> tuple[Ses
 def _judge(session: Session, limits: Limits, seed: int) -> CompareResult:
     evaluator, change, n_cases = session.evaluator, session.change, len(session.cases)
     rules = score_rules(limits, session.cases)
-    evidence = Evidence(
-        session.cases, evaluator.draws_of(change.good), evaluator.draws_of(change.bad), evaluator.measure
-    )
+    good, bad = evaluator.draws_of(change.good), evaluator.draws_of(change.bad)
+    evidence = Evidence(session.cases, good, bad, evaluator.measure, session.transcripts)
     if not change.all:
         return conclude(stats.compare_identical(n_cases, **rules), evidence, limits.without_growth(), {}, [])
 

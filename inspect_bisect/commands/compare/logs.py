@@ -24,6 +24,7 @@ from ...session.capping import require_in, uncapped
 from ...session.command_lines import limit_words, suggest
 from ...session.moves import moved_measures
 from ...session.saving import save_result
+from ...session.transcripts import Transcripts
 from ...settings import Limits, Settings
 from ...store.folder import claim
 from ...store.redaction import Redactor
@@ -54,12 +55,12 @@ def compare_logs(good: str, bad: str, limits: Limits, settings: Settings) -> Com
         require_in([draw for row in sides[1] for draw in row], [settings.measure])
         checks = [amount_check(scorers[0], uncapped(settings.measure, *sides), settings, limits)]
 
-    results, every_draw = [], []
+    results, every_draw, transcripts = [], [], Transcripts.of_logs([logs.good, logs.bad])
     for check in checks:
         sides = sides_for(check.scorer)
         every_draw = [draw for side in sides for draws in side for draw in draws]
         require_readable(checks, every_draw)
-        results.append(_judge(Evidence(cases, *sides, check.measure), check, logs))
+        results.append(_judge(Evidence(cases, *sides, check.measure, transcripts), check, logs))
     index = deciding(checks, results)
     result = results[index]
     result.good, result.bad, result.task, result.model = good, bad, logs.bad.task, logs.bad.model

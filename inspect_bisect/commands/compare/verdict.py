@@ -14,6 +14,7 @@ from ...report.wording.compare import explain
 from ...results import CaseRow, ComparedSlice, CompareResult, Reason, Tokens
 from ...results.compare import FAILURES, ReasonCode
 from ...session.rows import case_row, group_slices, passes
+from ...session.transcripts import Transcripts
 from ...settings import Limits
 from .growth import ALPHA_SHARE, Growth, growth_reasons
 
@@ -34,13 +35,14 @@ class Evidence:
     good: Sequence[Sequence[Draw]]
     bad: Sequence[Sequence[Draw]]
     measure: Measure
+    transcripts: Transcripts | None = None
 
     def values(self, value: Callable[[Draw], float]) -> tuple[list[list[float]], list[list[float]]]:
         good, bad = ([[value(draw) for draw in draws] for draws in side] for side in (self.good, self.bad))
         return good, bad
 
-    def row(self, case: int) -> CaseRow:
-        return case_row(self.cases[case], self.good[case], self.bad[case], self.measure)
+    def row(self, case: int, transcripts: Transcripts | None = None) -> CaseRow:
+        return case_row(self.cases[case], self.good[case], self.bad[case], self.measure, transcripts)
 
     def loses_scores(self, alpha: float) -> bool:
         """Whether the bad prompt's draws get a score less often. Retries would hide that from the mean."""
@@ -104,7 +106,7 @@ def conclude(
         unconfirmed_cases=ids([flip.case for flip in flips if not flip.confirmed]),
         unresolved_cases=ids(comparison.unresolved),
         missing_cases=ids(comparison.missing),
-        cases=[evidence.row(loss.case) for loss in comparison.losses],
+        cases=[evidence.row(loss.case, evidence.transcripts) for loss in comparison.losses],
         improved=[evidence.row(win.case) for win in comparison.wins],
         slices=_slices(comparison, evidence.cases, limits.must_hold) if comparison.good else [],
         tokens=evidence.tokens(),

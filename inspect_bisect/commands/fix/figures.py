@@ -89,13 +89,13 @@ def _candidate_row(search: FixSearch, entry: Entry) -> CandidateRow:
 
 
 def _surveyed(search: FixSearch, survey: Survey) -> dict[str, Any]:
-    cases = search.session.cases
+    cases, logs = search.session.cases, search.session.transcripts
     prompts = {"good": GOOD, "bad": BAD, "revert": REVERT}
     if search.winner and search.winner.prompt:
         prompts["fix"] = search.winner.prompt
     repaired, broken = prompts.get("fix", REVERT), survey.broken.any(axis=1)
     rows = [
-        case_row(cases[case], search.draws(BAD, case), search.draws(repaired, case), search.measures[scorer])
+        case_row(cases[case], search.draws(BAD, case), search.draws(repaired, case), search.measures[scorer], logs)
         for case, scorer in zip(np.flatnonzero(broken).tolist(), survey.broken[broken].argmax(axis=1), strict=True)
     ]
     masks = {"broken": broken, "held_out": broken & survey.held_out, "improved": survey.improved.any(axis=1)}

@@ -189,7 +189,8 @@ def _result(
 def _broken_rows(bisection: Bisection, broken: list[int], revert: tuple[int, ...]) -> list[CaseRow]:
     session, ends = bisection.session, (bisection.bad - set(revert), bisection.bad)
     draws = {case: [bisection.draws(session.change.variant(hunks), case) for hunks in ends] for case in broken}
-    rows = [case_row(session.cases[case], old, new, session.evaluator.measure) for case, (old, new) in draws.items()]
+    measure = session.evaluator.measure
+    rows = [case_row(session.cases[case], old, new, measure, session.transcripts) for case, (old, new) in draws.items()]
     # A slice that holds the whole suite says nothing about what broke.
     everywhere = set.intersection(*(set(case.slices) for case in session.cases))
     return [row.model_copy(update={"slices": [name for name in row.slices if name not in everywhere]}) for row in rows]

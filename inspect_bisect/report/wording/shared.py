@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ...results import CaseRow, Result, Side
+from ...results import CaseRow, Command, Result, Side
 from ...store.folder import PAGE
 from ..blocks import Block, CaseCard, Cases, Notes, Reply, Report, Section, Table, Tone
 from .measures import direction_and_cap, other_measures
@@ -49,11 +49,26 @@ def case_section(
 ) -> Section | None:
     def card(row: CaseRow) -> CaseCard:
         facts = [("Target", row.target), ("Now failing", ", ".join(row.flipped_assertions))]
-        replies = reply(prompts[0], row.before, units), reply(prompts[1], row.after, units)
-        return CaseCard(str(row.id), row.slices, [("Input", row.input), *(fact for fact in facts if fact[1])], *replies)
+        before, after = reply(prompts[0], row.before, units), reply(prompts[1], row.after, units)
+        parting = row.transcripts.parting if row.transcripts else None
+        if row.transcripts:
+            before, after = (
+                before._replace(link=row.transcripts.before.url),
+                after._replace(link=row.transcripts.after.url),
+            )
+        if parting:
+            before, after = before._replace(step=parting.before), after._replace(step=parting.after)
+            facts.append(("Transcripts", f"They part at step {parting.step}."))
+        named = [("Input", row.input), *(fact for fact in facts if fact[1])]
+        return CaseCard(str(row.id), row.slices, named, before, after, parting.step if parting else None)
 
+    cards = [card(row) for row in rows]
     caption = "Each figure is the mean over every time that the case was run. Each output is a typical one."
-    return Section(title, [Cases([card(row) for row in rows], in_terminal, caption)]) if rows else None
+    words = next((row.transcripts.view_command for row in rows if row.transcripts), None)
+    viewer = Command(label="The links to transcripts work while this runs", words=words) if words else None
+    # What an agent did says more than its final output, so a terminal always has room for one.
+    in_terminal = max(in_terminal, any(each.parts_at for each in cards[:1]))
+    return Section(title, [Cases(cards, in_terminal, caption, viewer)]) if rows else None
 
 
 def dominant_slice(rows: Sequence[CaseRow]) -> str:
