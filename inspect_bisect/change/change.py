@@ -18,6 +18,7 @@ from .sources.eval_settings import OWN_CONFIG, configured_changes, logged_change
 from .sources.places import locate
 from .sources.project import ProjectFiles
 from .sources.promptfoo import ProviderChange, set_provider_apart, share_added_tests
+from .sources.provider_tools import tool_settings
 from .sources.tool_edits import TOOLS
 from .variant import ModelChoice, Variant
 
@@ -249,7 +250,9 @@ def _provider_settings(change: ProviderChange | None) -> list[SettingHunk]:
                 MODEL, ModelChoice(name=change.good["id"], args=old), ModelChoice(name=change.bad["id"], args=new)
             )
         ]
-    hunks = [SettingHunk(f"provider.{name}", old[name], new[name]) for name in change.settings]
+    tools = tool_settings(old.get("tools"), new.get("tools"))
+    values = tools | {name: (old[name], new[name]) for name in change.settings if not (tools and name == "tools")}
+    hunks = [SettingHunk(f"provider.{name}", *pair) for name, pair in values.items()]
     if change.good["id"] != change.bad["id"]:
         hunks.append(SettingHunk(MODEL, ModelChoice(name=change.good["id"]), ModelChoice(name=change.bad["id"])))
     return hunks

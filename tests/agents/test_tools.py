@@ -1,9 +1,11 @@
 """A tool's name and parameters as hunks."""
 
 import json
+from pathlib import Path
 
 import depot
 import pytest
+import yaml
 from depot import QUICK, TEXTS, log_of, tools_of
 from loopback import text_of
 
@@ -95,3 +97,31 @@ def test_two_revisions_run_the_old_code(cli, git, model):
     result = cli("run", "HEAD~1", "HEAD", "--task", "depot.py", "--model", depot.MODEL, *QUICK).json
     assert result["status"] == "found"
     assert all("peek" in hunk["after"] for hunk in result["culprits"])
+
+
+def function(name, description, kind="string"):
+    parameters = {"type": "object", "properties": {"order": {"type": kind}}}
+    return {"type": "function", "function": {"name": name, "description": description, "parameters": parameters}}
+
+
+@pytest.mark.parametrize("in_git", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_the_tools_of_two_promptfoo_configs(in_git, cli, git, model):
+    good = [function("look_up", "Finds an order."), function("refund", "Pays back."), function("mail", "Writes.")]
+    bad = [function("look_up", "Finds an order.", "integer"), function("repay", "Pays anything back."), good[2]]
+    for file, prompt, tools in (("good.yaml", "Help with {{q}}.", good), ("bad.yaml", "Assist with {{q}}.", bad)):
+        provider = {"id": "openai:chat:clerk", "config": {"apiBaseUrl": model.url, "apiKeyEnvar": "LOOP_API_KEY"}}
+        provider["config"]["tools"] = tools
+        tests = [{"vars": {"q": n}, "assert": [{"type": "contains", "value": "yes"}]} for n in range(3)]
+        config = yaml.safe_dump({"providers": [provider], "prompts": [prompt], "tests": tests}, sort_keys=False)
+        for name in (file, "config.yaml"):
+            Path(name).write_text(config)
+        git("add", "config.yaml")
+        git("commit", "-m", "Edit")
+    model.answer = lambda request: "no" if "anything" in str(request["tools"]) else "yes"
+    sides = ["HEAD~1", "HEAD", "--task", "config.yaml"] if in_git else ["good.yaml", "bad.yaml", "--task", "bad.yaml"]
+    result = cli("run", *sides, *QUICK).json
+    names = ["tools.look_up.parameters", "tools.repay.name", "tools.repay.description"]
+    assert settings(result["hunks"]) == list(enumerate(names, 2))
+    assert [(hunk["before"], hunk["after"]) for hunk in result["culprits"]] == [("Pays back.", "Pays anything back.")]
+    assert good in [request["tools"] for request in model.requests]
+    assert cli("render", "good.yaml", "bad.yaml", "--hunks", "none").stdout == Path("good.yaml").read_text()

@@ -13,6 +13,8 @@ import yaml
 from ...errors import BisectError
 from ...store.redaction import secrets_in
 from ...text_files import BOM, read_text
+from .provider_tools import changed_tools
+from .tool_edits import TOOLS
 
 _RESULTS_START = re.compile(rb'\W*"evalId"\s*:.*?"results"\s*:\s*\{', re.S)
 _REDACTED = "[REDACTED]"
@@ -69,7 +71,10 @@ def only_provider(config: Any) -> dict[str, Any] | None:
 
 def changed_provider(provider: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     """A provider with another `id` or other settings. None removes a setting."""
-    settings = provider["config"] | {name: value for name, value in changes.items() if name != "id"}
+    in_tools = {name: value for name, value in changes.items() if name.startswith(TOOLS)}
+    settings = provider["config"] | {name: value for name, value in changes.items() if name not in ("id", *in_tools)}
+    if in_tools:
+        settings["tools"] = changed_tools(settings["tools"], in_tools)
     config = {name: value for name, value in settings.items() if value is not None}
     return provider | {"id": changes.get("id", provider["id"]), "config": config}
 
