@@ -211,6 +211,8 @@ def open_session(command: str, change: Change, choice: EvalChoice, settings: Set
             evaluator = Evaluator(runner, cases, journal, measure, Budget(calls, settings.token_budget), progress)
             notes = [*change.notes, *notes]
             session = Session(change, choice, settings, folder, evaluator, progress, notes, score, journal.calls, way)
+            if change.versions.sent_later and not journal.calls:
+                progress.say("No first request holds the changed text, so whole samples are run to look for it.")
             if unproven:
                 usage.read(sent)
                 if left_out := require_later_requests(evaluator, change, usage):

@@ -59,6 +59,14 @@ def test_an_agent_that_kept_the_old_reminder_is_left_alone(cli, model):
     assert not any("Guess." in text_of(each) for each in model.requests if "count" in depot.tools_of(each))
 
 
+@pytest.mark.slow
+def test_a_new_system_message_is_not_given_to_a_sub_agent(cli, model):
+    model.answer = lambda request: (
+        depot.call("submit", answer="0") if "auditor" in str(request["messages"]) else depot.call("transfer_to_auditor")
+    )
+    assert depot.is_replayed(cli, model, log_of("green.eval", clerk=""), log_of("red.eval"))
+
+
 def test_a_message_that_one_log_never_needed(cli, model):
     model.answer = lambda request: depot.call("submit", answer="17 27 37")
     green = log_of("green.eval")

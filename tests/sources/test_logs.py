@@ -199,6 +199,12 @@ def test_a_change_after_the_first_request_is_not_called_no_change():
     assert files(good, bad) == {"while-running/user.md": ("Check your answer.", "Change your answer.")}
 
 
+def test_a_setting_of_a_later_request_is_said_to_be_untested():
+    good, bad = (log_of(generate(), generate(temperature=value)) for value in (0.0, 1.0))
+    (note,) = read_versions(good, bad).untested
+    assert "temperature 0.0 in the good one, and temperature 1.0 in the bad one" in note
+
+
 TASK = """
 from inspect_ai import Task, task
 from inspect_ai.dataset import Sample

@@ -1,6 +1,7 @@
 """Recovering both versions of a prompt from the requests in two logs."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -14,7 +15,7 @@ from .rewrites import PLACEHOLDER, Sent, find_rewrites
 from .samples import SamplePair, match_samples
 from .templates import edit_signature, shared_length
 from .tool_edits import ToolComparison, compare_tools
-from .transcripts import Transcript, read_transcript
+from .transcripts import LoggedAgent, Transcript, read_transcript
 
 if TYPE_CHECKING:
     from inspect_ai.log import EvalSample
@@ -64,6 +65,7 @@ def recover_prompts(logs: LogPair) -> Recovered:
     good, bad = _transcripts(logs, [pair for pair in samples if pair[1].id in kept])
     recover_messages(logs, (good, bad), recovered)
     recover_tools([case.tools for case in cases], good, bad, recovered)
+    recovered.untested += _later_setups(good.values(), bad.values())
     for slot, rows in table.items() if not recovered.good else ():
         for rewrite in filter(any, find_rewrites(rows, recovered.placeholders) or []):
             recovered.add(slot.stem, rewrite)
@@ -107,6 +109,20 @@ def _transcripts(logs: LogPair, samples: list[SamplePair]) -> list[dict[str | in
             transcripts[name] = read_transcript(sample, run.model, frozenset(old & new))
         sides.append(transcripts)
     return sides
+
+
+def _later_setups(good: Iterable[Transcript], bad: Iterable[Transcript]) -> Iterator[str]:
+    """The header gives the first request's model and settings. A sub-agent may have its own, which no hunk sets."""
+    old, new = sides = defaultdict[LoggedAgent, set[str]](set), defaultdict[LoggedAgent, set[str]](set)
+    for side, transcripts in zip(sides, (good, bad), strict=True):
+        for agent, setups in (item for transcript in transcripts for item in transcript.setups.items()):
+            side[agent] |= setups
+    for agent in (agent for agent in new if agent in old and old[agent] != new[agent]):
+        before, after = (", ".join(sorted(each[agent])) or "those of the first request" for each in sides)
+        yield (
+            f"Later requests{f' of the agent {agent.name}' * bool(agent.name)} have other settings in the two logs: "
+            f"{before} in the good one, and {after} in the bad one. That was not tested."
+        )
 
 
 def _question(sample: "EvalSample") -> str:

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ...settings import DELIVERY_SETTINGS
+from ...store.redaction import without_secrets
 from .requests import Toolset, model_calls, solving_calls, text_parts, toolset
 from .samples import input_text
 
@@ -47,6 +49,7 @@ class Transcript:
         texts: Its later texts, each where it was first sent.
         offers: Each list of tools that an agent was offered after the first request's.
         toolsets: Those of all its requests.
+        setups: By agent, each way in which a request's model or settings differed from the first request's.
         calls: The tool calls that were made, by id.
         results: What the tools answered, as templates, by the call's id.
     """
@@ -54,6 +57,7 @@ class Transcript:
     texts: list[LaterText] = field(default_factory=list)
     offers: list[tuple[LoggedAgent, list["ToolInfo"]]] = field(default_factory=list)
     toolsets: set[Toolset] = field(default_factory=set)
+    setups: dict[LoggedAgent, set[str]] = field(default_factory=dict)
     calls: dict[str, "ToolCall"] = field(default_factory=dict)
     results: dict[str, str] = field(default_factory=dict)
 
@@ -70,6 +74,8 @@ def read_transcript(sample: "EvalSample", model: str, shared_tools: Toolset) -> 
         agent = LoggedAgent(name, tools & shared_tools)
         if first and call.tools != first.tools and (agent, call.tools) not in transcript.offers:
             transcript.offers.append((agent, call.tools))
+        if first:
+            transcript.setups.setdefault(agent, set()).update(_setup(call) - _setup(first))
         cue = ""
         for message in call.input:
             # A configured system message, and one that Inspect has merged, get a new id in every request.
@@ -93,6 +99,11 @@ def read_transcript(sample: "EvalSample", model: str, shared_tools: Toolset) -> 
             transcript.calls |= {each.id: each for each in output.message.tool_calls or []}
         quotable |= {text.strip(): "reply" for text in _written(call)}
     return transcript
+
+
+def _setup(call: "ModelEvent") -> set[str]:
+    settings = call.config.model_dump(exclude_none=True, exclude={*DELIVERY_SETTINGS, "system_message", "seed"})
+    return {f"{name} {value}" for name, value in ({"model": call.model} | without_secrets(settings)).items()}
 
 
 def _written(call: "ModelEvent") -> Iterator[str]:

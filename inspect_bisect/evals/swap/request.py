@@ -105,7 +105,7 @@ class OutgoingRequest:
         """Replace a system message and the run of turns after it. With `may_be_absent`, no turns is a version too."""
         located = [found for version in (bad, good) if version and (found := self._locate(version, good + bad))]
         if not located:
-            if may_be_absent and not (good and bad):
+            if may_be_absent and not (good and bad) and not self._is_a_sub_agents():
                 at = self._after_system()
                 self._messages[at:at] = [_message(turn, _content(turn)) for turn in variant]
                 return True
@@ -148,6 +148,12 @@ class OutgoingRequest:
             if edits and not slot.text:
                 emptied.add(id(slot.owner))
         return merge_messages([each for each in self._messages if id(each) not in emptied], self._merged_roles)
+
+    def _is_a_sub_agents(self) -> bool:
+        """Whether the request has other tools than the first one, and a system message or a conversation of its own."""
+        first = next(iter(self.context.first_sent_with.values()), toolset(self.tools))
+        is_own = {slot.tools != first for slot in self._slots}
+        return is_own == {True} or any(slot.stem == "system" and slot.tools != first for slot in self._slots)
 
     def _open_slots(self, stems: Collection[str] = ()) -> Iterator[tuple[_TextField, list[_Edit]]]:
         for slot, edits in zip(self._slots, self._edits, strict=True):
