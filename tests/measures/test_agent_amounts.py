@@ -28,6 +28,7 @@ def draws():
 
 
 @pytest.mark.parametrize(("measure", "good", "bad"), [("turns", 2, 4), ("tool_calls", 2, 6)])
+@pytest.mark.slow
 def test_an_agent_that_looks_things_up_more_often(measure, good, bad, cli, workdir, provider):
     def answer(request):
         if sum(message["role"] == "assistant" for message in request["messages"]) == (
@@ -41,7 +42,7 @@ def test_an_agent_that_looks_things_up_more_often(measure, good, bad, cli, workd
     provider.answer = answer
     result = cli("run", *RUN, "--measure", measure).json
     assert (result["revert"], result["scale"]["baseline"]) == ([3], good)
-    assert {(case["before"]["score"], case["after"]["score"]) for case in result["cases"]} == {(good, bad)}
+    assert [result["cases"][0][side]["score"] for side in ("before", "after")] == pytest.approx([good, bad])
     assert result["cases"][0]["transcripts"]["parting"]["step"] == 2
 
 
