@@ -76,6 +76,8 @@ def config_defaults(ctx: click.Context, given: Mapping[str, Any]) -> dict[str, A
         writer = {role: model for role, model in defaults.get("model_roles", {}).items() if role == "writer"}
         kept = {name: value for name, value in defaults.items() if name in _BEYOND_A_RUN}
         return kept | ({"model_roles": writer} if writer else {})
+    if command.name not in {"compare", "fix", *_GATES} and len(defaults.get("scorer", ())) > 1:
+        defaults["scorer"] = defaults["scorer"][:1]  # The gate checks them all, and the others aim at the main one.
     for owner, dependents in _DEPENDS_ON.items():
         if given.get(owner, defaults.get(owner)) != defaults.get(owner, given.get(owner)):
             defaults = {name: value for name, value in defaults.items() if name not in dependents}

@@ -25,6 +25,8 @@ class CandidateRow(BaseModel):
     size: int | None = None
     """The words that it removes from the bad prompt and adds to it."""
     patch: str = ""
+    edits: list[HunkRow] = []
+    """The same as hunks. Empty if the candidate does not parse."""
 
 
 class PromptFigures(BaseModel):

@@ -120,7 +120,7 @@ def request_tag(workspace: Workspace, request: ChangeRequest) -> Tag:
 
 def in_brief(result: Result) -> Report:
     """A search's answer beside the change that it is about, which shows its own figures and numbers its edits."""
-    report = describe(result)
+    report = describe(result.model_copy(update={"moved": []}))
     answer = [_as_edits(block) for block in report.answer if not isinstance(block, KeyFigures | Table)]
     if isinstance(result, FixResult) and result.status == "fixed":
         report = report._replace(headline="A fix was found, and it mends the broken cases.")
@@ -140,6 +140,7 @@ def _as_edits(block: Block) -> Block:
 
 def say_edit(text: str) -> str:
     """The app calls a hunk an edit."""
+    text = re.sub(r"\b([Aa]) hunk", r"\1n hunk", text)
     return re.sub(r"\b([Hh])unk", lambda found: "Edit" if found[1] == "H" else "edit", text)
 
 

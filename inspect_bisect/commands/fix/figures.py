@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from statistics import fmean
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from ...change.hunks import split_change
 from ...change.hunks.patch import unified_diff
 from ...engine.race import BAD, GOOD, REVERT, Survey, observed
+from ...errors import BisectError
 from ...evals.writer import Writer
 from ...repair.candidates import Candidate
 from ...repair.edits import edit_size
@@ -85,6 +87,8 @@ def _candidate_row(search: FixSearch, entry: Entry) -> CandidateRow:
     if entry.candidate:
         before, after = search.before(entry.candidate.files), entry.candidate.files
         row.size, row.patch = edit_size(before, after), redact(unified_diff(before, after, 0))
+        with suppress(BisectError):
+            row.edits = [hunk_row(hunk) for hunk in split_change(before, after).hunks]
     return row
 
 

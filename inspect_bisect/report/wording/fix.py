@@ -5,7 +5,7 @@ from collections.abc import Callable
 from ...amounts import AMOUNTS
 from ...results import CandidateRow, DemoResult, FixResult, PromptFigures
 from ...scale import Scale
-from ..blocks import Block, Diff, Hunks, Report, Section, Table, Tag, Tone
+from ..blocks import Block, Hunks, Report, Section, Table, Tag, Tone
 from .hunks import abridged, diff
 from .phrases import Units, count, listing, named, sentences
 from .run import culprit_diffs, describe_run
@@ -128,16 +128,5 @@ def _candidates(result: FixResult) -> Section | None:
 
 
 def _patches(candidates: list[CandidateRow]) -> Section | None:
-    diffs = [
-        Diff(row.source, row.outcome, [("removed", _lines(row.patch, "-")), ("added", _lines(row.patch, "+"))])
-        for row in candidates
-        if row.patch
-    ]
-    diffs = [abridged(each._replace(words=[run for run in each.words if run[1]])) for each in diffs]
+    diffs = [abridged(diff(hunk)._replace(title=row.source)) for row in candidates for hunk in row.edits]
     return Section("What each candidate changes", [Hunks(diffs)], detail=True) if diffs else None
-
-
-def _lines(patch: str, sign: str) -> str:
-    """The lines that a patch removes or adds."""
-    headers = ("--- a/", "+++ b/", "--- /dev/null", "+++ /dev/null")
-    return "\n".join(line[1:] for line in patch.split("\n") if line.startswith(sign) and not line.startswith(headers))
