@@ -71,7 +71,7 @@ class _Standing:
 
     def __init__(self, draws: Draws, passes: list[Pass], rules: GateRules) -> None:
         self.rules, self.scores = rules, draws.scores
-        self.pairs = draws.counts.min(axis=0)
+        self.counts, self.pairs = draws.counts, draws.counts.min(axis=0)
         self.given_up = draws.given_up.any(axis=0)
         self.scored = (self.pairs > 0) & ~self.given_up
         # The budget may have cut the last pass short.
@@ -83,7 +83,8 @@ class _Standing:
         self.good_means, self.bad_means = means(draws.scores)
         self.drop = self.good_means - self.bad_means
         self.worse = cases.evidence_of_drop(good, bad)
-        self.holding = cases.evidence_of_holding(good, bad, rules.min_change)
+        # Where the good prompt was not drawn it counts as perfect, which can only lower the evidence.
+        self.holding = cases.evidence_of_holding(np.nan_to_num(good, nan=1), bad, rules.min_change)
         self.fell = self.scored & cases.fell(self.drop, rules.min_change)
         self.rose = self.scored & cases.fell(-self.drop, rules.min_change)
         self.won = cases.nearly_all_confirmed(cases.evidence_of_drop(bad, good), self.rose, rules.alpha / 2)
@@ -134,7 +135,7 @@ class _Standing:
         return self.passes[-1].following(self.scores, self.scored, weight, self.rules.min_drop)
 
     def retests(self) -> Ints:
-        """The pairs of draws that each case in doubt should have after the next round, and 0 for the others."""
+        """The draws that each prompt should have of each case in doubt after the next round, and 0 for the others."""
         rules = self.rules
         step = cases.next_retest(self.pairs, rules.min_change)
         if self.likely_to_fail() or self.needs_pass() or rules.breaches(self.lost | self.missing):
@@ -142,7 +143,10 @@ class _Standing:
         # With the mean settled, what is left is to show that the cases hold.
         exhausted = int((self.unresolved(0) & (step <= self.pairs)).sum())
         fewest = cases.pairs_to_hold(self.evidence_to_hold(exhausted), rules.min_change)
-        return np.where(self.suspect, step, self.unresolved(exhausted) * np.where(self.pairs < fewest, fewest, step))
+        wanted = np.where(self.suspect, step, self.unresolved(exhausted) * np.where(self.pairs < fewest, fewest, step))
+        # Losses raise the bar steeply. A case that the bad prompt always passes can then reach it on its own draws.
+        alone = (self.bad_means == 1) & ~self.suspect & (self.counts[1] < fewest) & self.lost.any()
+        return np.array([wanted * ~alone, wanted])
 
     def level(self, side: int) -> Interval | None:
         """One prompt's score, weighted like `delta` so that the two levels differ by its estimate."""
@@ -157,7 +161,7 @@ class _Standing:
         calls_to_settle = None
         if doubts and out_of_budget and not self.failures:
             doubts.append("out_of_budget")
-            next_round = 2 * int(np.maximum(self.retests() - self.pairs, 0).sum())
+            next_round = int(np.maximum(self.retests() - self.counts, 0).sum())
             # A case that the budget never reached will get its score.
             pairs, unreached = int(self.passes[-1].stop[self.scored].sum()), int((self.missing & ~self.given_up).sum())
             for_mean = rules.calls_to_settle(self.delta, pairs, int(self.given_up.sum()))
