@@ -45,7 +45,7 @@ def tool(name, description):
 def by_react():
     auditor = react(name="auditor", description="Audits.", prompt=text("auditor"), tools=[tool("count", "counting")])
     tools = [tool("{name}", "opening"), {delegate}(auditor), {more}]
-    return react(prompt=text("clerk") or None, tools=tools, on_continue={on_continue})
+    return react(prompt=text("clerk") or None, tools=tools, on_continue={on_continue}, attempts={attempts})
 
 async def loop(client, prompt, messages, own, delegates):
     schema = own.parameters.model_dump(exclude_none=True)
@@ -95,6 +95,7 @@ CODE = {
     "signature": "crate: int",
     "parameters": '{"crate": "Its number."}',
     "on_continue": 'text("reminder")',
+    "attempts": "1",
     "more": "",
     "suffix": "",
 }

@@ -67,6 +67,19 @@ def test_a_new_system_message_is_not_given_to_a_sub_agent(cli, model):
     assert depot.is_replayed(cli, model, log_of("green.eval", clerk=""), log_of("red.eval"))
 
 
+@pytest.mark.slow
+def test_the_message_after_a_wrong_answer_is_told_from_the_reminder(cli, model):
+    def hasty(request):
+        is_first_try = "Crate 2" in text_of(request) and len(request["messages"]) == 4
+        return depot.call("submit", answer="none") if is_first_try else depot.clerk(request)
+
+    model.answer, attempts = hasty, "AgentAttempts(2, {!r})".format
+    green = log_of("green.eval", attempts=attempts("Wrong. Open it."))
+    red = log_of("red.eval", attempts=attempts("Guess."), reminder=HARMLESS["reminder"])
+    assert depot.is_replayed(cli, model, green, red)
+    assert [hunk["after"] for hunk in cli("run", green, red, *QUICK).json["culprits"]] == ["Guess."]
+
+
 def test_a_message_that_one_log_never_needed(cli, model):
     model.answer = lambda request: depot.call("submit", answer="17 27 37")
     green = log_of("green.eval")
