@@ -23,7 +23,7 @@ from ..change.sources.requests import toolset
 from ..change.variant import Variant
 from ..errors import BisectError
 from . import private
-from .active import source_swap
+from .active import source_swap, tool_swaps
 from .draws import CaseId
 from .media import with_media
 from .suite import digest, registered_name, steps_of
@@ -108,6 +108,8 @@ class Probe:
                 self.lookout.sent += request.texts
             messages = request.finish()
             tools = ShownTools(request.tools, recovered.tool_edits, self.variant.settings)
+            if (swaps := tool_swaps.get()) is not None:
+                swaps |= tools.swaps(data.tools)
             data.input[:], data.tools[:] = tools.history(messages), tools.tools
             if isinstance(data.tool_choice, ToolFunction) and toolset(tools.tools) != toolset(request.tools):
                 raise Unswappable(

@@ -125,3 +125,18 @@ def test_the_tools_of_two_promptfoo_configs(in_git, cli, git, model):
     assert [(hunk["before"], hunk["after"]) for hunk in result["culprits"]] == [("Pays back.", "Pays anything back.")]
     assert good in [request["tools"] for request in model.requests]
     assert cli("render", "good.yaml", "bad.yaml", "--hunks", "none").stdout == Path("good.yaml").read_text()
+
+
+@pytest.mark.parametrize("provider_id", ["openai:chat:clerk", "openai:responses:clerk", "anthropic:messages:claude-x"])
+@pytest.mark.slow
+def test_a_promptfoo_config_with_its_tools_in_a_file(provider_id, cli, model):
+    for file, description in (("good.json", "Pays an order back."), ("bad.json", "Pays anything back.")):
+        Path(file).write_text(json.dumps([function("mail", "Writes."), function("refund", description)], indent=1))
+    config = {"apiBaseUrl": model.url, "apiKey": model.key, "tools": "file://bad.json"}
+    tests = [{"vars": {"q": n}, "assert": [{"type": "contains", "value": "yes"}]} for n in range(3)]
+    providers = [{"id": provider_id, "config": config}]
+    Path("config.yaml").write_text(yaml.safe_dump({"providers": providers, "prompts": ["Help {{q}}."], "tests": tests}))
+    model.answer = lambda request: "no" if "anything" in str(request["tools"]) else "yes"
+    assert cli("run", "good.json", "bad.json", "--task", "config.yaml", *QUICK).json["revert"] == [1]
+    assert len({str(request["tools"]).replace("anything", "an order") for request in model.requests}) == 1
+    assert "additionalProperties" not in str(model.requests)

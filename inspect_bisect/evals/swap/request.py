@@ -123,9 +123,13 @@ class OutgoingRequest:
         """Replace a tool's description and parameters. Its name stays, since the task runs it by that."""
         sent = {(version["name"], version.get("description", "").strip()) for version in (good, bad)}
         tools = [tool for tool in self.tools if (tool.name, tool.description.strip()) in sent]
+        old, new, schema = (each.get("parameters") or each.get("input_schema") or {} for each in (good, bad, variant))
         for tool in tools:
             tool.description = variant.get("description", "")
-            tool.parameters = ToolParams.model_validate(variant.get("parameters") or variant.get("input_schema") or {})
+            if not old == new == schema:
+                # What neither version says is left as the task has it.
+                unsaid = {"additionalProperties"} - {*old, *new}
+                tool.parameters = ToolParams.model_validate(tool.parameters.model_dump(include=unsaid) | schema)
         return bool(tools) and good["name"] == bad["name"]
 
     def untouched(self) -> str:

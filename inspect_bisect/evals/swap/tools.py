@@ -9,6 +9,7 @@ from inspect_ai.tool import ToolCall, ToolInfo, ToolParams
 
 from ...change.sources.requests import toolset
 from ...change.sources.tool_edits import NAME, SCHEMA, WHOLE, ToolData, ToolEdit, as_data, fits
+from ..active import ToolSwaps
 from .matching import Unswappable
 
 
@@ -52,12 +53,23 @@ class ShownTools:
         self.tools: list[ToolInfo] = []
         self.found: set[str] = set()
         self._disguises: list[_Disguise] = []
+        self._by_own_name: dict[str, ToolInfo] = {}
         edits = [edit for edit in edits if toolset(tools) not in edit.spared]
         for tool in tools:
-            if own := [edit for edit in edits if tool.name in edit.names]:
-                self._show(tool, own, reverted)
-            else:
-                self.tools.append(tool)
+            own = [edit for edit in edits if tool.name in edit.names]
+            if shown := self._show(tool, own, reverted) if own else tool:
+                self.tools.append(shown)
+                self._by_own_name[tool.name] = shown
+
+    def swaps(self, originals: Iterable[ToolInfo]) -> ToolSwaps:
+        """How the tools to send differ from those that the task gave."""
+        swaps: ToolSwaps = {}
+        for tool in originals:
+            if (shown := self._by_own_name.get(tool.name)) is None:
+                swaps[tool.name] = None
+            elif shown != tool:
+                swaps[tool.name] = {key: value for key, value in as_data(shown).items() if value != as_data(tool)[key]}
+        return swaps
 
     def history(self, messages: Iterable[ChatMessage]) -> list[ChatMessage]:
         """The conversation with its earlier calls as the model made them."""
@@ -86,7 +98,7 @@ class ShownTools:
             ]
         return output
 
-    def _show(self, tool: ToolInfo, edits: Sequence[ToolEdit], reverted: Collection[str]) -> None:
+    def _show(self, tool: ToolInfo, edits: Sequence[ToolEdit], reverted: Collection[str]) -> ToolInfo | None:
         disguise = _Disguise(as_data(tool), as_data(tool))
         for edit in edits:
             sent, wanted = edit.value_in(disguise.own), edit.before if edit.name in reverted else edit.after
@@ -94,7 +106,7 @@ class ShownTools:
                 continue
             self.found.add(edit.name)
             if edit.part == WHOLE and wanted is None:
-                return
+                return None
             if sent != wanted:
                 disguise.shown = edit.written(disguise.shown, wanted)
             if edit.is_parameter and sent and wanted:
@@ -103,7 +115,7 @@ class ShownTools:
             self._disguises.append(disguise)
             parameters = ToolParams.model_validate({"additionalProperties": None} | disguise.shown[SCHEMA])
             tool = tool.model_copy(update={NAME: disguise.shown[NAME], SCHEMA: parameters})
-        self.tools.append(tool)
+        return tool
 
 
 def _renamed(arguments: dict[str, Any], names: dict[str, str]) -> dict[str, Any]:

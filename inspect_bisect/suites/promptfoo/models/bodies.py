@@ -12,6 +12,8 @@ from typing import Any, Literal
 
 from inspect_ai.model import Model
 
+from ....evals.active import ToolSwaps, tool_swaps
+
 WireFormat = Literal["chat", "responses", "anthropic", "gemini"]
 
 _FIELDS: ContextVar[dict[str, Any]] = ContextVar("inspect_bisect_request_fields")
@@ -35,18 +37,40 @@ def sending(fields: dict[str, Any], model: Model) -> Iterator[None]:
             api.model_client = partial(_google_client, api.model_client)
     elif fields and not isinstance(api.client.request, partial):
         api.client.request = partial(_request, api.client.request)
-    token = _FIELDS.set(fields)
+    token, swaps = _FIELDS.set(fields), tool_swaps.set({})
     try:
         yield
     finally:
         _FIELDS.reset(token)
+        tool_swaps.reset(swaps)
+
+
+def _fields() -> dict[str, Any]:
+    """The fields to send. Their tools replace those that a bisect has just edited, so they take its edits."""
+    fields, swaps = _FIELDS.get({}), tool_swaps.get()
+    return fields | {"tools": _swapped(fields["tools"], swaps)} if swaps and "tools" in fields else fields
+
+
+def _swapped(node: Any, swaps: ToolSwaps) -> Any:
+    """Tools in any API's form, in which a function is the first mapping that has a name. None stands for no tool."""
+    if isinstance(node, list):
+        return [tool for each in node if (tool := _swapped(each, swaps))]
+    if not isinstance(node, dict):
+        return node
+    if "name" not in node:
+        inner = {key: _swapped(value, swaps) for key, value in node.items()}
+        return inner if all(inner[key] or not node[key] for key in node) else None
+    if (edits := swaps.get(node["name"], {})) is None:
+        return None
+    schema = next((key for key in ("input_schema", "parametersJsonSchema") if key in node), "parameters")
+    return node | {schema if key == "parameters" else key: value for key, value in edits.items()}
 
 
 def _request(send: Any, cast_to: Any, options: Any, **rest: Any) -> Any:
     """OpenAI's and Anthropic's clients send everything through their `request` method."""
     # Inspect makes other requests on the way, as to count tokens.
     is_the_call = options.url.endswith(("/chat/completions", "/responses", "/messages"))
-    for name, value in _FIELDS.get({}).items() if is_the_call else ():
+    for name, value in _fields().items() if is_the_call else ():
         built = options.json_data.get(name)
         options.json_data[name] = built | value if isinstance(built, dict) and isinstance(value, dict) else value
     return send(cast_to, options, **rest)
@@ -54,5 +78,5 @@ def _request(send: Any, cast_to: Any, options: Any, **rest: Any) -> Any:
 
 def _google_client(make: Any, http_options: Any = None) -> Any:
     """Inspect makes a Google client for each request."""
-    fields = _FIELDS.get({})
+    fields = _fields()
     return make(http_options.model_copy(update={"extra_body": fields}) if fields else http_options)
