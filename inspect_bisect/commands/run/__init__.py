@@ -111,7 +111,9 @@ def find_cause(
     try:
         drop_retired_model(bisection)
         regressed = regressed and bisection.keep_regressed_cases()
-        verdict = set_model_apart(bisection, bisection.find(quick) if adaptive else bisection.bisect(epochs or 1))
+        is_last_word = not regressed and bisection.change.model_hunk is None
+        verdict = bisection.find(quick, then_sweep=is_last_word) if adaptive else bisection.bisect(epochs or 1)
+        verdict = set_model_apart(bisection, verdict)
         if regressed:
             # Figures from the chosen cases overstate the harm. And cases did regress, so there is no all-clear.
             verdict = replace(bisection.measure_revert(verdict), likely_safe=False)

@@ -4,10 +4,12 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 from ...change.variant import Variant
 from ...engine.search import CulpritSearch, Verdict, bisect_midpoint
-from ...engine.stats import broken_cases, gain, level
+from ...engine.stats import Sweep, broken_cases, gain, level
 from ...evals.draws import CaseId, Draw, Measure
 from ...evals.evaluator import VariantOf
 from ...evals.logged import logged_scores
@@ -19,12 +21,25 @@ from ...session.weighting import weighted_cases
 from ...settings import Limits
 from ...trials import OutOfBudget, Search, Trial
 from .live import LiveSearch
+from .overlap import Followed, Lookahead
 
 _BOOKMARK = "run"
 _FLAKY_SWEEP_SHARE = 0.05  # Of the calls so far. A flaky case takes dozens of calls to confirm.
 _GROWN_SHARE = 0.25  # Of an amount's cap. A case that grows by so much counts as broken.
 SWEEP_CALLS_A_CASE = 2
 """About the most that the final sweep takes."""
+
+
+class _Sweeping(NamedTuple):
+    """A sweep for the cases that a revert mends, and what the repeated calls before it showed.
+
+    Attributes:
+        agreeing_repeats: Their number, if no score changed, so that no case is retested. Otherwise 0.
+    """
+
+    search: Lookahead[Sweep]
+    agreeing_repeats: int
+    mostly_flaky: bool
 
 
 class Bisection:
@@ -49,6 +64,7 @@ class Bisection:
         self.change, self.bad = session.change, session.change.all
         self.live: LiveSearch | None = None
         self._earlier: defaultdict[tuple[str, CaseId], list[Draw]] = defaultdict(list)
+        self._sweeps: dict[tuple[int, ...], _Sweeping] = {}
 
     @property
     def calls(self) -> int:
@@ -69,15 +85,22 @@ class Bisection:
         self.alpha_left = verdict.alpha_left
         return verdict
 
-    def find(self, quick: bool) -> Verdict:
-        """Search the hunks."""
+    def find(self, quick: bool, then_sweep: bool) -> Verdict:
+        """Search the hunks. With `then_sweep`, the sweep runs beside the search's last slow calls."""
         change, sizes = self.change, (len(self.change.all), len(self.cases))
         subsets = {frozenset[int](), change.all, *(change.subset_of(key) for key in {key for key, _ in self._earlier})}
         names = {hunks: hunks for hunks in sorted((each for each in subsets if each is not None), key=sorted)}
         earlier = [*self._logged(), *self.seen(names, self.cases)]
-        search = CulpritSearch(*sizes, self.alpha_left, self.min_drop, self.seed, earlier, change.text.runs(), quick)
+        search = CulpritSearch(
+            *sizes, self.alpha_left, self.min_drop, self.seed, earlier, change.text.runs(), quick, impatient=True
+        )
         self.live = LiveSearch(search, self.session, self.calls, SWEEP_CALLS_A_CASE * len(self.session.cases))
-        verdict = self.drive(self.live, change.variant, self.cases)
+
+        def follow(verdict: Verdict) -> Search[Sweep] | None:
+            return self._sweeping(verdict).search if then_sweep and verdict.revert else None
+
+        everything = list(range(len(self.session.cases)))
+        verdict = self.drive(Followed(self.live, self.cases, follow), change.variant, everything)
         verdict = replace(verdict, unscored=tuple(dict.fromkeys(self.cases[case] for case in verdict.unscored)))
         if self.session.weighted:  # The copies of a case are not new cases.
             verdict = replace(verdict, recovered_new_cases=None)
@@ -147,28 +170,15 @@ class Bisection:
         """The cases that the revert mends, from the whole suite."""
         if not verdict.revert:
             return []
-        ends, n_cases, notes = (self.bad - set(verdict.revert), self.bad), len(self.session.cases), self.session.notes
-        repeats = self._repeated_scores()
-        flaky = {case for case, scores in repeats if min(scores) < max(scores)}
-        agree = verdict.repeats_agree and bool(repeats) and not flaky
-        mostly_flaky = len(flaky) > len({case for case, _ in repeats}) / 2
-        sweep = broken_cases(
-            self.evaluator.view(self.change.variant),
-            *ends,
-            n_cases,
-            alpha=self.alpha,
-            seen=self.seen({hunks: hunks for hunks in ends}, list(range(n_cases))),
-            seed=self.seed,
-            min_change=_GROWN_SHARE if self.session.scale.amount else Limits.min_change,
-            repeats_agree=agree,
-            retest_calls=round(_FLAKY_SWEEP_SHARE * self.calls) if mostly_flaky else None,
-        )
+        has_run, notes = verdict.revert in self._sweeps, self.session.notes
+        search, agreeing_repeats, mostly_flaky = self._sweeping(verdict)
+        sweep = search.verdict() if has_run else self.evaluator.drive(search, self.change.variant)
         if not sweep.finished:
             notes.append("The budget ended before every case was checked, so more cases may be broken.")
-        elif agree and sweep.broken:
-            number = sum(len(scores) - 1 for _, scores in repeats)
+        elif agreeing_repeats and sweep.broken:
+            repeats = count(agreeing_repeats, "repeat")
             notes.append(
-                f"The search made {count(number, 'repeat')} of earlier calls, and the score never changed. The list of "
+                f"The search made {repeats} of earlier calls, and the score never changed. The list of "
                 "broken cases rests on that agreement: they were not retested one by one."
             )
         elif mostly_flaky and sweep.unresolved:
@@ -177,6 +187,30 @@ class Bisection:
                 f"leaves {count(len(sweep.unresolved), 'case')} that may be broken too."
             )
         return [change.case for change in sweep.broken]
+
+    def _sweeping(self, verdict: Verdict) -> _Sweeping:
+        if verdict.revert in self._sweeps:
+            return self._sweeps[verdict.revert]
+        ends, n_cases = (self.bad - set(verdict.revert), self.bad), len(self.session.cases)
+        repeats = self._repeated_scores()
+        flaky = {case for case, scores in repeats if min(scores) < max(scores)}
+        agreeing = sum(len(scores) - 1 for _, scores in repeats) if verdict.repeats_agree and not flaky else 0
+        mostly_flaky = len(flaky) > len({case for case, _ in repeats}) / 2
+        seen = self.seen({hunks: hunks for hunks in ends}, list(range(n_cases)))
+        step = partial(
+            broken_cases,
+            before=ends[0],
+            after=ends[1],
+            n_cases=n_cases,
+            alpha=self.alpha,
+            seen=seen,
+            seed=self.seed,
+            min_change=_GROWN_SHARE if self.session.scale.amount else Limits.min_change,
+            repeats_agree=bool(agreeing),
+            retest_calls=round(_FLAKY_SWEEP_SHARE * self.calls) if mostly_flaky else None,
+        )
+        self._sweeps[verdict.revert] = _Sweeping(Lookahead(step, seen), agreeing, mostly_flaky)
+        return self._sweeps[verdict.revert]
 
     def draws(self, variant: Variant, case: int) -> list[Draw]:
         """A variant's draws on a case: those that were set aside, and this run's."""

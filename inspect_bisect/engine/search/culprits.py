@@ -1,5 +1,6 @@
 """The search: steer by whatever the scores suggest, and decide only on fresh draws."""
 
+from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import takewhile
@@ -10,7 +11,7 @@ from ...errors import BisectError
 from ...trials import GOOD, Evaluate, Trial
 from ..arrays import Floats
 from ..betting import Batch
-from ..proof import Claim, Proof
+from ..proof import Claim, Proof, Standing
 from . import rounds, tuning
 from .conclusion import conclude, suspects
 from .costs import calls_left, estimate_calls, expected_calls
@@ -76,6 +77,9 @@ def check_search(n_hunks: int, n_cases: int, alpha: float, min_drop: float) -> N
 class CulpritSearch:
     """The search of `find_culprits` as a `Search`, with the same arguments. Its attributes are new after each round.
 
+    With `impatient`, it does not wait for a call that unusually many later ones have overtaken. A proof goes on
+    with that draw counted against it, until its score comes.
+
     Attributes:
         done: Whether it wants no more scores.
         culprits: What is confirmed so far.
@@ -93,6 +97,7 @@ class CulpritSearch:
         earlier: Iterable[tuple[Trial, float]] = (),
         blocks: Iterable[Sequence[int]] = (),
         quick: bool = False,
+        impatient: bool = False,
     ) -> None:
         check_search(n_hunks, n_cases, alpha, min_drop)
         self._alpha, self._min_drop, self._blocks, self._quick = alpha, min_drop, block_groups(blocks), quick
@@ -105,6 +110,9 @@ class CulpritSearch:
         self._gaps: dict[Claim, Floats] = {}
         self._spared = GOOD
         self._told = self._ready_at = 0
+        self._impatient = impatient
+        self._overtaken: dict[int, int] = {}  # For each pending trial, how many later ones have ended.
+        self._usual_overtaking = deque([0], maxlen=200)
         self._outlook: Outlook | None = None
         self._move: Move | None = None
         self._trace: list[Checkpoint] = []
@@ -114,7 +122,7 @@ class CulpritSearch:
         self.expected_calls = estimate_calls(n_hunks, n_cases, min_drop, alpha)
 
     def ask(self) -> list[Trial]:
-        while not self.done and self._told >= self._ready_at:
+        while not self.done and self._is_ready():
             position = self._position()
             if any((worth >= 0).all() for worth in position.standing.log_worth.values()):
                 self._ready_at = self._told + 1  # The draws that are still running should finish a proof.
@@ -133,6 +141,10 @@ class CulpritSearch:
         batch.record(index, score)
         self._tally.add(trial, score, failures)
         self._told += 1
+        if self._impatient:
+            self._usual_overtaking.append(self._overtaken.pop(number))
+            for earlier in takewhile(number.__gt__, self._overtaken):
+                self._overtaken[earlier] += 1
 
     def verdict(self) -> Verdict:
         position, move, outlook = self._position(), self._move, self._outlook
@@ -169,8 +181,34 @@ class CulpritSearch:
             alpha_left=position.standing.unspent,
         )
 
+    def _is_ready(self) -> bool:
+        if not (self._impatient and self._rounds):
+            return self._told >= self._ready_at
+        size = len(self._rounds[-1][1].places)
+        awaited = [number for number in self._overtaken.keys() - self._late() if number >= len(self._asked) - size]
+        return len(awaited) <= max(int(tuning.STRAGGLERS * size), size > 3)
+
+    def _late(self) -> list[int]:
+        """The pending trials that have been overtaken far more often than is usual for this model."""
+        usual = np.quantile(self._usual_overtaking, 0.9) if self._overtaken else 0
+        return [number for number, times in self._overtaken.items() if times > 2 * usual + 3]
+
+    def _standing(self) -> Standing:
+        """The proof's standing, with no hope put in late draws. The evidence has them at their worst in any case."""
+        given_up = []
+        for batch, index, _ in (self._asked[number] for number in self._late()):
+            row, column = batch.places[index]
+            # Two draws that are lost side by side would count as neutral.
+            if not (np.isnan(batch.scores) & batch.wanted & ~batch.waiting)[:, column].any():
+                batch.waiting[row, column] = False
+                given_up.append((batch, row, column))
+        standing = self._proof.standing()
+        for batch, row, column in given_up:
+            batch.waiting[row, column] = True
+        return standing
+
     def _position(self) -> Position:
-        standing, outlook = self._proof.standing(), self._outlook
+        standing, outlook = self._standing(), self._outlook
         # Later claims rest on earlier ones, so a doubtful one takes them with it.
         standing = replace(standing, confirmed=tuple(takewhile(lambda c: not self._doubtful(c), standing.confirmed)))
         culprits: list[HunkGroup] = []
@@ -250,6 +288,8 @@ class CulpritSearch:
         batch = self._proof.start(move.plan)
         trials = batch.trials
         self._rounds.append((move, batch, found))
+        if self._impatient:
+            self._overtaken |= dict.fromkeys(range(len(self._asked), len(self._asked) + len(trials)), 0)
         self._asked += [(batch, index, trial) for index, trial in enumerate(trials)]
         self._ready_at = max(len(self._asked) - int(tuning.STRAGGLERS * len(trials)), self._ready_at)
         return trials
