@@ -78,6 +78,19 @@ def test_what_needs_the_old_code_is_said(good, bad, said, cli):
 
 
 @pytest.mark.slow
+def test_an_old_default_is_filled_in(cli, model):
+    code = {"parameters": '{"crate": "Its number.", "cut": "Digits to drop."}', "suffix": ' if cut == 0 else "?"'}
+    model.answer = lambda request: (
+        depot.call("submit", answer="0") if request["messages"][-1]["content"] == "?" else depot.clerk(request)
+    )
+    logs = [log_of(f"{cut}.eval", signature=f"crate: int, cut: int = {cut}", **code) for cut in (0, 1)]
+    result = cli("run", *logs, *QUICK).json
+    assert [hunk["heading"] for hunk in result["culprits"]] == [
+        f"tools.{name}.parameters.cut" for name in ("count", "open_crate")
+    ]
+
+
+@pytest.mark.slow
 def test_a_call_that_only_the_old_code_takes_is_no_evidence(cli, model):
     model.answer = lambda request: depot.call("submit", answer="17 27 37")
     logs = log_of("green.eval"), log_of("red.eval", signature="crate: str")

@@ -64,14 +64,14 @@ def test_time_finds_the_slow_edit(cli, talker):
     assert cli("run", *RUN, "--measure", "time", "--cap", "1.5", "--min-drop", "0.9").json["revert"] == [3]
 
 
+@pytest.mark.slow
 def test_time_leaves_out_the_wait_for_a_connection(cli, talker):
-    """Calls on one connection never overlap, so their times cannot add up to more than the command took."""
-    shop.write(cases=4)
-    talker.answer = lambda request: time.sleep(0.25) or "1"
+    """On one connection, all calls but the first and the last fit between the first arrival and the last."""
+    shop.write(cases=8)
+    arrivals = []
+    talker.answer = lambda request: arrivals.append(time.monotonic()) or time.sleep(0.3) or "1"
     words = ["noise", "bad.md", *shop.RUN[2:], "--measure", "time", "--max-connections", "1", "--max-samples", "8"]
-    start = time.monotonic()
     assert cli(*words, "--epochs", "2", "--dir", "run").exit_code == 0
-    elapsed, times = time.monotonic() - start, [draw["time"] for draw in draws()]
-    assert len(times) == 8
-    assert min(times) >= 0.25
-    assert sum(times) < elapsed
+    times = sorted(draw["time"] for draw in draws())
+    assert (len(times), times[0] >= 0.3) == (16, True)
+    assert sum(times[:-2]) < arrivals[-1] - arrivals[0]
