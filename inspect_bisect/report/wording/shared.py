@@ -45,13 +45,13 @@ def reply(prompt: str, side: Side, units: Units) -> Reply:
 
 
 def case_section(
-    title: str, rows: Sequence[CaseRow], units: Units, prompts: tuple[str, str], *, in_terminal: int
+    title: str, rows: Sequence[CaseRow], units: Units, prompts: tuple[str, str], *, in_terminal: int, links: bool = True
 ) -> Section | None:
     def card(row: CaseRow) -> CaseCard:
         facts = [("Target", row.target), ("Now failing", ", ".join(row.flipped_assertions))]
         before, after = reply(prompts[0], row.before, units), reply(prompts[1], row.after, units)
         parting = row.transcripts.parting if row.transcripts else None
-        if row.transcripts:
+        if row.transcripts and links:
             before, after = (
                 before._replace(link=row.transcripts.before.url),
                 after._replace(link=row.transcripts.after.url),
@@ -64,7 +64,7 @@ def case_section(
 
     cards = [card(row) for row in rows]
     caption = "Each figure is the mean over every time that the case was run. Each output is a typical one."
-    words = next((row.transcripts.view_command for row in rows if row.transcripts), None)
+    words = next((row.transcripts.view_command for row in rows if row.transcripts and links), None)
     viewer = Command(label="The links to transcripts work while this runs", words=words) if words else None
     # What an agent did says more than its final output, so a terminal always has room for one.
     in_terminal = max(in_terminal, any(each.parts_at for each in cards[:1]))

@@ -92,7 +92,7 @@ def _gate_evidence(workspace: Workspace, verdict: RequestEvent | None) -> dict[s
     sections = {
         kind: shortened(section)
         for kind, rows in {"broke": result.cases, "improved": result.improved}.items()
-        if (section := case_section(f"Cases that {kind}", rows, units, _SIDES, in_terminal=0))
+        if (section := case_section(f"Cases that {kind}", rows, units, _SIDES, in_terminal=0, links=False))
     }
     moved = [move for move in result.moved if not move.measure.endswith("_tokens")]  # They have a figure already.
     report = describe(result.model_copy(update={"recorded": None, "moved": moved}))
