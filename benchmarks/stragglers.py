@@ -3,7 +3,8 @@
 The whole command runs, but a simulated clock and simulated scores stand in for Inspect's eval. So the figures do not
 depend on the machine. A time of 1 is one ordinary call. The suite is the demo's, or its tickets repeated.
 
-The bound is the ratio for the very same calls if all were known at the start, so that none waited for another's score.
+The arms make different numbers of calls, so the ratio is also given for the time a call. "With no waiting" is that
+ratio if the same calls were all known at the start, so that none waited for another's score.
 
 python benchmarks/stragglers.py [RUNS [CONNECTIONS ...]] [--cases N] [--first-seed N]
 """
@@ -72,7 +73,7 @@ def main() -> None:
     parser.add_argument("--first-seed", type=int, default=0)
     given = parser.parse_args()
     seeds = range(given.first_seed, given.first_seed + given.runs)
-    print("| Cases | Connections | Time, even | Time, with slow calls | Ratio | Ratio a call | Bound | Calls | Found |")
+    print("| Cases | Connections | Even | With slow calls | Ratio | Ratio a call | With no waiting | Calls | Found |")
     print("|--:" * 9 + "|")
     for count in given.connections:
         arms = (np.mean([timed_run(seed, by, count, given.cases) for seed in seeds], axis=0) for by in (1, SLOWDOWN))

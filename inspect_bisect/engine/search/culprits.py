@@ -11,7 +11,7 @@ from ...errors import BisectError
 from ...trials import GOOD, Evaluate, Trial
 from ..arrays import Floats
 from ..betting import Batch
-from ..proof import Claim, Proof, Standing
+from ..proof import Claim, Proof
 from . import rounds, tuning
 from .conclusion import conclude, suspects
 from .costs import calls_left, estimate_calls, expected_calls
@@ -77,8 +77,8 @@ def check_search(n_hunks: int, n_cases: int, alpha: float, min_drop: float) -> N
 class CulpritSearch:
     """The search of `find_culprits` as a `Search`, with the same arguments. Its attributes are new after each round.
 
-    With `impatient`, it does not wait for a call that unusually many later ones have overtaken. A proof goes on
-    with that draw counted against it, until its score comes.
+    With `impatient`, a round does not wait for earlier rounds, for its last call, or for one that unusually many later
+    ones have overtaken. A proof still waits for draws that should finish it, since replacing them costs more calls.
 
     Attributes:
         done: Whether it wants no more scores.
@@ -193,22 +193,8 @@ class CulpritSearch:
         usual = np.quantile(self._usual_overtaking, 0.9) if self._overtaken else 0
         return [number for number, times in self._overtaken.items() if times > 2 * usual + 3]
 
-    def _standing(self) -> Standing:
-        """The proof's standing, with no hope put in late draws. The evidence has them at their worst in any case."""
-        given_up = []
-        for batch, index, _ in (self._asked[number] for number in self._late()):
-            row, column = batch.places[index]
-            # Two draws that are lost side by side would count as neutral.
-            if not (np.isnan(batch.scores) & batch.wanted & ~batch.waiting)[:, column].any():
-                batch.waiting[row, column] = False
-                given_up.append((batch, row, column))
-        standing = self._proof.standing()
-        for batch, row, column in given_up:
-            batch.waiting[row, column] = True
-        return standing
-
     def _position(self) -> Position:
-        standing, outlook = self._standing(), self._outlook
+        standing, outlook = self._proof.standing(), self._outlook
         # Later claims rest on earlier ones, so a doubtful one takes them with it.
         standing = replace(standing, confirmed=tuple(takewhile(lambda c: not self._doubtful(c), standing.confirmed)))
         culprits: list[HunkGroup] = []
