@@ -16,8 +16,14 @@ from .verdict import Verdict
 def suspects(outlook: Outlook) -> tuple[int, ...]:
     """The hunks that may still turn out to be culprits, the most suspect first."""
     chances = dict.fromkeys(outlook.position.base, 0.0)
-    for option, chance in zip(outlook.options, outlook.chances.tolist(), strict=True):
-        chances |= {hunk: max(chances[hunk], chance) for hunk in option.group.hunks}
+    groups = {option.group: option.gain / len(option.group.revert) ** 0.5 for option in outlook.options}
+    singles = [gain for group, gain in groups.items() if len(group.revert) == 1]
+    best = np.max([np.zeros(tuning.SAMPLES), *singles], axis=0)
+    for group, gain in groups.items():
+        # There are so many pairs that one of them always might be the best. They count only once they look it.
+        if group.kind != "either" or gain.mean() > best.mean():
+            chance = float((gain > tuning.NEAR_BEST * best).mean())
+            chances |= {hunk: max(chances[hunk], chance) for hunk in group.hunks}
     bar = tuning.NEAR_BEST * max(chances.values(), default=0)
     kept = [hunk for hunk, chance in chances.items() if chance >= bar]
     return tuple(sorted(kept, key=lambda hunk: -outlook.harm(hunk)))

@@ -33,7 +33,7 @@ def calls_left(outlook: Outlook, move: Move) -> float:
     position, size = outlook.position, outlook.size
     forecast = outlook.posterior.forecast([position.base])
     deviations = 2 * float(np.sqrt(forecast.variances[0, forecast.included]).sum())
-    nats, remaining = -math.log(position.standing.unspent), float(outlook.remaining.mean())
+    nats, remaining = -math.log(position.standing.available()), float(outlook.remaining.mean())
     proof = 0.0
     if move.plan and move.plan.stakes:
         (claim,) = move.plan.stakes
@@ -43,12 +43,12 @@ def calls_left(outlook: Outlook, move: Move) -> float:
         if not move.group:
             return proof
         remaining -= outlook.totals.mean(position.base - move.group.revert, position.base)
-    tolerance = max(outlook.tolerance, tuning.UNEXPLAINED * outlook.remaining.mean(), 0.5)
+    tolerance = max(outlook.tolerance.mean(), tuning.UNEXPLAINED * outlook.remaining.mean(), 0.5)
     after = position.base - move.group.revert if move.group else position.base
     chance = float((outlook.totals.difference(GOOD, after) > tolerance).mean()) ** 2
     chance = chance if position.culprits or move.group else 1
     # Cases that break outright give a hunk away for next to nothing.
-    locating = _locating(len(position.base)) ** (1 - outlook.posterior.cases.steady)
+    locating = _locating(len(position.base)) ** (1 - outlook.posterior.steady)
     gap = max(remaining, 2 * tolerance)
     return float(proof + chance * _calls_per_nat(deviations, size, gap) * nats * locating)
 

@@ -130,7 +130,7 @@ class CulpritSearch:
             self._move = move = self._decide(position)
             if move.kind == "spare" and move.group:
                 self._spared |= move.group.revert
-            elif not move.plan or (self._quick and (move.group or position.no_drop in move.plan.stakes)):
+            elif not move.plan or (self._quick and move.likely and position.drop_remains not in move.plan.stakes):
                 self.done = True
             elif trials := self._start(move, len(position.culprits)):
                 return trials
@@ -153,7 +153,7 @@ class CulpritSearch:
             rng = np.random.default_rng(0)
             outlook = self._fit(position, rng)
             move = self._choose(outlook, rng)
-        finished, stakes = bool(move and not move.plan), move.plan.stakes if move and move.plan else {}
+        finished, stakes = bool(move and not move.plan), move.plan.stakes if move and move.plan and move.likely else {}
         verdict, left = Verdict("inconclusive", suspects=self.suspects), self.expected_calls[0]
         if outlook and move and self._has_scores():
             proven = [self._proof.surplus(claim) for claim in position.standing.confirmed if claim in self._groups]
@@ -178,7 +178,7 @@ class CulpritSearch:
             uneven_failures=bool(doubtful),
             unscored=tuple(np.flatnonzero(~self._tally.included).tolist()),
             repeats_agree=self._tally.repeats_agree,
-            alpha_left=position.standing.unspent,
+            alpha_left=position.standing.available(),
         )
 
     def _is_ready(self) -> bool:
@@ -262,7 +262,7 @@ class CulpritSearch:
         # The figures need fresh draws of both prompts, which the user's logs may have spared until now.
         unmeasured = move.kind == "explained" and position.share_of("measure") < 0.5
         if unmeasured and not self._levels(outlook).difference(GOOD, position.base):
-            return measure_remaining(outlook, evenly=True)
+            return measure_remaining(outlook)
         return move
 
     def _start(self, move: Move, found: int) -> list[Trial]:

@@ -2,7 +2,8 @@
 
 The search runs some cases far more often than others, so the plain mean of its draws would mislead. But in a round that
 gives every case a known rate, the guesses plus each draw's surprise over its rate are an unbiased estimate of the
-suite's total. These estimates are pooled by their precision. The intervals are normal approximations.
+suite's total. These estimates are pooled by their precision. The intervals are normal approximations,
+at a third of the error rate because the search stops when the draws happen to look good.
 """
 
 from collections.abc import Sequence
@@ -21,7 +22,7 @@ class Levels:
     """The suite's mean under each prompt that some round has measured."""
 
     def __init__(self, batches: Sequence[Batch], tally: Tally, posterior: Posterior, alpha: float) -> None:
-        self._posterior, self._z = posterior, NormalDist().inv_cdf(1 - alpha / 2)
+        self._posterior, self._z = posterior, NormalDist().inv_cdf(1 - alpha / 6)
         self._size = int(posterior.included.sum())
         estimates = [self._all_cells(tally)] if tally.repeats_agree else list(map(self._one_round, batches))
         self._rows = {p: row for row, p in enumerate(dict.fromkeys(p for prompts, _, _ in estimates for p in prompts))}

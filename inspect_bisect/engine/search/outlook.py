@@ -14,6 +14,8 @@ from .groups import HunkGroup, fires
 from .position import Position
 from .posterior import Posterior
 
+_NATS = 3  # The evidence that proves a claim at an error rate of 5%.
+
 
 @dataclass(frozen=True)
 class Option:
@@ -23,19 +25,13 @@ class Option:
         group: Its hunks.
         claim: The claim.
         gain: What it adds to the base.
-        gap: How far the claim's weakest contrast holds.
-        value: The gain of a single hunk that would be as cheap to prove, less if it leaves much to be mended.
-        favour: Above 1 if the claim is partly proven, so that the search does not waver.
-        nameable: False for a block that does not yet look like one edit. It may be raced, but not bet on.
+        ready: False if it may be raced but not bet on: it seems to gain little, or is a block but not one edit.
     """
 
     group: HunkGroup
     claim: Claim
     gain: Floats
-    gap: Floats
-    value: Floats
-    favour: float
-    nameable: bool
+    ready: bool
 
 
 class Outlook:
@@ -46,11 +42,9 @@ class Outlook:
         least: `min_drop`, summed over them.
         totals: The posterior of the prompts that matter now.
         remaining: Posterior samples of how far the good prompt is above the base.
-        tolerance: How much of that may be left unexplained.
-        smallest: The smallest gain that is worth proving.
+        tolerance: Posterior samples of how much of that may be left unexplained.
+        effort: The calls that would prove a gain of that size, which is the search's unit of cost.
         options: The reverts.
-        wins: For each option, the probability that it is the best.
-        chances: For each option, the probability that it is nearly as good as the best, or good enough.
     """
 
     def __init__(self, position: Position, posterior: Posterior, rng: np.random.Generator) -> None:
@@ -60,30 +54,45 @@ class Outlook:
         groups, culprits = self._groups(), [group.revert for group in position.culprits]
         suspects = [group.revert for group in groups if group.kind != "together"]
         self.totals = posterior.update(self._prompts(groups), suspects, culprits, self.least, rng)
-
         self.remaining = self.totals.difference(GOOD, self._base)
-        drop = max(self.totals.mean(prompt, position.tally.bad) for prompt in (GOOD, self._base))
-        tolerance = tuning.UNEXPLAINED * max(drop, self.least)
-        if posterior.cases.steady > 0.5 and (posterior.noisy or posterior.churn < 1):
-            # Where most edits leave the suite alone, a second cause stands out even beside a much larger one.
-            tolerance = min(tolerance, tuning.NEAR_BEST * self.least)
-        self.smallest = tolerance / 2
-        # Less than half of one case is never worth another search.
-        self.tolerance = max(tolerance, min(drop, 1) / 2) if culprits else self.least / 2
 
-        needed = max(float(self.remaining.mean()) - tolerance, self.smallest)
-        self.options = [self._option(group, needed) for group in groups]
-        values = np.array([option.value for option in self.options]).reshape(-1, tuning.SAMPLES)
-        # There are so many pairs that one of them always might be the best. They are rivals only once they look it.
-        means, pairs = values.mean(axis=1), np.array([group.kind == "either" for group in groups], dtype=bool)
-        rivals = values * (~pairs | (means > means.max(initial=0, where=~pairs)))[:, None]
-        best, enough = rivals.max(axis=0, initial=0), max(self.remaining.mean(), 0 if culprits else self.least)
-        self.wins: Floats = ((rivals == best) & (best > 0)).mean(axis=1)
-        self.chances: Floats = (values > tuning.NEAR_BEST * np.minimum(best, enough)).mean(axis=1)
+        # Where repeats agree, what is not known of a cell is learnt in one call, and need not be averaged out.
+        variances = posterior.forecast([self._base]).variances[0, posterior.included]
+        noise = 8 * np.sqrt(variances).sum() ** 2
+        self._noise = noise * (1 if posterior.noisy else posterior.repeat_share)
+        mended = self.totals.mean(self._base, position.tally.bad)
+        tolerance = tuning.UNEXPLAINED * np.maximum(
+            self.totals.difference(GOOD, position.tally.bad), max(mended, self.least)
+        )
+        scale = tolerance.mean()
+        if posterior.calm:
+            # A second cause then stands out even beside a much larger one.
+            scale = tuning.NEAR_BEST * self.least
+            tolerance = np.minimum(tolerance, scale)
+        # Less than half of one case is never worth another search.
+        self.tolerance: Floats = np.maximum(tolerance, min(max(self.remaining.mean() + mended, self.least), 1) / 2)
+        # Finding such a gain takes calls even where repeats agree, so more of the noise counts here.
+        noise *= 1 if posterior.noisy else posterior.repeat_share**0.5
+        self.effort = _NATS * float(noise / scale**2 + self.size / scale)
+
+        # Hunks that harm only together are named together, if all gain alike.
+        partners = [group for group in groups if group.kind == "together" and self._gain_alike(group)]
+        members = {hunk for group in partners for hunk in group.hunks}
+        groups = [group for group in groups if group.kind != "together" and members.isdisjoint(group.hunks)]
+        self.options = [option for group in groups + partners for option in self._options(group)]
+
+    def calls_per_nat(self, gaps: Floats) -> Floats:
+        """Averaging out the noise of two prompts, and looking at each case often enough to notice a surprise."""
+        gaps = np.maximum(gaps, 1e-6)
+        return np.asarray(self._noise / gaps**2 + self.size / gaps)
 
     def gaps(self, claim: Claim) -> Floats:
         """By contrast and posterior sample, how far it holds."""
         return np.array([self.totals.difference(high, low) + margin * self.size for high, low, margin in claim])
+
+    def holds(self, claim: Claim) -> bool:
+        """Whether each of its contrasts is expected to hold."""
+        return all(self.totals.mean(higher, lower) + margin * self.size > 0 for higher, lower, margin in claim)
 
     def harm(self, hunk: int) -> float:
         """What reverting a hunk is expected to gain: from the base, or from the bad prompt once it is reverted."""
@@ -129,22 +138,18 @@ class Outlook:
             *(frozenset(hunks[rng.random(len(hunks)) < 0.5].tolist()) for _ in range(4 * tuning.ROUND_PROMPTS)),
         ]
 
-    def _option(self, group: HunkGroup, needed: float) -> Option:
+    def _options(self, group: HunkGroup) -> list[Option]:
         claim, open_claims = group.claim(self._base), self.position.standing.log_worth
-        if group.kind == "alone" and self.posterior.noisy:
-            # A hunk may do more harm beside the culprits than without them, and is then cheaper to prove there.
-            beside = group.claim(self.position.tally.bad)
-            cheaper = tuning.LIKELY * self.totals.mean(*beside[0][:2]) > self.totals.mean(*claim[0][:2])
-            claim = beside if claim not in open_claims and (cheaper or beside in open_claims) else claim
-        gain, gaps = self.totals.difference(self._base - group.revert, self._base), self.gaps(claim)
-        # A contrast costs 1 / gap ** 2, and several cost less than their sum, as they share a prompt.
-        cost = (np.maximum(gaps, 1e-9) ** -2).mean(axis=0) * (1 + len(gaps) ** 0.5) ** 2 / 4
-        value = cost**-0.5 * np.clip(gain / needed, 0, 1)
-        # The fewer hunks the better, though a block reads as one edit.
-        value /= len(group.revert) ** (0.25 if group.kind == "block" else 0.5)
-        nameable = group.kind != "block" or claim in open_claims or self._is_one_edit(group.hunks)
-        favour = 1 / tuning.NEAR_BEST if claim in open_claims else 1
-        return Option(group, claim, gain, gaps[gaps.mean(axis=1).argmin()], value, favour, nameable)
+        gain = self.totals.difference(self._base - group.revert, self._base)
+        ready = group.kind != "block" or claim in open_claims or self._is_one_edit(group.hunks)
+        ready = ready and gain.mean() > tuning.UNEXPLAINED * self.tolerance.mean()
+        # A hunk may do more harm beside the culprits than without them, and is then cheaper to prove there.
+        beside = [group.claim(self.position.tally.bad)] if group.kind == "alone" and ready else []
+        return [Option(group, each, gain, ready and self.holds(each)) for each in dict.fromkeys([claim, *beside])]
+
+    def _gain_alike(self, group: HunkGroup) -> bool:
+        gaps = self.gaps(group.claim(self._base)).mean(axis=1)
+        return bool(gaps.min() > tuning.NEAR_BEST * gaps.max())
 
     def _is_one_edit(self, block: tuple[int, ...]) -> bool:
         """Not if one hunk does most of the block's harm, or a hunk at either end adds next to nothing."""

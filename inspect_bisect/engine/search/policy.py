@@ -10,8 +10,9 @@ from ..arrays import Floats
 from ..proof import Claim, Plan
 from ..stakes import best_odds
 from . import rounds, tuning
+from .choices import Choice, choices
 from .groups import HunkGroup
-from .outlook import Option, Outlook
+from .outlook import Outlook
 
 
 @dataclass(frozen=True)
@@ -22,97 +23,94 @@ class Move:
         kind: The kind of round. `spare` takes a hunk out of the revert, and the last three end the search.
         plan: The round.
         group: What its bets would show to be a culprit, or what to spare.
+        likely: Whether its bets are likely to be won.
     """
 
     kind: Literal["screen", "probe", "measure", "race", "bet", "spare", "explained", "spread", "stuck"]
     plan: Plan | None = None
     group: HunkGroup | None = None
+    likely: bool = False
 
 
 def next_move(outlook: Outlook, rng: np.random.Generator) -> Move:
-    """Prove a revert that is likely to help. If there is none, look for one, unless too little is left to mend."""
-    position, culprits = outlook.position, outlook.position.culprits
-    remains = float((outlook.remaining > outlook.tolerance).mean())
-    impatience = tuning.IMPATIENCE * position.share_of("measure")
-    # While the drop is in doubt, a revert must gain a lot to be worth proving. A hunk that helps can hide such a one.
-    leader = _leader(outlook, outlook.smallest if remains > 0.5 else outlook.tolerance if culprits else outlook.least)
-    enough = tuning.UNLIKELY if leader else min(tuning.UNLIKELY + impatience, 0.5) + position.share_of("race") / 2
-    if position.spared or (culprits and remains < enough):
-        return _spare(outlook, impatience) or Move("explained")
+    """Take the cheapest choice, unless a round that compares prompts is expected to save more than it costs."""
+    position = outlook.position
+    if position.spared:
+        return _spare(outlook) or Move("explained")
+    ranked = choices(outlook)
+    best = next(choice for choice in ranked if choice.ready)
+    race = _race(outlook, best, ranked, rng)
+    if best.claim or race:
+        probe = _probe(outlook, rng)
+        # Beside a bet a probe is often cheap, and it may show that the leader has a partner.
+        if probe and (race or not best.group or probe.design.rates.sum() <= _round_calls(outlook)):
+            return Move("probe", probe)
+    if race:
+        return Move("race", race)
+    if best.claim:
+        return _bet(outlook, best.claim, best.group)
+    much_remains = outlook.remaining * tuning.NEAR_BEST > outlook.tolerance
+    if position.culprits and much_remains.mean() < tuning.LIKELY:
+        # A quick culprit leaves little data, and then the prior alone would decide that less than `min_drop` remains.
+        doubt = (much_remains & (outlook.remaining > outlook.least)).mean()
+        if doubt > 1 - tuning.SURE and sum(size for _, size in position.recent) < outlook.effort / 2:
+            return Move("measure", _measure(outlook, outlook.remaining[:, None]))
+        return _spare(outlook) or Move("explained")
 
-    probe = _probe(outlook, rng)
-    # Beside a bet a probe is often cheap, and it may show that the leader has a partner.
-    if probe and not (leader and probe.design.rates.sum() > _round_calls(outlook)):
-        return Move("probe", probe)
-    if leader:
-        return _bet(outlook, leader.claim, leader.group)
-    if not culprits and remains < 1 - tuning.LIKELY:
-        return _bet(outlook, position.no_drop)
-    if culprits and remains < max(tuning.LIKELY - impatience, 0.5):
-        return measure_remaining(outlook)
-    useful = [(option.gain > outlook.smallest) & (option.gap > outlook.smallest / 2) for option in outlook.options]
-    if np.any(useful, axis=0).mean() > 1 - tuning.LIKELY:
-        return _race(outlook)
-
-    # The reverts have been tried, and none is worth proving.
+    # Much remains, and no revert is worth proving. Before that is said, no single one may still look like the cause.
+    gains = np.array([option.gain for option in outlook.options if option.group.kind != "block"])
+    explains = gains.reshape(-1, tuning.SAMPLES) > tuning.LIKELY * np.maximum(outlook.remaining, outlook.least)
+    if explains.any(axis=0).mean() > 1 - tuning.LIKELY:
+        return Move("race", _measure(outlook, gains.T * explains.mean(axis=1)))
     if position.drop_remains in position.standing.confirmed:
         return Move("spread")
-    small = not culprits and outlook.remaining.mean() < tuning.LIKELY * outlook.least
+    small = not position.culprits and outlook.remaining.mean() < tuning.LIKELY * outlook.least
     return _bet(outlook, position.no_drop if small else position.drop_remains)
 
 
-def measure_remaining(outlook: Outlook, evenly: bool = False) -> Move:
-    """Learn how much of the drop is left. One question takes half the calls of a race."""
+def measure_remaining(outlook: Outlook) -> Move:
+    """Run the good prompt and the base on the whole suite."""
     shares = {GOOD: 1.0, outlook.position.base: 1.0}
-    if not evenly:
-        shares = rounds.telling_prompts(
-            outlook.remaining[:, None], outlook.totals, _round_calls(outlook) / 2, outlook.posterior
-        )
     return Move("measure", rounds.measure(shares, _round_calls(outlook) / 2, outlook.posterior))
-
-
-def _leader(outlook: Outlook, wanted: float) -> Option | None:
-    """The best option that is likely to be a good next step, and to gain more than `wanted`."""
-    ready = [
-        option
-        for option, chance in zip(outlook.options, outlook.chances, strict=True)
-        if max(chance, _partners_chance(option, outlook)) * option.favour >= tuning.LIKELY
-        and option.gain.mean() > wanted
-        and option.nameable
-    ]
-    together = [option for option in ready if _partners_chance(option, outlook)]
-    return max(together or ready, key=lambda option: option.value.mean() * option.favour, default=None)
-
-
-def _partners_chance(option: Option, outlook: Outlook) -> float:
-    """Hunks that harm only together are named together, if any one of them is a good step and all gain alike."""
-    gaps = outlook.gaps(option.claim).mean(axis=1) if option.group.kind == "together" else np.zeros(1)
-    if gaps.min() <= tuning.LIKELY * gaps.max():
-        return 0
-    partners = [HunkGroup("alone", (hunk,)) for hunk in option.group.hunks]
-    chances = [chance for each, chance in zip(outlook.options, outlook.chances, strict=True) if each.group in partners]
-    return max(chances, default=0)
 
 
 def _probe(outlook: Outlook, rng: np.random.Generator) -> Plan | None:
     """Follow up the cases that look broken. The first probe is always made, as it also shows how noisy the model is."""
     position, posterior = outlook.position, outlook.posterior
-    if sum(kind == "probe" for kind, _ in position.recent) >= tuning.PROBE_ROUNDS:
+    # So many probes, with so many calls, would have found a cause that is confined to a few cases.
+    probes = [size for kind, size in position.recent if kind == "probe"]
+    if len(probes) > np.log2(position.tally.n_hunks) + 1 and sum(probes) > outlook.size:
         return None
     first = not position.culprits and all(kind == "screen" for kind, _ in position.recent)
     for shift in posterior.cases.shifts:
         unsure = shift.real < 0.5 or shift.triggers.max() < 1 - tuning.INTERACTION / 5
-        promising = unsure and shift.real > tuning.UNLIKELY and outlook.harm_of(shift) > outlook.smallest
+        promising = unsure and shift.real > tuning.UNLIKELY and outlook.harm_of(shift) > outlook.tolerance.mean() / 2
         if promising or (first and shift.harmful and shift.moved.any()):
             return rounds.probe(shift, position.base, posterior, position.tally, first, rng)
     return None
 
 
-def _race(outlook: Outlook) -> Move:
-    """Tell apart the reverts that could be the best, with an eye on how much there is to mend."""
-    weights = np.sqrt(outlook.wins / 2)
-    questions = [each * weight for o, weight in zip(outlook.options, weights, strict=True) for each in (o.gap, o.gain)]
-    return Move("race", _measure(outlook, np.column_stack([*questions, outlook.remaining / 3]), _round_calls(outlook)))
+def _race(outlook: Outlook, best: Choice, ranked: list[Choice], rng: np.random.Generator) -> Plan | None:
+    """The round that tells most about which choice is cheapest, if that knowledge is worth its calls."""
+    posterior, totals, calls = outlook.posterior, outlook.totals, _round_calls(outlook)
+    savings = best.calls[:, None] - np.column_stack([choice.calls for choice in ranked])
+    savings -= savings.mean(axis=0).clip(0)  # A choice that is not ready saves nothing until the draws favour it.
+    # The rivals are the choices that are often the cheapest, and that the draws could still put first.
+    spread, wins = savings.std(axis=0) + 1e-9, np.bincount(savings.argmax(axis=1), minlength=len(ranked))
+    weights = np.sqrt(wins) * np.exp(-((savings.mean(axis=0) / spread) ** 2))
+    rivals = np.argsort(-weights * spread)[: tuning.BEAM]
+    which = savings[:, rivals] * np.sqrt(weights / spread)[rivals]
+    whether = (outlook.remaining - outlook.tolerance)[:, None]
+    # A single round seldom changes the choice, so it is judged as the first of a few.
+    horizons = calls, 3 * calls, 9 * calls
+    designs = [rounds.telling_prompts(questions, totals, horizons[1], posterior) for questions in (which, whether)]
+    returns = [
+        max(
+            rounds.expected_saving(savings[:, rivals], shares, totals, size, posterior, rng) / size for size in horizons
+        )
+        for shares in designs
+    ]
+    return rounds.measure(designs[int(np.argmax(returns))], calls, posterior) if max(returns) > tuning.WORTH else None
 
 
 def _bet(outlook: Outlook, claim: Claim, group: HunkGroup | None = None) -> Move:
@@ -127,33 +125,35 @@ def _bet(outlook: Outlook, claim: Claim, group: HunkGroup | None = None) -> Move
         return Move("stuck")
     # A claim that holds by a third of what is expected would take nine times the calls, and be given up.
     chance = float((gaps.min(axis=0) > gaps.mean(axis=1).min() / 3).mean())
-    if posterior.noisy and claim not in position.standing.log_worth:
-        # Among many flaky cases a leader is more often a fluke than the posterior says.
-        chance *= tuning.LIKELY + (1 - tuning.LIKELY) * posterior.cases.steady
+    looked = [kind for kind, _ in position.recent[-1:]] == ["measure"]
+    if not (posterior.noisy or posterior.calm or looked) and chance < tuning.SURE:
+        # Where repeats agree, a surprise can cost a bet all that it has, and one call would have prevented it.
+        return Move("measure", rounds.measure(dict.fromkeys(prompts, 1.0), _round_calls(outlook), posterior))
     # Each claim that came to nothing took some of the error rate with it, so the rest must last longer.
-    chance /= max(len(position.standing.log_worth.keys() - {claim}), 1) ** 0.5
-    return Move("bet", rounds.bet(claim, forecast, odds, chance, position.standing, 2 * _round_calls(outlook)), group)
+    share = chance / max(len(position.standing.log_worth.keys() - {claim}), 1) ** 0.5
+    plan = rounds.bet(claim, forecast, odds, share, position.standing, 2 * _round_calls(outlook))
+    return Move("bet", plan, group, likely=chance > 1 - tuning.UNLIKELY)
 
 
-def _spare(outlook: Outlook, impatience: float) -> Move | None:
+def _spare(outlook: Outlook) -> Move | None:
     """A revert that was built step by step may hold a hunk that the later steps made needless."""
     base = outlook.position.base
     reverted = [hunk for group in outlook.position.culprits if group.kind != "block" for hunk in group.revert - base]
     if len(reverted) < 3:
         return None
     left = np.column_stack([outlook.totals.difference(GOOD, base | {hunk}) for hunk in reverted])
-    chances = (left < tuning.NEAR_BEST * outlook.tolerance).mean(axis=0)
+    # A needless hunk in the revert does less harm than a needed one left out, unless the revert is long.
+    chances = (left < (tuning.NEAR_BEST if len(reverted) == 3 else 1) * outlook.tolerance[:, None]).mean(axis=0)
     if chances.max() > 1 - tuning.UNLIKELY:
         return Move("spare", group=HunkGroup("alone", (reverted[int(chances.argmax())],)))
-    if chances.max() > tuning.UNLIKELY + impatience:
-        return Move("measure", _measure(outlook, left * chances, _round_calls(outlook)))
+    if chances.max() > 1 - tuning.LIKELY and outlook.position.share_of("measure") < tuning.UNLIKELY:
+        return Move("measure", _measure(outlook, left * chances))
     return None
 
 
-def _measure(outlook: Outlook, questions: Floats, calls: float) -> Plan:
-    return rounds.measure(
-        rounds.telling_prompts(questions, outlook.totals, calls, outlook.posterior), calls, outlook.posterior
-    )
+def _measure(outlook: Outlook, questions: Floats) -> Plan:
+    calls, posterior = _round_calls(outlook), outlook.posterior
+    return rounds.measure(rounds.telling_prompts(questions, outlook.totals, calls, posterior), calls, posterior)
 
 
 def _round_calls(outlook: Outlook) -> float:

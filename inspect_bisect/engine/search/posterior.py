@@ -84,14 +84,14 @@ class Posterior:
         means = self.cases.means(applied)
         sensitivity = variances.sum() * expansion
         drop = max(abs(self.drop), (means[0] - means[1]).sum() * expansion, 1.5 * least)
-        shifts, shift_samples = sample_shifts(
+        shifts, shift_samples, smoother = sample_shifts(
             applied,
             weights * variances,
             weights * (self._observed - means[drawn]),
             tally.applied(suspects),
             tally.applied(culprits),
             min(drop / sensitivity, 1),
-            self.cases.steady,
+            self.steady,
             rng,
         )
 
@@ -102,7 +102,9 @@ class Posterior:
         self._rows, self._means = {prompt: row for row, prompt in enumerate(prompts)}, means
 
         unknown = np.sqrt(self.between_prompts * expansion * ((1 - known) @ self.cases.sensitivities))
-        errors = (shift_samples - shifts) * sensitivity + self._cause_errors(applied, rng) * expansion
+        # The shifts are fitted to what the causes leave, so they make up for part of an error in those.
+        errors = self._cause_errors(applied, rng) * expansion
+        errors += (shift_samples - shifts) * sensitivity - errors[:, drawn] @ smoother.T
         # Only differences are uncertain: the level of the prompts that have run is known.
         errors -= errors[:, drawn] @ (weights @ variances)[:, None] / (weights @ variances).sum()
         # What is known of a prompt's own cells no longer depends on the models that predicted them.
@@ -138,6 +140,21 @@ class Posterior:
         return self.between_repeats > self.between_prompts
 
     @property
+    def steady(self) -> float:
+        """How steady the cases are, from 0 to 1. A graded score that wobbles is steadier than a pass that flips."""
+        return float(1 - (1 - self.cases.steady) * min(self.between_repeats + self.between_prompts, 1) ** 0.5)
+
+    @property
+    def calm(self) -> bool:
+        """Whether most edits seem to leave the suite alone."""
+        return self.steady > 0.5 and (self.noisy or self.churn < 1)
+
+    @property
+    def repeat_share(self) -> float:
+        """The part of a draw's variance that is still there once its cell is known."""
+        return self.between_repeats / (self.between_repeats + self.between_prompts)
+
+    @property
     def repeat_variances(self) -> Floats:
         """For each case, the variance between repeats of one prompt."""
         variances = np.full(self._tally.n_cases, self.cases.variances.mean())
@@ -150,9 +167,9 @@ class Posterior:
         """The variance of a prompt's total as measured by so many calls."""
         variances = self.cases.variances
         total = variances.sum() * self.included.sum() / len(self.seen)
-        return float(
-            (self.between_repeats + self.between_prompts) * total**2 * variances.sum() / (variances**2).sum() / calls
-        )
+        passes = calls * (variances**2).sum() / variances.sum() / total
+        # A cell's own part is known once the cell has run.
+        return float(total * (self.between_repeats / passes + self.between_prompts * max(1 / passes - 1, 0)))
 
     def _cause_errors(self, applied: Floats, rng: np.random.Generator) -> Floats:
         """By sample and prompt, how the total would differ from its mean if each cause were the sampled one."""

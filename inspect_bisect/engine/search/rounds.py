@@ -76,6 +76,24 @@ def telling_prompts(questions: Floats, totals: Totals, calls: float, posterior: 
     return {prompt: float(share) for prompt, share in shares.items()}
 
 
+def expected_saving(
+    savings: Floats,
+    shares: dict[Prompt, float],
+    totals: Totals,
+    calls: float,
+    posterior: Posterior,
+    rng: np.random.Generator,
+) -> float:
+    """The knowledge gradient: the expected saving of the column that would look best after these calls."""
+    seen = totals.samples[:, [totals.columns[prompt] for prompt in shares]]
+    noise = np.array([posterior.noise(calls * share / sum(shares.values())) for share in shares.values()])
+    seen = seen - seen.mean(axis=0)
+    slopes = np.linalg.solve(seen.T @ seen + np.diag(noise) * len(seen), seen.T @ savings)
+    learned = savings.mean(axis=0) + (seen + np.sqrt(noise) * rng.standard_normal(seen.shape)) @ slopes
+    # The linear fit only makes the choice, since it overshoots where costs are skewed.
+    return float((savings[np.arange(len(savings)), learned.argmax(axis=1)] * (learned.max(axis=1) > 0)).mean())
+
+
 def measure(shares: dict[Prompt, float], calls: float, posterior: Posterior) -> Plan:
     """Spread the calls over these prompts by their shares, and over the cases by how hard they are to predict."""
     forecast = posterior.forecast(list(shares))
@@ -90,14 +108,14 @@ def bet(claim: Claim, forecast: Forecast, odds: Odds, chance: float, standing: S
     """Invest in a claim by its chance of being proven, and stake enough to finish the proof with a little luck."""
     worth = np.exp(standing.log_worth.get(claim, np.full(len(claim), -np.inf)))
     # The claim is topped up until it holds that share of what it and the unspent error rate are worth together.
-    amount = max(min(chance, tuning.MOST_INVESTED) * (standing.unspent + worth.min()) - worth.min(), 0)
+    amount = max(min(chance, tuning.SURE) * (standing.available(claim) + worth.min()) - worth.min(), 0)
     shortfall = np.maximum(-np.log(worth + amount), 0)
     # Solve growth * stake + BOLDNESS * sqrt(variance * stake) = shortfall.
     luck = tuning.BOLDNESS * np.sqrt(odds.variance)
     stakes = ((np.sqrt(luck**2 + 4 * odds.growth * shortfall) - luck) / (2 * odds.growth)) ** 2
     # Ever smaller rounds would never get there.
     stakes = np.maximum(
-        stakes, (shortfall > 0) * np.minimum(shortfall + luck**2 / odds.growth / 8 + 0.02, 1 / 3) / odds.growth
+        stakes, (shortfall > 0) * np.minimum(shortfall + luck**2 / odds.growth / 8 + 0.02, 0.2) / odds.growth
     )
     stakes *= most_calls / max(odds.rates_for(stakes).sum(), most_calls)
     return Plan(forecast.design(odds.rates_for(stakes)), {claim: tuple(stakes)}, {claim: amount})

@@ -20,8 +20,8 @@ def sample_shifts(
     scale: float,
     calm: float,
     rng: np.random.Generator,
-) -> tuple[Floats, Floats]:
-    """The posterior mean of each prompt's shift, and samples of them.
+) -> tuple[Floats, Floats, Floats]:
+    """The posterior mean of each prompt's shift, samples of them, and how the mean follows each drawn prompt's score.
 
     Args:
         applied: By prompt and hunk, 1 if it is applied. The prompts that have draws come first.
@@ -40,7 +40,7 @@ def sample_shifts(
     score = residuals.sum(axis=1) - shares @ residuals.sum(axis=0)
 
     distance = (applied @ (1 - applied).T + (1 - applied) @ applied.T) / applied.shape[1]
-    kernel = np.exp(-tuning.SMOOTHNESS * distance) / (2 - 2 * np.exp(-tuning.SMOOTHNESS))
+    kernel = np.exp(-distance) / (2 - 2 / np.e)
     sizes = suspects.sum(axis=1).astype(np.int64)
     known = applied @ (culprits.T / culprits.sum(axis=1))
     # The last column stands for no suspect.
@@ -48,7 +48,7 @@ def sample_shifts(
     log_prior = np.log([*(1 / (np.bincount(sizes)[sizes] * sizes)), calm])
     prior_mean = prior_deviation = tuning.HARM_PRIOR * scale
 
-    evidence, centres, spreads, roots = [], [], [], []
+    evidence, centres, spreads, roots, smoothers = [], [], [], [], []
     for amplitude, weight in zip(tuning.SIDE_EFFECTS, (2 * calm, 1, 1 - calm / 2), strict=True):
         prior = (amplitude * scale) ** 2 * kernel + prior_deviation**2 * known @ known.T
         system = np.eye(len(score)) + precision @ prior[seen, seen]
@@ -58,10 +58,11 @@ def sample_shifts(
         harm = (pull @ suspects[seen] + prior_mean / prior_deviation**2) / sharpness
         fit = score @ prior[seen, seen] @ pull - np.linalg.slogdet(system)[1]
         evidence.append(log_prior + np.log(weight) + (fit + harm**2 * sharpness - np.log(sharpness)) / 2)
-        reach = suspects - prior[:, seen] @ damped @ suspects[seen]
+        smoothers.append(prior[:, seen] @ damped)
+        reach = suspects - smoothers[-1] @ suspects[seen]
         centres.append(prior[:, seen] @ pull + (reach * harm).T)
         spreads.append((reach / np.sqrt(sharpness)).T)
-        covariance = prior - prior[:, seen] @ damped @ prior[seen]
+        covariance = prior - smoothers[-1] @ prior[seen]
         roots.append(np.linalg.cholesky((covariance + covariance.T) / 2 + 1e-7 * scale**2 * np.eye(len(applied))))
 
     weights = softmax(np.array(evidence))
@@ -70,4 +71,4 @@ def sample_shifts(
     samples += np.array(spreads)[amplitudes, chosen] * rng.standard_normal((tuning.SAMPLES, 1))
     for index, root in enumerate(roots):
         samples[amplitudes == index] += rng.standard_normal(((amplitudes == index).sum(), len(root))) @ root.T
-    return np.einsum("as,asp->p", weights, np.array(centres)), samples
+    return np.einsum("as,asp->p", weights, np.array(centres)), samples, np.tensordot(weights.sum(axis=1), smoothers, 1)

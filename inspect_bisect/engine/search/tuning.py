@@ -14,33 +14,36 @@ ROUND_PROMPTS = 8
 PROBE_CASES = 4.0
 """The truly broken cases that a probe should include. A few are enough to outvote a flaky one."""
 
-PROBE_ROUNDS = 6
-"""The probes for one culprit. If so many have not found it, the harm is not confined to a few cases."""
-
 STRAGGLERS = 0.1
 """The next round is planned when only this share of a round is still running, so a slow call holds nothing up."""
 
 # --- Decisions ---
 
-UNEXPLAINED = 0.265
-"""The search goes on while this share of the drop remains, or cases worth `min_drop` are still plainly broken."""
+UNEXPLAINED = 0.25
+"""The share of the drop that may be left unexplained. On a steady suite it is also less than `min_drop`."""
+
+PATIENCE = 3.3
+"""What it is worth to explain the drop, in proofs of a gain of that share. More is right more often, and costs more."""
+
+FINDING = 4.0
+"""What it costs to find another claim after one has failed, in proofs of it. It keeps the search from hasty bets."""
+
+WORTH = 0.6
+"""The calls that a race must be expected to save, for each that it costs. Below 1, as it also helps the later steps."""
 
 NEAR_BEST = 0.67
-"""A revert that gains this share of the best one is as good a next step, so the two need not be told apart."""
+"""A gain of this share of another counts as about as large."""
 
 LIKELY = 0.75
 """The posterior probability at which the search acts on a guess."""
 
 UNLIKELY = 0.1
-"""The posterior probability below which it stops looking for more harm."""
+"""The posterior probability below which it ignores one."""
 
-IMPATIENCE = 2.0
-"""How fast those two move towards a half while it is unclear whether enough is mended, as some runs end on the line."""
+SURE = 0.95
+"""The most that it believes a claim, and so the most of the error rate that one gets. The rest lets it go on."""
 
-MOST_INVESTED = 0.95
-"""The most of the unspent error rate that one claim gets. The rest lets the search go on if the claim was false."""
-
-BOLDNESS = 1.3
+BOLDNESS = 1.5
 """A round of bets is sized to finish the proof with this many standard deviations of luck, so few calls overshoot."""
 
 LONGEST_BLOCK = 4
@@ -63,11 +66,8 @@ INTERACTION = 0.1
 BEAM = 12
 """The causes that the model of the cases holds at once, and the groups of hunks of each kind that it tries for each."""
 
-SIDE_EFFECTS = (0.04, 0.4, 1.3)
+SIDE_EFFECTS = (0.04, 0.4, 0.9)
 """How far the other hunks together may move the mean, as shares of the drop. The run's own draws choose among them."""
-
-SMOOTHNESS = 0.6
-"""How much a hunk's effect on the mean depends on the other hunks. At 0, the effects simply add up."""
 
 LEAST_VARIANCE = 0.02
 """The least share of a case's variance that repeats, and that prompts, are taken to add. It keeps the model humble."""
@@ -75,7 +75,7 @@ LEAST_VARIANCE = 0.02
 LOGGED_DRAWS = 2
 """The most draws that a cell of the user's logs counts as, so that fresh draws can overrule a misleading log."""
 
-HARM_PRIOR = 0.65
+HARM_PRIOR = 0.55
 """The prior mean, and deviation, of the harm that the worst hunk does to the mean, as a share of the drop."""
 
 SAMPLES = 400
