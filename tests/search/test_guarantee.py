@@ -51,13 +51,24 @@ def test_a_false_claim_is_confirmed_in_alpha_of_the_runs_and_no_more():
     assert 0.04 < confirmed / runs < 0.06
 
 
-def test_a_confirmed_claim_returns_its_alpha_and_an_open_one_keeps_it():
+def test_a_confirmed_claim_returns_its_alpha_and_a_losing_one_only_what_it_is_still_worth():
     rng, plan = np.random.default_rng(0), design([[9], [9]], [[1], [0]])
     proof, false = Proof(0.05, rng), (Contrast(BAD, GOOD),)
     draw(proof.start(Plan(plan, {HARM: (3.0,), false: (1.0,)}, {HARM: 0.03, false: 0.01})), [[1], [0]], rng)
     assert (proof.standing().confirmed, proof.standing().unspent) == ((), pytest.approx(0.01))
     draw(proof.start(Plan(plan, {HARM: (0.6,)})), [[1], [0]], rng)
-    assert (proof.standing().confirmed, proof.standing().unspent) == ((HARM,), pytest.approx(0.04))
+    assert (proof.standing().confirmed, proof.standing().unspent) == ((HARM,), pytest.approx(0.04 + 0.01 / math.e))
+
+
+def test_an_open_claim_that_is_winning_returns_no_more_than_it_was_given():
+    rng, plan = np.random.default_rng(0), design([[9], [9]], [[1], [0]])
+    proof, false = Proof(0.05, rng), (Contrast(BAD, GOOD),)
+    draw(proof.start(Plan(plan, {HARM: (2.0,)}, {HARM: 0.05})), [[1], [0]], rng)
+    assert proof.standing().available(false) == pytest.approx(0.05)
+    draw(proof.start(Plan(plan, {false: (1.0,)}, {false: 0.05})), [[1], [0]], rng)
+    standing = proof.standing()
+    assert standing.available(HARM) == pytest.approx(0.05 / math.e)
+    assert np.exp(standing.log_worth[HARM]) == pytest.approx(0.05 * math.e**2 - 0.05)
 
 
 @pytest.mark.parametrize(("stake", "amount"), [(9.0, 0.01), (-1.0, 0.01), (1.0, 0.06), (1.0, -0.01)])

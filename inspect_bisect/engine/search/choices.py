@@ -87,4 +87,4 @@ def _calls_after(outlook: Outlook) -> Floats:
     steps = np.maximum((left - outlook.tolerance) / step, 1)
     proofs = -np.log(position.standing.available()) * outlook.calls_per_nat(step)
     # Each step must also be found, and makes the answer longer.
-    return np.minimum(steps * (proofs + outlook.effort / 2), _price(outlook, left))
+    return np.asarray(np.minimum(steps * (proofs + outlook.effort / 2), _price(outlook, left)))
