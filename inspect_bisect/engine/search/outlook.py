@@ -43,7 +43,7 @@ class Outlook:
         totals: The posterior of the prompts that matter now.
         remaining: Posterior samples of how far the good prompt is above the base.
         tolerance: Posterior samples of how much of that may be left unexplained.
-        effort: The calls that would prove a gain of that size, which is the search's unit of cost.
+        effort: The calls that would prove a gain of about that size, which is the search's unit of cost.
         options: The reverts.
     """
 
@@ -67,8 +67,8 @@ class Outlook:
         scale = tolerance.mean()
         if posterior.calm:
             # A second cause then stands out even beside a much larger one.
-            scale = tuning.NEAR_BEST * self.least
-            tolerance = np.minimum(tolerance, scale)
+            plain = tuning.NEAR_BEST * self.least
+            tolerance, scale = np.minimum(tolerance, plain), max(scale, plain)
         # Less than half of one case is never worth another search.
         self.tolerance: Floats = np.maximum(tolerance, min(max(self.remaining.mean() + mended, self.least), 1) / 2)
         # Finding such a gain takes calls even where repeats agree, so more of the noise counts here.
