@@ -53,15 +53,17 @@ def next_move(outlook: Outlook, rng: np.random.Generator) -> Move:
     if position.culprits and much_remains.mean() < tuning.LIKELY:
         # A quick culprit leaves little data, and then the prior alone would decide that less than `min_drop` remains.
         doubt = (much_remains & (outlook.remaining > outlook.least)).mean()
-        if doubt > 1 - tuning.SURE and sum(size for _, size in position.recent) < outlook.effort / 2:
+        if doubt > 1 - tuning.SURE and position.recent_calls < outlook.effort / 2:
             return Move("measure", _measure(outlook, outlook.remaining[:, None]))
         return _spare(outlook) or Move("explained")
 
-    # Much remains, and no revert is worth proving. Before that is said, no single one may still look like the cause.
-    gains = np.array([option.gain for option in outlook.options if option.group.kind != "block"])
-    explains = gains.reshape(-1, tuning.SAMPLES) > tuning.LIKELY * np.maximum(outlook.remaining, outlook.least)
-    if explains.any(axis=0).mean() > 1 - tuning.LIKELY:
-        return Move("race", _measure(outlook, gains.T * explains.mean(axis=1)))
+    # Much remains, and no revert is worth proving. Before that is said, none may still look like the cause, and any
+    # that may mend a useful part gets about the calls that trying each hunk once would take.
+    gains = np.array([each.gain for each in outlook.options if each.group.kind != "block"]).reshape(-1, tuning.SAMPLES)
+    tried = position.recent_calls >= len(position.base) * outlook.size
+    large = gains > (tuning.LIKELY * np.maximum(outlook.remaining, outlook.least) if tried else outlook.tolerance / 2)
+    if large.any(axis=0).mean() > 1 - tuning.LIKELY:
+        return Move("race", _measure(outlook, gains.T * large.mean(axis=1)))
     if position.drop_remains in position.standing.confirmed:
         return Move("spread")
     small = not position.culprits and outlook.remaining.mean() < tuning.LIKELY * outlook.least

@@ -41,6 +41,10 @@ class Position:
         """The bad prompt with the culprits reverted."""
         return self.tally.bad.difference(*(group.revert for group in self.culprits)) | self.spared
 
+    @property
+    def recent_calls(self) -> int:
+        return sum(size for _, size in self.recent)
+
     def share_of(self, kind: str) -> float:
         """The share of all calls that went to rounds of this kind since the last culprit was confirmed."""
         return sum(size for each, size in self.recent if each == kind) / max(self.calls, 1)
