@@ -160,6 +160,9 @@ class Session:
         if self.regrades or not self.change.all:
             return []
         good, bad = (self.evaluator.stored_draws_of(variant) for variant in (self.change.good, self.change.bad))
+        # From two logs, the good prompt may have run only on cases that were picked for being unusual.
+        if self.change.versions.logs and 2 * sum(map(bool, good)) < len(good):
+            return []
         return moved_measures(good, bad, self.score, self.settings.measure)
 
     def _next_question(self, moved: Sequence[MovedMeasure], in_new_folder: bool) -> list[Command]:
@@ -194,7 +197,6 @@ def open_session(command: str, change: Change, choice: EvalChoice, settings: Set
     )
     session, usage, stack = None, Usage(change), ExitStack()
     try:
-        usage.listen()
         if change.settings:
             change = without_unusable_arguments(change, choice)
             change.require_hunks()
@@ -223,7 +225,6 @@ def open_session(command: str, change: Change, choice: EvalChoice, settings: Set
     except KeyboardInterrupt:
         raise KeyboardInterrupt(_how_to_resume(session)) from None
     finally:
-        usage.close()
         stack.close()
 
 

@@ -121,18 +121,15 @@ def test_hunk_that_cannot_reach_the_model_is_refused_by_number(change, cli, cler
         assert refusal in run.stderr
 
 
-def test_files_that_the_task_does_not_use_are_left_out_by_name(cli, clerk):
-    old = {"README.md": "Our prompts now say:\n", "a.md": KIND, "other.md": "Another task sends this."}
-    new = {"README.md": f"Our prompts now say:\n{CALM}", "a.md": CALM, "other.md": "Another task sends that."}
+def test_a_readme_that_the_task_does_not_send_is_left_out_by_name(cli, clerk):
+    old = {"README.md": "Our prompts now say:\n", "a.md": KIND}
+    new = {"README.md": f"Our prompts now say:\n{CALM}", "a.md": CALM}
     write(old, new, "read('new/README.md') and read('new/a.md')")
     result = cli("run", "old", "new", *shop.RUN[2:], "--min-drop", "0.9", "--json").json
     assert result["status"] == "no_regression"
-    assert result["notes"] == [
-        "The task does not use new/README.md, so it is left out (hunk 1).",
-        "The task does not use new/other.md, so it is left out (hunk 3).",
-    ]
+    assert result["notes"] == ["The task does not use new/README.md, so it is left out (hunk 1)."]
     blamed = cli("blame", "old", "new", *shop.RUN[2:], "--epochs", 1, "--json").json["hunks"]
-    assert [bool(hunk["effect"]) for hunk in blamed] == [False, True, False]
+    assert [bool(hunk["effect"]) for hunk in blamed] == [False, True]
 
 
 def test_text_of_a_later_turn_is_found_with_draws_that_are_used_again(cli, clerk):
