@@ -4,13 +4,16 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from statistics import fmean
+from typing import TYPE_CHECKING
 
 from ..change.change import Change
 from ..change.hunks import Hunk
 from ..evals.draws import Draw, Measure
 from ..evals.records import Case
 from ..results import CaseRow, HunkRow, Side, SliceRow
-from .transcripts import Transcripts
+
+if TYPE_CHECKING:  # It imports Inspect, which `hunks` must not wait for.
+    from .transcripts import Transcripts
 
 _FEW_VALUES = 5
 
@@ -24,7 +27,7 @@ def hunk_row(hunk: Hunk, change: Change | None = None) -> HunkRow:
 
 
 def case_row(
-    case: Case, before: Sequence[Draw], after: Sequence[Draw], measure: Measure, logs: Transcripts | None = None
+    case: Case, before: Sequence[Draw], after: Sequence[Draw], measure: Measure, logs: "Transcripts | None" = None
 ) -> CaseRow:
     """A case under two variants, each shown by the draw that is nearest to its mean."""
     (first, old), (second, new) = typical(before, measure), typical(after, measure)

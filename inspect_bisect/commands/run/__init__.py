@@ -119,6 +119,7 @@ def find_cause(
             verdict = replace(bisection.measure_revert(verdict), likely_safe=False)
             verdict = verdict if verdict.status == "found" else replace(verdict, status="inconclusive")
         broken = bisection.sweep(verdict)
+        verdict = bisection.as_observed(verdict) if verdict.revert and not regressed else verdict
         parts = narrowing.narrow(bisection, verdict, broken) if narrow and adaptive else []
     except KeyboardInterrupt:
         if bisection.live:

@@ -32,7 +32,7 @@ class LiveSearch:
         self._stored = len(session.evaluator.journal.draws)
         self._initial = search.suspects, search.expected_calls
         self._emitted: object = self._initial
-        self._said_leaders: object = None
+        self._said_leaders: dict[tuple[int, ...], set[int]] = {}  # By what was confirmed at the time.
         self._said_range = self._expected_calls()
         self._said_price = self._said_time = False
         self._started = time.monotonic()
@@ -80,9 +80,10 @@ class LiveSearch:
         texts = [{"id": number, "text": _excerpt(change.hunks[number - 1])} for number in suspects]
         emit("suspects", suspects=texts, culprits=confirmed)
         # While many hunks are suspected, their order is mostly chance.
-        leaders = confirmed, suspects[0] if 0 < len(suspects) <= _LEADERS else None
-        if any(leaders) and leaders != self._said_leaders:
-            self._said_leaders = leaders
+        leader = suspects[0] if 0 < len(suspects) <= _LEADERS else None
+        said = self._said_leaders.get(tuple(confirmed))
+        if (confirmed and said is None) or (leader and leader not in (said or ())):
+            self._said_leaders.setdefault(tuple(confirmed), set()).update(suspects[:_LEADERS] if leader else ())
             self.say_standing()
 
     def _expected_calls(self) -> tuple[int, int]:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from statistics import fmean
 from typing import NamedTuple
 
 from ...change.variant import Variant
@@ -19,7 +20,7 @@ from ...session.caveats import cases_without_score
 from ...session.session import Session
 from ...session.weighting import weighted_cases
 from ...settings import Limits
-from ...trials import OutOfBudget, Search, Trial
+from ...trials import Interval, OutOfBudget, Search, Trial
 from .live import LiveSearch
 from .overlap import Followed, Lookahead
 
@@ -188,6 +189,27 @@ class Bisection:
             )
         return [change.case for change in sweep.broken]
 
+    def as_observed(self, verdict: Verdict) -> Verdict:
+        """Where repeats agree, a prompt that the sweep has run on every case has a score that needs no estimate."""
+        prompts = {"good": frozenset[int](), "bad": self.bad, "repaired": self.bad - set(verdict.revert)}
+        shifts = dict.fromkeys(prompts, 0.0)
+        for name in verdict.levels if verdict.repeats_agree else ():
+            scores = [self._scores(self.draws(self.change.variant(prompts[name]), case)) for case in self.suite]
+            if all(scores):
+                shifts[name] = fmean(map(fmean, scores)) - verdict.levels[name].estimate
+
+        def moved(figure: Interval | None, higher: str, lower: str) -> Interval | None:
+            return figure and _shifted(figure, shifts[higher] - shifts[lower], floor=-1)
+
+        return replace(
+            verdict,
+            levels={name: _shifted(each, shifts[name], floor=0) for name, each in verdict.levels.items()},
+            drop=moved(verdict.drop, "good", "bad"),
+            recovered=moved(verdict.recovered, "repaired", "bad"),
+            recovered_new_cases=moved(verdict.recovered_new_cases, "repaired", "bad"),
+            remaining=moved(verdict.remaining, "good", "repaired"),
+        )
+
     def _sweeping(self, verdict: Verdict) -> _Sweeping:
         if verdict.revert in self._sweeps:
             return self._sweeps[verdict.revert]
@@ -242,3 +264,7 @@ class Bisection:
                     logged, self.session.cases, self.evaluator.runner.suite.scorer, self.session.scale
                 )
                 yield from (((hunks, index), score) for index, case in enumerate(self.cases) for score in scores[case])
+
+
+def _shifted(figure: Interval, by: float, floor: float) -> Interval:
+    return Interval(*(min(max(round(end + by, 9), floor), 1.0) for end in figure))
