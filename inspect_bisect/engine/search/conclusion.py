@@ -29,6 +29,13 @@ def suspects(outlook: Outlook) -> tuple[int, ...]:
     return tuple(sorted(kept, key=lambda hunk: -outlook.harm(hunk)))
 
 
+def most_harmful(outlook: Outlook) -> tuple[int, ...]:
+    """The hunks whose reverts seem to gain most, for when none of them stands out."""
+    harms = {hunk: outlook.harm(hunk) for hunk in sorted(outlook.position.base)}
+    bar = tuning.NEAR_BEST * max(harms.values(), default=0)
+    return tuple(sorted((hunk for hunk in harms if harms[hunk] > bar), key=lambda hunk: -harms[hunk]))
+
+
 def conclude(outlook: Outlook, levels: Levels, proven_gain: float) -> Verdict:
     """The claims and the figures. `proven_gain` is the bets' own lower bound on what the revert gains."""
     position, size = outlook.position, outlook.size

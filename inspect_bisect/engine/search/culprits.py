@@ -13,7 +13,7 @@ from ..arrays import Floats
 from ..betting import Batch
 from ..proof import Claim, Proof
 from . import rounds, tuning
-from .conclusion import conclude, suspects
+from .conclusion import conclude, most_harmful, suspects
 from .costs import calls_left, estimate_calls, expected_calls
 from .driver import CallBudget, drive
 from .figures import Levels
@@ -158,6 +158,7 @@ class CulpritSearch:
         if outlook and move and self._has_scores():
             proven = [self._proof.surplus(claim) for claim in position.standing.confirmed if claim in self._groups]
             verdict = conclude(outlook, self._levels(outlook), min(proven, default=0))
+            verdict = replace(verdict, suspects=most_harmful(outlook)) if move.kind == "spread" else verdict
             left = round(calls_left(outlook, move)) + 1
         stuck_on = position.standing.log_worth if move and move.kind == "stuck" else ()
         doubtful = [claim for claim in (*self._proof.standing().confirmed, *stuck_on) if self._doubtful(claim)]

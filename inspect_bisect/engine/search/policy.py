@@ -57,13 +57,9 @@ def next_move(outlook: Outlook, rng: np.random.Generator) -> Move:
             return Move("measure", _measure(outlook, outlook.remaining[:, None]))
         return _spare(outlook) or Move("explained")
 
-    # Much remains, and no revert is worth proving. Before that is said, none may still look like the cause, and any
-    # that may mend a useful part gets about the calls that trying each hunk once would take.
-    gains = np.array([each.gain for each in outlook.options if each.group.kind != "block"]).reshape(-1, tuning.SAMPLES)
-    tried = position.recent_calls >= len(position.base) * outlook.size
-    large = gains > (tuning.LIKELY * np.maximum(outlook.remaining, outlook.least) if tried else outlook.tolerance / 2)
-    if large.any(axis=0).mean() > 1 - tuning.LIKELY:
-        return Move("race", _measure(outlook, gains.T * large.mean(axis=1)))
+    # Much remains, and no revert is worth proving. That is said only once the reverts have been tried.
+    if plan := _try_reverts(outlook):
+        return Move("race", plan)
     if position.drop_remains in position.standing.confirmed:
         return Move("spread")
     small = not position.culprits and outlook.remaining.mean() < tuning.LIKELY * outlook.least
@@ -113,6 +109,17 @@ def _race(outlook: Outlook, best: Choice, ranked: list[Choice], rng: np.random.G
         for shares in designs
     ]
     return rounds.measure(designs[int(np.argmax(returns))], calls, posterior) if max(returns) > tuning.WORTH else None
+
+
+def _try_reverts(outlook: Outlook) -> Plan | None:
+    """Race those that may yet be the cause. Where repeats agree, also run each hunk's revert on the broken cases."""
+    position, base = outlook.position, outlook.position.base
+    gains = np.array([each.gain for each in outlook.options if each.group.kind != "block"]).reshape(-1, tuning.SAMPLES)
+    early = position.recent_calls < len(base) * outlook.size
+    large = gains > (outlook.tolerance / 2 if early else tuning.LIKELY * np.maximum(outlook.remaining, outlook.least))
+    if large.any(axis=0).mean() > 1 - tuning.LIKELY:
+        return _measure(outlook, gains.T * large.mean(axis=1))
+    return None if outlook.posterior.noisy else rounds.leave_one_out(base, outlook.posterior, position.tally)
 
 
 def _bet(outlook: Outlook, claim: Claim, group: HunkGroup | None = None) -> Move:

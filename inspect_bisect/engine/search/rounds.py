@@ -55,6 +55,18 @@ def probe(
     return _side_by_side(list(dict.fromkeys(chosen)), rates)
 
 
+def leave_one_out(base: Prompt, posterior: Posterior, tally: Tally) -> Plan | None:
+    """Run some reverts of single hunks on the cases that look broken, where they have not run yet."""
+    good, bad = posterior.forecast([GOOD, base]).means
+    prompts = [base - {hunk} for hunk in sorted(base)]
+    rates = (good - bad > 0.5) & tally.included & (tally.of(tally.count + tally.lost, prompts) == 0)
+    rows = np.flatnonzero(rates.any(axis=1))[: tuning.ROUND_PROMPTS]
+    if not len(rows):
+        return None
+    forecast = posterior.forecast([prompts[row] for row in rows])
+    return Plan(forecast.design(1.0 * rates[rows]))
+
+
 def telling_prompts(questions: Floats, totals: Totals, calls: float, posterior: Posterior) -> dict[Prompt, float]:
     """The shares of the prompts that tell most about the columns of `questions`, which are posterior samples.
 
