@@ -1,12 +1,11 @@
 """Finds out, with no model call, which changed pieces of a prompt the swap can deliver."""
 
-from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
 from ..change.variant import Variant
 from .draws import Draw, Key
-from .jobs import Job
+from .jobs import Job, JobsInOrder
 from .records import Case
 from .swap import OutgoingRequest, SwapTarget, Unswappable, pieces_of
 from .swap.pieces import is_chat, strings_in
@@ -14,7 +13,7 @@ from .swap.pieces import is_chat, strings_in
 _IN_USE = 20  # So many characters of a file do not stand in a request by chance.
 
 
-class DryRun:
+class DryRun(JobsInOrder):
     """Jobs that each end as the first request is about to be sent. They go on until every piece has been swapped.
 
     Attributes:
@@ -34,7 +33,7 @@ class DryRun:
         self.texts: set[str] = set()
         self.doubtful = self.holds_constant = self.reached = False
         self._prompt = prompt
-        self._waiting = deque(Job(Key(variant.key, case.sample_id, 0), variant) for case in cases)
+        super().__init__(Job(Key(variant.key, case.sample_id, 0), variant) for case in cases)
         self._running = False
         self._used: set[str] = set()
 
@@ -57,12 +56,6 @@ class DryRun:
             return None
         self._running = True
         return self._waiting.popleft()
-
-    def confirm(self, job: Job) -> bool:
-        return True
-
-    def may_retry(self, job: Job) -> bool:
-        return True
 
     def record(self, job: Job, draw: Draw) -> None:
         self._running = False

@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple, Protocol
 
 from ..change.hunks import HunkId
@@ -40,6 +40,24 @@ class JobSource(Protocol):
 
     def record(self, job: Job, draw: Draw) -> None:
         """Take a job's outcome. It may raise an error, to stop the eval."""
+
+
+class JobsInOrder(JobSource):
+    """A source that hands out its jobs as they came, and withdraws none."""
+
+    has_scores = True
+
+    def __init__(self, jobs: Iterable[Job] = ()) -> None:
+        self._waiting = deque(jobs)
+
+    def take(self, setup: str) -> Job | None:
+        return self._waiting.popleft() if self._waiting else None
+
+    def confirm(self, job: Job) -> bool:
+        return True
+
+    def may_retry(self, job: Job) -> bool:
+        return True
 
 
 class Budget(NamedTuple):

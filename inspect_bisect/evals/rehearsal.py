@@ -1,6 +1,5 @@
 """Finds out, with no model call, exactly what a task would send first."""
 
-from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,7 +8,7 @@ from ..change.variant import Variant
 from .draws import CaseId, Draw, Key
 from .feed import Feed, run_feeds
 from .harness import REHEARSED, Lookout
-from .jobs import Job
+from .jobs import Job, JobsInOrder
 from .suite import LoadedEval
 
 
@@ -25,21 +24,10 @@ def first_requests(
     return jobs.requests
 
 
-class _Jobs:
-    has_scores = True
-
+class _Jobs(JobsInOrder):
     def __init__(self, trials: Sequence[tuple[Variant, CaseId]]) -> None:
         self.requests: list[str | None] = [None] * len(trials)
-        self._waiting = deque(Job(Key("", case, number), variant) for number, (variant, case) in enumerate(trials))
-
-    def take(self, setup: str) -> Job | None:
-        return self._waiting.popleft() if self._waiting else None
-
-    def confirm(self, job: Job) -> bool:
-        return True
-
-    def may_retry(self, job: Job) -> bool:
-        return True
+        super().__init__(Job(Key("", case, number), variant) for number, (variant, case) in enumerate(trials))
 
     def record(self, job: Job, draw: Draw) -> None:
         if draw.invalid and draw.invalid.startswith(REHEARSED) and not draw.doubts:

@@ -50,7 +50,7 @@ _scores: dict[tuple[Path, str, str], Score | None] = {}
 _gains: dict[tuple[str, str], Interval] = {}
 
 
-class Scoreboard:
+class BaseScores:
     """The scores on the base, for one page.
 
     A large suite's note takes a while to read, so a page reads only for a moment and says if it is `incomplete`.

@@ -29,7 +29,7 @@ from ...settings import Limits, Settings
 from ...store.folder import claim
 from ...store.redaction import Redactor
 from .growth import measure_growth
-from .scores import Check, amount_check, choose_checks, deciding, left_out, require_readable
+from .scores import GateCheck, amount_check, choose_checks, deciding, left_out, require_readable
 from .verdict import Evidence, conclude, score_rules
 
 # By case, the id that each log has for it.
@@ -75,7 +75,7 @@ def compare_logs(good: str, bad: str, limits: Limits, settings: Settings) -> Com
     return result
 
 
-def _judge(evidence: Evidence, check: Check, logs: LogPair) -> CompareResult:
+def _judge(evidence: Evidence, check: GateCheck, logs: LogPair) -> CompareResult:
     limits = check.limits
     comparison = stats.compare_once(*evidence.values(check.measure), **score_rules(limits, evidence.cases))
     rescored = any(difference.what.startswith(f"scorer {check.scorer} ") for difference in logs.differences)
@@ -86,7 +86,7 @@ def _judge(evidence: Evidence, check: Check, logs: LogPair) -> CompareResult:
     return result
 
 
-def _add_next_step(result: CompareResult, limits: Limits, settings: Settings, check: Check) -> None:
+def _add_next_step(result: CompareResult, limits: Limits, settings: Settings, check: GateCheck) -> None:
     """Offer a command that runs the logs' prompts again, or say why there is none."""
     names = result.good, result.bad
     try:

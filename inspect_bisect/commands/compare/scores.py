@@ -14,7 +14,7 @@ from ...settings import Limits, Settings
 _WORST_FIRST = ("failed", "inconclusive", "passed")
 
 
-class Check(NamedTuple):
+class GateCheck(NamedTuple):
     """One score that the gate tests, with the settings that aim another command at it."""
 
     scorer: str
@@ -23,26 +23,26 @@ class Check(NamedTuple):
     settings: Settings
 
 
-def choose_checks(task: str, scorers: Sequence[str], settings: Settings, limits: Limits) -> list[Check]:
+def choose_checks(task: str, scorers: Sequence[str], settings: Settings, limits: Limits) -> list[GateCheck]:
     """The checks share `alpha` equally. The first alone has the limits that are about the change as a whole."""
     aims = [(scorer, aimed) for scorer in scorers for aimed in settings_by_score(settings, scorer)]
     first = replace(limits, alpha=limits.alpha / len(aims))
     others = replace(first.without_growth(), require_improvement=False)
-    checks: list[Check] = []
+    checks: list[GateCheck] = []
     for scorer, aimed in aims:
         scale = choose_scale(task, aimed, scorer)
         name = f"{scorer}.{aimed.key}" if aimed.key and len(aims) > 1 else scorer
         measure = Measure(scale, name) if scorer == scorers[0] else Measure(scale, name, _other_value(scorer))
-        checks.append(Check(scorer, measure, others if checks else first, aimed if len(aims) > 1 else settings))
+        checks.append(GateCheck(scorer, measure, others if checks else first, aimed if len(aims) > 1 else settings))
     return checks
 
 
-def amount_check(scorer: str, measure: Measure, settings: Settings, limits: Limits) -> Check:
+def amount_check(scorer: str, measure: Measure, settings: Settings, limits: Limits) -> GateCheck:
     """The one check of a gate that aims at an amount."""
-    return Check(scorer, measure, replace(limits, min_drop=measure.scale.share_of_range(limits.min_drop)), settings)
+    return GateCheck(scorer, measure, replace(limits, min_drop=measure.scale.share_of_range(limits.min_drop)), settings)
 
 
-def require_readable(checks: Sequence[Check], draws: Iterable[Draw]) -> None:
+def require_readable(checks: Sequence[GateCheck], draws: Iterable[Draw]) -> None:
     """Refuse a score that cannot be read, and say whose it is."""
     for draw in draws:
         for check in checks:
@@ -58,7 +58,7 @@ def require_readable(checks: Sequence[Check], draws: Iterable[Draw]) -> None:
                 ) from error
 
 
-def deciding(checks: Sequence[Check], results: Sequence[CompareResult]) -> int:
+def deciding(checks: Sequence[GateCheck], results: Sequence[CompareResult]) -> int:
     """The index of the first of the worst results. That result is given a row for each check."""
     index = min(range(len(results)), key=lambda index: _WORST_FIRST.index(results[index].status))
     results[index].scorer = checks[index].scorer if results[index].scale.amount else checks[index].measure.name
@@ -71,7 +71,7 @@ def deciding(checks: Sequence[Check], results: Sequence[CompareResult]) -> int:
     return index
 
 
-def left_out(checks: Sequence[Check], unused_scorers: Sequence[str], draws: Sequence[Draw]) -> list[str]:
+def left_out(checks: Sequence[GateCheck], unused_scorers: Sequence[str], draws: Sequence[Draw]) -> list[str]:
     """A note that names the scorers, and the entries of their dictionaries, that no check covers."""
     names = list(unused_scorers)
     for scorer in dict.fromkeys(check.scorer for check in checks):

@@ -6,7 +6,6 @@ import os
 import re
 import signal
 import sys
-from collections import deque
 from contextlib import suppress
 from contextvars import copy_context
 from multiprocessing.connection import Connection
@@ -22,7 +21,7 @@ from ...errors import BisectError
 from .. import private
 from ..draws import CaseId, Draw, Key
 from ..feed import Feed, run_feeds
-from ..jobs import Job
+from ..jobs import Job, JobsInOrder
 from ..records import EvalChoice, TaskOutline
 from ..rehearsal import first_requests
 from ..suite import LoadedEval, describe, digest, input_text, load_eval, model_of
@@ -31,7 +30,7 @@ from .tree import Watch, modules_in
 _WORD = re.compile(r"[A-Za-z0-9]+|\w")
 
 
-class Place(NamedTuple):
+class ProcessSetup(NamedTuple):
     """The first message: where to run. `paths` go before the rest of `sys.path`."""
 
     cwd: Path
@@ -50,7 +49,7 @@ class Order(NamedTuple):
     hunk_text: str
 
 
-class Description(NamedTuple):
+class TaskInTree(NamedTuple):
     """The answer to `describe`.
 
     Attributes:
@@ -79,14 +78,14 @@ def serve(parent: Connection, start_again: bool = False) -> None:
         _answer(parent)
 
 
-def _move_to(place: Place) -> None:
-    with place.output.open("wb") as output:
+def _move_to(setup: ProcessSetup) -> None:
+    with setup.output.open("wb") as output:
         os.dup2(output.fileno(), 1)
         os.dup2(output.fileno(), 2)
-    os.chdir(place.cwd)
+    os.chdir(setup.cwd)
     inherited = os.environ["PYTHONPATH"].split(os.pathsep)
-    os.environ.update(place.environment)
-    sys.path[:] = [*place.paths, *(path for path in sys.path if path not in inherited)]
+    os.environ.update(setup.environment)
+    sys.path[:] = [*setup.paths, *(path for path in sys.path if path not in inherited)]
     importlib.invalidate_caches()
     np.random.seed()  # Unlike `random`, it would give every fork the same numbers.
 
@@ -107,12 +106,11 @@ class WrongTree(BisectError):
     """The task read a changed file from the user's own tree."""
 
 
-class _Subset:
+class _Subset(JobsInOrder):
     """A loaded task, and the source of the jobs of its eval. The command decides how many run at once."""
 
-    has_scores = True
-
     def __init__(self, order: Order, parent: Connection) -> None:
+        super().__init__()
         self._parent, self._order = parent, order
         self._originals, self._copies = Watch(order.repo, order.files), Watch(order.scratch, order.files)
         self._opened: set[str] | None = set()
@@ -122,13 +120,12 @@ class _Subset:
         self._require_own_tree()
         self._samples = {sample.id: sample for sample in self._loaded.task.dataset}
         self._hunk_words = set(_WORD.findall(order.hunk_text))
-        self._waiting: deque[Job] = deque()
 
-    def describe(self) -> Description:
+    def describe(self) -> TaskInTree:
         task, root = self._loaded.task, self._order.scratch
         sys.stdout.flush()
         has_sandbox = bool(task.sandbox or any(sample.sandbox for sample in task.dataset))
-        return Description(
+        return TaskInTree(
             describe(self._loaded),
             {case: self._identity(sample) for case, sample in self._samples.items() if case is not None},
             modules_in(root),
@@ -149,15 +146,6 @@ class _Subset:
             self._waiting.append(job)
         else:
             self.record(job, Draw(key=key, invalid="with these hunks, the case's id belongs to another input"))
-
-    def take(self, setup: str) -> Job | None:
-        return self._waiting.popleft() if self._waiting else None
-
-    def confirm(self, job: Job) -> bool:
-        return True
-
-    def may_retry(self, job: Job) -> bool:
-        return True
 
     def record(self, job: Job, draw: Draw) -> None:
         complaint = None if draw.failed else self._originals.complaint()

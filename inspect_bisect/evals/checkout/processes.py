@@ -10,7 +10,7 @@ from typing import Any
 
 from ...errors import BisectError
 from ..records import EvalChoice
-from .child import Order, Place
+from .child import Order, ProcessSetup
 from .tree import ScratchTree
 
 
@@ -68,7 +68,7 @@ class Child:
         arguments = {name: tree.translate(value) for name, value in choice.task_args.items()}
         choice = choice.model_copy(update={"task": tree.translate(choice.task), "task_args": arguments})
         paths = [str(tree.cwd / path) for path in environment["PYTHONPATH"].split(os.pathsep) if path]
-        self.send(Place(tree.cwd, paths, environment, self._output))
+        self.send(ProcessSetup(tree.cwd, paths, environment, self._output))
         self.send(Order(choice, tree.repo, tree.root, files, hunk_text))
 
     @property

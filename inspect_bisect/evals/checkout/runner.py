@@ -18,7 +18,7 @@ from ..draws import Draw, Key
 from ..feed import BEFORE_A_SCORE
 from ..jobs import Job, JobQueue
 from ..records import EvalChoice, TaskOutline
-from .child import Description, WrongTree
+from .child import TaskInTree, WrongTree
 from .processes import Child, WarmProcess
 from .tree import ScratchTree
 
@@ -54,11 +54,11 @@ class CheckoutRunner:
         self.at_once = 0
 
     @cached_property
-    def description(self) -> Description:
+    def description(self) -> TaskInTree:
         self.warm.wait_until_ready()
         start = time.monotonic()
         child = self.children[self._bad] = self._start(self._bad)
-        description: Description = child.ask("describe")
+        description: TaskInTree = child.ask("describe")
         self.seconds_to_start, self.at_once = time.monotonic() - start, description.at_once[0]
         sys.stderr.write(child.output)  # A task may warn as it loads.
         return description
@@ -210,7 +210,7 @@ def revision_notes(choice: EvalChoice, history: Revisions, runner: CheckoutRunne
     def outline(warm: WarmProcess, tree: ScratchTree) -> TaskOutline:
         child = Child(warm, tree, choice, [])
         with closing(child.connection):
-            description: Description = child.ask("describe")
+            description: TaskInTree = child.ask("describe")
         return description.suite
 
     try:

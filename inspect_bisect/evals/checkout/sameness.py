@@ -13,7 +13,7 @@ from ..choice import choose_cases
 from ..draws import CaseId
 from ..in_process import SwapRunner
 from ..records import Case, TaskOutline
-from .child import Description
+from .child import TaskInTree
 from .flow import Code, same_but_for_strings
 from .runner import CheckoutRunner, loads_weights
 from .tree import modules_in
@@ -125,7 +125,7 @@ def _require_same_runs(scratch: CheckoutRunner, swap: SwapRunner, change: Change
     try:
         for variant, ids in plan.items():
             child = scratch.child_for(variant)
-            description: Description = child.ask("describe")
+            description: TaskInTree = child.ask("describe")
             if _scoring(description.suite) != _scoring(swap.suite):
                 raise _Differs("the edits change the task's cases or its scorer")
             child.send(("rehearse", ids))

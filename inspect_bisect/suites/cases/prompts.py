@@ -32,7 +32,7 @@ class Prompts:
         self._spec = spec
         self._slice_by = slice_by
         self._files: dict[str, SourceFile] = {}
-        # A file that no case names is never opened, which shows that a change to it can be left out.
+        # A file that no case names is never opened, so a scratch tree does not count it as used.
         self._text = cache(lambda stem: prompt_text(self._files[stem]))
         for name, file in unread_prompt(spec).items():
             stem = PurePosixPath(name).stem

@@ -19,7 +19,7 @@ from ..jobs import WebJob
 from ..paging import Paging
 from ..publishing import publish
 from ..rendering import redirect, render
-from ..scores import Scoreboard
+from ..scores import BaseScores
 from ..views import EDIT_TAGS, MOST_CASES, edit_views, in_brief, job_view, measured_edits_by_commit
 from ..workspace import Workspace
 
@@ -35,7 +35,7 @@ def first_history(workspace: CurrentWorkspace) -> Response:
 
 @router.get("/history/{file:path}")
 def history(http: Request, workspace: CurrentWorkspace, file: str, page: int = 1) -> Response:
-    board = Scoreboard(workspace.repository)
+    board = BaseScores(workspace.repository)
     paging = Paging(board.versions(workspace.prompt(file)), page)
     rows = [(version, board.of_version(version, file), _hunks(workspace, board, version)) for version in paging.items]
     chart = board.chart(file) if paging.number == 1 else None
@@ -44,7 +44,7 @@ def history(http: Request, workspace: CurrentWorkspace, file: str, page: int = 1
 
 @router.get("/versions/{sha}/{file:path}")
 def version_page(http: Request, workspace: CurrentWorkspace, sha: str, file: str) -> Response:
-    board = Scoreboard(workspace.repository)
+    board = BaseScores(workspace.repository)
     version, versions = _version(workspace, sha, file), board.versions(file)
     score, position = board.of_version(version, file), versions.index(version)
     fallen = board.fallen_cases(score) if score and score.against else []
@@ -80,7 +80,7 @@ def version_page(http: Request, workspace: CurrentWorkspace, sha: str, file: str
 @router.post("/bisect")
 def bisect(workspace: CurrentWorkspace, form: Form) -> Response:
     version = _version(workspace, form["sha"], form["file"])
-    job = _search_job(workspace, Scoreboard(workspace.repository), version, form["file"])
+    job = _search_job(workspace, BaseScores(workspace.repository), version, form["file"])
     if job is None:
         raise BisectError("This version has no drop in its score to explain.")
     workspace.start(job)
@@ -110,7 +110,7 @@ def roll_back(workspace: CurrentWorkspace, form: Form, later: BackgroundTasks) -
 
 @router.get("/lines/{file:path}")
 def lines(http: Request, workspace: CurrentWorkspace, file: str) -> Response:
-    repository, board = workspace.repository, Scoreboard(workspace.repository)
+    repository, board = workspace.repository, BaseScores(workspace.repository)
     text = repository.texts(board.tip, [workspace.prompt(file)])[file]
     origins = line_origins(repository.root, board.tip, file)
     numbered = list(enumerate(zip(origins, text.replace("\r\n", "\n").split("\n"), strict=False), 1))
@@ -156,7 +156,7 @@ def _change_of(workspace: Workspace, version: Version) -> TextChange:
     return split_change({}, {})
 
 
-def _hunks(workspace: Workspace, board: Scoreboard, version: Version) -> list[HunkRow]:
+def _hunks(workspace: Workspace, board: BaseScores, version: Version) -> list[HunkRow]:
     """Splitting a long prompt takes a while too, so it shares the page's time for reading."""
     key = workspace.repository, version.sha
     if key not in _split_versions and board.may_read():
@@ -164,7 +164,7 @@ def _hunks(workspace: Workspace, board: Scoreboard, version: Version) -> list[Hu
     return _split_versions.get(key, [])
 
 
-def _search_job(workspace: Workspace, board: Scoreboard, version: Version, file: str) -> WebJob | None:
+def _search_job(workspace: Workspace, board: BaseScores, version: Version, file: str) -> WebJob | None:
     score = board.of_version(version, file)
     if score is None or score.tone != "bad":
         return None

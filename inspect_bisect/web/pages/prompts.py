@@ -6,7 +6,7 @@ from ...store.requests import list_requests
 from ..forms import CurrentWorkspace
 from ..paging import Paging
 from ..rendering import render
-from ..scores import Scoreboard
+from ..scores import BaseScores
 from ..views import job_view, request_tag
 
 router = APIRouter()
@@ -16,7 +16,7 @@ _OPEN_REQUESTS = 10
 
 @router.get("/")
 def prompts(http: Request, workspace: CurrentWorkspace, page: int = 1) -> Response:
-    board = Scoreboard(workspace.repository)
+    board = BaseScores(workspace.repository)
     cards, paging = [], Paging(workspace.prompts(), page)
     for file in paging.items:
         latest = board.versions(file)[0]
