@@ -45,7 +45,8 @@ def test_a_sentence_that_harms_only_with_a_task_argument(cli, provider):
     )
     listed = shown(cli("hunks", *logs, "--json").json["hunks"])
     assert listed == [(5, "temperature", "0.0", "1.0"), (6, "focus", "1.0", "0.5")]
-    result = cli("run", *logs, *QUICK).json
+    # With a loose error rate, one of the two may be proven before the other is noticed.
+    result = cli("run", *logs, "--json").json
     assert (result["status"], result["causes"]) == ("found", [{"kind": "together", "hunks": [3, 6]}])
 
 

@@ -96,7 +96,8 @@ def test_quota_that_runs_out_stops_the_run_and_it_resumes(bisect, clerk, quick_r
     assert (run.exit_code, run.stdout) == (2, "")
     assert "You exceeded your current quota." in run.stderr and "--dir out" in run.stderr
     clerk.answer = shop.clerk
-    result = bisect("--dir", "out").json
+    # Two of the twelve cases break, so a larger --min-drop would rightly dismiss the drop.
+    result = bisect("--dir", "out", "--min-drop", 0.1).json
     assert (result["revert"], result["calls"]) == ([3], len(clerk.answered))
     assert 0 < result["cost"]["failed"] <= 20
 

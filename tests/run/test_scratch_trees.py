@@ -77,6 +77,7 @@ def test_only_the_words_of_strings_are_not_code():
 @pytest.mark.slow
 def test_prompt_in_a_python_string_is_swapped_and_resumes_in_scratch_trees(cli, clerk, git):
     prompt_in_code(git)
+    others = set(psutil.Process().children())
     first = cli("run", "HEAD~1", "HEAD", *WORDS, "--dir", ".bisect/a", "--max-calls", 14)
     assert SWAPPED in first.stderr and "the rest takes between" in first.stderr
     assert shop.GOOD in [request["messages"][0]["content"] for request in clerk.requests]
@@ -85,7 +86,7 @@ def test_prompt_in_a_python_string_is_swapped_and_resumes_in_scratch_trees(cli, 
     assert f"{NOT_SWAPPED} shop.py in your working tree" in run.stderr
     assert [hunk["id"] for hunk in run.json["culprits"]] == [3]
     assert run.json["calls"] == len(clerk.requests)
-    assert not psutil.Process().children()
+    assert set(psutil.Process().children()) <= others
 
 
 @pytest.mark.slow

@@ -27,7 +27,7 @@ FLAGS = [
     "--disable-component-update",
     "--disable-sync",
 ]
-PATIENCE_MS = 240_000
+PATIENCE_MS = 60_000
 DRAFT = shop.GOOD.replace("digits", "roman numerals").replace("else", "more")
 
 
