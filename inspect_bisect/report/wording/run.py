@@ -144,7 +144,7 @@ def _how_it_harms(cause: Cause, result: RunResult) -> str:
     if cause.kind == "block":
         return f"{who} are next to each other, and were tested as one block. Not each of them need do harm."
     among_others = any(other.kind != "alone" for other in result.causes)
-    return f"{who} harms on its own." if among_others else ""
+    return f"{who} is a separate cause." if among_others else ""
 
 
 def _figures(result: RunResult, units: Units) -> KeyFigures | None:
