@@ -1,13 +1,14 @@
 """The app, and the server that runs it."""
 
 import gc
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from http import HTTPStatus
 
 import uvicorn
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.responses import RedirectResponse
 from starlette.exceptions import HTTPException
 
 from ..errors import BisectError
@@ -29,6 +30,18 @@ def create_app(workspace: Workspace, guard: Guard) -> FastAPI:
 
     app = FastAPI(openapi_url=None, lifespan=lifespan)
     app.state.workspace = workspace
+
+    @app.middleware("http")
+    async def read_again_if_a_run_ended(
+        request: Request, call_next: Callable[[Request], Awaitable[Response]]
+    ) -> Response:
+        """Such a page may show neither the run nor its findings, and so would never refresh itself."""
+        running = workspace.jobs.running()
+        response = await call_next(request)
+        if request.method == "GET" and running and running - workspace.jobs.running():
+            return RedirectResponse(f"?{request.url.query}")
+        return response
+
     app.middleware("http")(guard)
     for module in (prompts, editor, requests, actions, history, runs):
         app.include_router(module.router)

@@ -95,6 +95,9 @@ class WebJobs:
     def all(self) -> list[WebJob]:
         return [_read(file, file.stat().st_ino, file.stat().st_mtime_ns) for file in self._home.glob("jobs/*.json")]
 
+    def running(self) -> set[str]:
+        return {job.name for job in self.all() if job.running}
+
     def find(self, name: str) -> WebJob | None:
         return next((job for job in self.all() if job.name == name), None)
 
@@ -129,7 +132,7 @@ class WebJobs:
                     f"The budget of {self.budget:,} model calls in 24 hours is spent, or is held by other runs. "
                     "Try again later, or ask an engineer to raise ui-budget in the config."
                 )
-            if most_calls and sum(other.running for other in self.all()) >= _MOST_AT_ONCE:
+            if most_calls and len(self.running()) >= _MOST_AT_ONCE:
                 raise BisectError(f"{_MOST_AT_ONCE} runs are going on already. Wait for one to end, or stop one.")
             spent = job.calls
             # A folder cannot be claimed, and so cannot be told of an early error, unless it exists.

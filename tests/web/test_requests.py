@@ -254,6 +254,21 @@ def lax():
     assert "Reverting edit 3 is the way back" in user.run(branch, "fix")
 
 
+def test_a_gate_that_ends_while_its_page_is_read_shows_its_verdict(user, monkeypatch):
+    branch = user.submit(shop.BAD)
+    user.finish_runs()
+    user.act(branch, "start/compare")
+    find = user.workspace.request
+
+    def find_and_finish(*arguments):
+        request = find(*arguments)
+        user.finish_runs()
+        return request
+
+    monkeypatch.setattr(user.workspace, "request", find_and_finish)
+    assert "The gate failed" in user.read(f"/requests/{branch}")
+
+
 def test_the_budget_caps_all_runs_together_and_outlasts_a_restart(project, visit, provider):
     project("ui-budget = 4")
     user = visit()

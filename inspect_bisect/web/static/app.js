@@ -19,7 +19,7 @@ const kept = {
   forget: (name) => localStorage.removeItem(keptKey(name)),
 };
 
-for (const field of all("[data-keep]")) {
+function keepField(field) {
   field.value = kept.get(field.dataset.keep) ?? field.value;
   field.addEventListener("input", () => kept.set(field.dataset.keep, field.value));
 }
@@ -44,8 +44,6 @@ document.addEventListener("change", ({ target }) => {
   localStorage.setItem("author", target.value.trim());
   showName();
 });
-one("#name-button").addEventListener("click", askName);
-showName();
 
 // Forms are sent from here, so that a refusal shows beside the form and nothing typed is lost.
 
@@ -110,7 +108,6 @@ async function refreshPage() {
     }
   }
 }
-refreshPage();
 
 // The editor
 
@@ -185,5 +182,11 @@ function startCasePicker(search) {
   showCases();
 }
 
-all("#case-search").forEach(startCasePicker);
-all("form[data-draft]").forEach(startEditor);
+document.addEventListener("DOMContentLoaded", () => {
+  all("[data-keep]").forEach(keepField);
+  one("#name-button").addEventListener("click", askName);
+  showName();
+  refreshPage();
+  all("#case-search").forEach(startCasePicker);
+  all("form[data-draft]").forEach(startEditor);
+});
