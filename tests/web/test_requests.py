@@ -238,7 +238,7 @@ def test_a_branch_that_an_engineer_pushed_is_a_request(project, git, visit, tmp_
 
 
 @pytest.mark.slow
-def test_the_cause_is_sought_on_the_scorer_that_failed(project, commit, visit):
+def test_the_cause_is_sought_on_the_scorer_that_failed(project, commit, visit, provider):
     lax = """
 @scorer(metrics=[accuracy()])
 def lax():
@@ -251,6 +251,7 @@ def lax():
     branch = user.submit(shop.BAD)
     assert "as scored by includes" in user.run(branch)
     assert "Edit 3 of 4" in user.run(branch, "run")
+    provider.answer = lambda request: "No idea." if len(text_of(request)) > 1000 else shop.clerk(request)  # The writer.
     assert "Reverting edit 3 is the way back" in user.run(branch, "fix")
 
 
