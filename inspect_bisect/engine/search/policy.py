@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from ...trials import GOOD
-from ..arrays import Floats
+from ..arrays import Floats, Mask
 from ..proof import Claim, Plan
 from ..stakes import best_odds
 from . import rounds, tuning
@@ -51,10 +51,8 @@ def next_move(outlook: Outlook, rng: np.random.Generator) -> Move:
         return _bet(outlook, best.claim, best.group)
     much_remains = outlook.remaining * tuning.NEAR_BEST > outlook.tolerance
     if position.culprits and much_remains.mean() < tuning.LIKELY:
-        # A quick culprit leaves little data, and then the prior alone would decide that less than `min_drop` remains.
-        doubt = (much_remains & (outlook.remaining > outlook.least)).mean()
-        if doubt > 1 - tuning.SURE and position.recent_calls < outlook.effort / 2:
-            return Move("measure", _measure(outlook, outlook.remaining[:, None]))
+        if plan := _last_look(outlook, much_remains):
+            return Move("measure", plan)
         return _spare(outlook) or Move("explained")
 
     # Much remains, and no revert is worth proving. That is said only once the reverts have been tried.
@@ -69,7 +67,7 @@ def next_move(outlook: Outlook, rng: np.random.Generator) -> Move:
 def measure_remaining(outlook: Outlook) -> Move:
     """Run the good prompt and the base on the whole suite."""
     shares = {GOOD: 1.0, outlook.position.base: 1.0}
-    return Move("measure", rounds.measure(shares, _round_calls(outlook) / 2, outlook.posterior))
+    return Move("measure", rounds.measure(shares, _round_calls(outlook) / 2, outlook.posterior, None))
 
 
 def _probe(outlook: Outlook, rng: np.random.Generator) -> Plan | None:
@@ -108,7 +106,24 @@ def _race(outlook: Outlook, best: Choice, ranked: list[Choice], rng: np.random.G
         )
         for shares in designs
     ]
-    return rounds.measure(designs[int(np.argmax(returns))], calls, posterior) if max(returns) > tuning.WORTH else None
+    if max(returns) <= tuning.WORTH:
+        return None
+    return rounds.measure(designs[int(np.argmax(returns))], calls, posterior, outlook.position.tally)
+
+
+def _last_look(outlook: Outlook, much_remains: Mask) -> Plan | None:
+    """Before the drop is called explained, a round that could still show otherwise."""
+    position, posterior = outlook.position, outlook.posterior
+    # A quick culprit leaves little data, and then the prior alone would decide that less than `min_drop` remains.
+    doubt = (much_remains & (outlook.remaining > outlook.least)).mean()
+    unsure = doubt > 1 - tuning.SURE and position.recent_calls < outlook.effort / 2
+    if unsure and (plan := _measure(outlook, outlook.remaining[:, None])):
+        return plan
+    if posterior.noisy or (outlook.remaining > outlook.tolerance).mean() <= tuning.UNLIKELY:
+        return None
+    # Where repeats agree, it costs little to learn which cases are still broken, and whether one revert mends them.
+    plan = rounds.measure({position.base: 1.0}, _round_calls(outlook), posterior, position.tally)
+    return plan or rounds.leave_one_out(position.base, posterior, position.tally)
 
 
 def _try_reverts(outlook: Outlook) -> Plan | None:
@@ -116,9 +131,12 @@ def _try_reverts(outlook: Outlook) -> Plan | None:
     position, base = outlook.position, outlook.position.base
     gains = np.array([each.gain for each in outlook.options if each.group.kind != "block"]).reshape(-1, tuning.SAMPLES)
     early = position.recent_calls < len(base) * outlook.size
-    large = gains > (outlook.tolerance / 2 if early else tuning.LIKELY * np.maximum(outlook.remaining, outlook.least))
-    if large.any(axis=0).mean() > 1 - tuning.LIKELY:
-        return _measure(outlook, gains.T * large.mean(axis=1))
+    enough = outlook.tolerance / 2 if early else tuning.LIKELY * np.maximum(outlook.remaining, outlook.least)
+    large = gains > enough
+    # The doubt may lie in how much remains, so that is measured with the gains.
+    questions = (gains - enough).T * large.mean(axis=1)
+    if large.any(axis=0).mean() > 1 - tuning.LIKELY and (plan := _measure(outlook, questions)):
+        return plan
     return None if outlook.posterior.noisy else rounds.leave_one_out(base, outlook.posterior, position.tally)
 
 
@@ -134,10 +152,10 @@ def _bet(outlook: Outlook, claim: Claim, group: HunkGroup | None = None) -> Move
         return Move("stuck")
     # A claim that holds by a third of what is expected would take nine times the calls, and be given up.
     chance = float((gaps.min(axis=0) > gaps.mean(axis=1).min() / 3).mean())
-    looked = [kind for kind, _ in position.recent[-1:]] == ["measure"]
-    if not (posterior.noisy or posterior.calm or looked) and chance < tuning.SURE:
-        # Where repeats agree, a surprise can cost a bet all that it has, and one call would have prevented it.
-        return Move("measure", rounds.measure(dict.fromkeys(prompts, 1.0), _round_calls(outlook), posterior))
+    # Where repeats agree, a surprise can cost a bet all that it has, and one call would have prevented it.
+    risky = not (posterior.noisy or posterior.calm) and chance < tuning.SURE
+    if risky and (look := rounds.measure(dict.fromkeys(prompts, 1.0), _round_calls(outlook), posterior, tally)):
+        return Move("measure", look)
     # Each claim that came to nothing took some of the error rate with it, so the rest must last longer.
     share = chance / max(len(position.standing.log_worth.keys() - {claim}), 1) ** 0.5
     plan = rounds.bet(claim, forecast, odds, share, position.standing, 2 * _round_calls(outlook))
@@ -155,14 +173,15 @@ def _spare(outlook: Outlook) -> Move | None:
     chances = (left < (tuning.NEAR_BEST if len(reverted) == 3 else 1) * outlook.tolerance[:, None]).mean(axis=0)
     if chances.max() > 1 - tuning.UNLIKELY:
         return Move("spare", group=HunkGroup("alone", (reverted[int(chances.argmax())],)))
-    if chances.max() > 1 - tuning.LIKELY and outlook.position.share_of("measure") < tuning.UNLIKELY:
-        return Move("measure", _measure(outlook, left * chances))
-    return None
+    unsure = chances.max() > 1 - tuning.LIKELY and outlook.position.share_of("measure") < tuning.UNLIKELY
+    plan = _measure(outlook, left * chances) if unsure else None
+    return Move("measure", plan) if plan else None
 
 
-def _measure(outlook: Outlook, questions: Floats) -> Plan:
+def _measure(outlook: Outlook, questions: Floats) -> Plan | None:
     calls, posterior = _round_calls(outlook), outlook.posterior
-    return rounds.measure(rounds.telling_prompts(questions, outlook.totals, calls, posterior), calls, posterior)
+    shares = rounds.telling_prompts(questions, outlook.totals, calls, posterior)
+    return rounds.measure(shares, calls, posterior, outlook.position.tally)
 
 
 def _round_calls(outlook: Outlook) -> float:

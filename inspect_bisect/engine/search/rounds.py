@@ -106,14 +106,19 @@ def expected_saving(
     return float((savings[np.arange(len(savings)), learned.argmax(axis=1)] * (learned.max(axis=1) > 0)).mean())
 
 
-def measure(shares: dict[Prompt, float], calls: float, posterior: Posterior) -> Plan:
-    """Spread the calls over these prompts by their shares, and over the cases by how hard they are to predict."""
+def measure(shares: dict[Prompt, float], calls: float, posterior: Posterior, tally: Tally | None) -> Plan | None:
+    """Spread the calls over these prompts by their shares, and over the cases by how hard they are to predict.
+
+    Where repeats mostly agree, the cells that `tally` knows are left out. None means that no cell is left.
+    """
     forecast = posterior.forecast(list(shares))
-    rates = np.array(list(shares.values()))[:, None] * forecast.variances * forecast.drawable * forecast.included
-    rates *= calls / max(rates.sum(), 1e-9)
     # Once the mean of its repeats is as certain as the cell's own part, more of them tell little about the case.
     most = max(1, posterior.between_repeats / posterior.between_prompts * 4)
-    return Plan(forecast.design(np.minimum(rates, most)))
+    wanted = forecast.drawable & forecast.included
+    if tally and not posterior.noisy:
+        wanted &= tally.of(tally.count, list(shares)) < most
+    rates = np.array(list(shares.values()))[:, None] * forecast.variances * wanted
+    return Plan(forecast.design(np.minimum(rates * calls / rates.sum(), most))) if rates.any() else None
 
 
 def bet(claim: Claim, forecast: Forecast, odds: Odds, chance: float, standing: Standing, most_calls: float) -> Plan:
