@@ -22,13 +22,13 @@ STRAGGLERS = 0.1
 UNEXPLAINED = 0.25
 """The share of the drop that may be left unexplained. On a steady suite it is also less than `min_drop`."""
 
-PATIENCE = 3.3
+PATIENCE = 5.0
 """What it is worth to explain the drop, in proofs of a gain of that share. More is right more often, and costs more."""
 
 FINDING = 4.0
 """What it costs to find another claim after one has failed, in proofs of it. It keeps the search from hasty bets."""
 
-WORTH = 0.6
+WORTH = 0.9
 """The calls that a race must be expected to save, for each that it costs. Below 1, as it also helps the later steps."""
 
 NEAR_BEST = 0.67
