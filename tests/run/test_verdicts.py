@@ -106,6 +106,23 @@ def test_large_culprit_is_narrowed_to_its_sentence(cli, clerk):
     assert [part["after"].strip() for part in result["parts"]] == ["Use roman numerals for numbers."]
 
 
+def test_culprit_is_not_narrowed_on_cases_that_hold_little_of_its_harm(cli, clerk):
+    """One sentence breaks the first order. Another takes 40 points off each of the other seven."""
+    added = "\n## Style\n\nBe kind to everyone. Use roman numerals for numbers. Thank them at the end.\n"
+    code = "@scorer(metrics=[mean()])\ndef as_said():\n    async def score(state, target):\n"
+    code += "        return Score(value=float(state.output.completion))\n    return score"
+    shop.write(cases=8, bad=shop.GOOD + added, code=code, scorer="as_said()")
+
+    def answer(request):
+        if shop.order_of(request) == 1:
+            return "0" if "roman" in text_of(request) else "1"
+        return "0.6" if "Thank them" in text_of(request) else "1"
+
+    clerk.answer = answer
+    result = cli("run", *shop.RUN, "--json").json
+    assert (ids(result["culprits"]), result["broken_cases"], result["parts"]) == ([1], ["order-1"], [])
+
+
 def test_slices_and_cases_choose_the_suite(bisect, clerk):
     assert bisect("--slice", "urgent=true", "--max-calls", 4).json["n_cases"] == 2
     assert {shop.order_of(request) for request in clerk.requests} == {1, 2}

@@ -17,9 +17,12 @@ _MIN_DROP = 0.25  # Of the broken cases. Any rewording may flip one or two of th
 def narrow(bisection: Bisection, verdict: Verdict, broken: list[int]) -> list[Hunk]:
     """The pieces at fault, from searches that add the pieces of one reverted edit to the repaired prompt.
 
-    Only the broken cases are searched, which is what makes it cheap.
+    Only the broken cases are searched, which is what makes it cheap. If most of the harm lies elsewhere, the piece that
+    breaks them need not be the one that lowered the score, so none is named.
     """
     repaired = bisection.bad - set(verdict.revert)
+    if verdict.recovered and bisection.gain_from(broken, repaired) < verdict.recovered.estimate / 2:
+        return []
     edits, at_fault = _divisible(bisection.change, verdict), []
     last_call = bisection.calls + max(round(_SHARE_OF_CALLS * bisection.calls), _FEW_CALLS)
     for hunks, pieces in edits:

@@ -210,6 +210,15 @@ class Bisection:
             remaining=moved(verdict.remaining, "good", "repaired"),
         )
 
+    def gain_from(self, cases: list[int], repaired: frozenset[int]) -> float:
+        """What these cases add to the suite's gain from the bad prompt to `repaired`, by their scores so far."""
+        ends, gains = [self.change.variant(hunks) for hunks in (self.bad, repaired)], {}
+        for case in cases:
+            before, after = (self._scores(self.draws(variant, case)) for variant in ends)
+            if before and after:
+                gains[case] = fmean(after) - fmean(before)
+        return fmean(gains.get(case, 0.0) for case in self.suite)
+
     def _sweeping(self, verdict: Verdict) -> _Sweeping:
         if verdict.revert in self._sweeps:
             return self._sweeps[verdict.revert]
