@@ -78,5 +78,14 @@ def _request(send: Any, cast_to: Any, options: Any, **rest: Any) -> Any:
 
 def _google_client(make: Any, http_options: Any = None) -> Any:
     """Inspect makes a Google client for each request."""
-    fields = _fields()
-    return make(http_options.model_copy(update={"extra_body": fields}) if fields else http_options)
+    client = make(http_options)
+    if fields := _fields():
+        for name in ("generate_content", "generate_content_stream"):
+            setattr(client.aio.models, name, partial(_generate_content, getattr(client.aio.models, name), fields))
+    return client
+
+
+def _generate_content(send: Any, fields: dict[str, Any], *, config: Any, **rest: Any) -> Any:
+    """The fields go in the call's own options, because an `extra_body` there replaces the client's."""
+    options = config.http_options.model_copy(update={"extra_body": (config.http_options.extra_body or {}) | fields})
+    return send(config=config.model_copy(update={"http_options": options}), **rest)
