@@ -88,7 +88,7 @@ def test_many_small_harms_are_ranked_and_none_is_named(suite):
 
 
 def test_the_figures_are_close_to_the_truth_and_add_up(noisy):
-    verdicts = [noisy(seed).search(seed=seed) for seed in range(12)]
+    verdicts = [noisy(seed).search(seed=seed) for seed in range(48)]
     for verdict in verdicts:
         good, bad, repaired = (verdict.levels[name].estimate for name in ("good", "bad", "repaired"))
         assert verdict.culprits == (11,)
