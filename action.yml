@@ -4,7 +4,7 @@ description: Compare a pull request's prompt with its base on your eval, and pos
 
 inputs:
   prompt:
-    description: The prompt's file or folder. The task must send what is there.
+    description: The prompt's file or folder. Any other changed file that the eval reads is tested too.
     required: true
   task:
     description: Anything that `inspect eval` accepts, or a promptfoo config.
@@ -21,7 +21,7 @@ inputs:
 
 outputs:
   status:
-    description: One of passed, unchanged, failed, inconclusive, fork and error. Only the first two succeed.
+    description: One of passed, unchanged, added, failed, inconclusive, fork and error. Only the first three succeed.
     value: ${{ steps.gate.outputs.status }}
 
 runs:
@@ -37,6 +37,7 @@ runs:
         GATE_OPTIONS: ${{ inputs.options }}
         GATE_BASE: ${{ inputs.base }}
         GATE_SOURCE: ${{ github.event.pull_request.head.repo.full_name }}
+        GATE_HEAD: ${{ github.event.pull_request.head.sha }}
       run: |
         # Each gate of a repository has its own folder, comment and artifact.
         id=$(printf '%s\n' "$GATE_PROMPT" "$GATE_TASK" "$GATE_MODEL" "$GATE_OPTIONS" | git hash-object --stdin | cut -c1-12)
@@ -45,7 +46,7 @@ runs:
           [ $# = 1 ] || printf '### %s\n' "$2" > "$comment"
           cat "$comment" >> "$GITHUB_STEP_SUMMARY"
           printf 'id=%s\nstatus=%s\n' "$id" "$1" >> "$GITHUB_OUTPUT"
-          case $1 in passed | unchanged) exit 0 ;; esac
+          case $1 in passed | unchanged | added) exit 0 ;; esac
           echo "::error::${2:-The prompt gate did not pass. The summary of this job says why.}"
           exit 1
         }
@@ -59,15 +60,21 @@ runs:
         fi
         base=$(git rev-parse --quiet --verify --end-of-options "$GATE_BASE^{commit}") ||
           finish error "The prompt gate cannot find the base commit. Raise fetch-depth in the checkout step."
-        change=(-- "$base:$GATE_PROMPT" "$GATE_PROMPT")
-
-        edits=$(inspect-bisect hunks --json "${change[@]}" | jq '.hunks | length') || finish error "$broken"
-        [ "$edits" != 0 ] || finish unchanged "The prompt has not changed, so no model was called."
-        if [[ $GITHUB_EVENT_NAME = pull_request* && $GATE_SOURCE != "$GITHUB_REPOSITORY" ]]; then
-          finish fork "The prompt changed, but a fork gets no API key. To test it, open the pull request from a branch of this repository."
+        # Under pull_request_target the default checkout is the base, which would be compared with itself.
+        if [[ $GITHUB_EVENT_NAME = pull_request* ]] && ! git cat-file -p HEAD | grep -qx "parent $GATE_HEAD" &&
+          ! git merge-base --is-ancestor "$GATE_HEAD" HEAD; then
+          finish error "The checkout does not hold the pull request, so there is nothing to test. Check out its head."
         fi
-
-        words=(--markdown --dir ".bisect/gate-$id")
+        [ -e "$GATE_PROMPT" ] || finish error "The prompt gate cannot find its prompt. Check the prompt input."
+        if [[ $GITHUB_EVENT_NAME = pull_request* ]] &&
+          [[ $GATE_SOURCE != "$GITHUB_REPOSITORY" || $GITHUB_ACTOR = "dependabot[bot]" ]]; then
+          task=${GATE_TASK%%@*}
+          git --literal-pathspecs diff --quiet "$base" -- "$GATE_PROMPT" ${task:+"$task"} inspect-bisect.toml ||
+            finish fork "The eval changed, but this pull request gets no API key. To test it, open it from a branch of this repository."
+          finish unchanged "The prompt, the task and the config have not changed. Without an API key, nothing else was tested."
+        fi
+        # A pull request must not set the terms of its own gate.
+        words=(--markdown --dir ".bisect/gate-$id" --config-from "$base" --prompt "$GATE_PROMPT")
         [ -z "$GATE_TASK" ] || words+=(--task "$GATE_TASK")
         [ -z "$GATE_MODEL" ] || words+=(--model "$GATE_MODEL")
         while read -r name value; do
@@ -75,9 +82,17 @@ runs:
           words+=(${name:+"$name"} ${value:+"$value"})
         done <<< "$GATE_OPTIONS"
         code=0
-        inspect-bisect compare "${words[@]}" "${change[@]}" > "$comment" || code=$?
+        log="$RUNNER_TEMP/prompt-gate-$id.log"
+        { inspect-bisect compare "${words[@]}" -- "$base" 2>&1 > "$comment" | tee "$log" >&2; } || code=$?
+        if [ $code = 2 ] && grep -q "^Error: The good side cannot be run" "$log" &&
+          [ -z "$(git --literal-pathspecs ls-tree "$base" -- "$GATE_PROMPT")" ]; then
+          finish added "The prompt and its eval are new, so there is nothing to compare them with. Nothing was tested."
+        fi
         case $code in
-          0) finish passed ;;
+          0)
+            if [ "$(jq .calls ".bisect/gate-$id/result.json")" = 0 ]; then finish unchanged; fi
+            finish passed
+            ;;
           1) finish failed ;;
           3) finish inconclusive ;;
           *) finish error "$broken" ;;

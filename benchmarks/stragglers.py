@@ -20,8 +20,8 @@ from unittest.mock import patch
 import numpy as np
 
 import inspect_bisect
-from inspect_bisect.evals.draws import Draw
-from inspect_bisect.evals.in_process import SwapRunner
+from inspect_bisect.draws.draw import Draw
+from inspect_bisect.runners.inspect.in_process import SwapRunner
 from inspect_bisect.suites import demo
 
 SLOW_EVERY, SLOWDOWN = 50, 30

@@ -21,8 +21,8 @@ from tempfile import TemporaryDirectory
 from fastapi.testclient import TestClient
 
 from inspect_bisect.config import require_project
+from inspect_bisect.report.saving import save_result
 from inspect_bisect.results import CaseRow, CasesResult, CompareResult, ListedCase, Side
-from inspect_bisect.session.saving import save_result
 from inspect_bisect.store.history import NOTES_REF
 from inspect_bisect.store.requests import REQUEST_NOTES_REF, RequestEvent, find_request, open_request
 from inspect_bisect.web.app import create_app, warm_up

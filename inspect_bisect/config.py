@@ -78,17 +78,17 @@ class Project:
         )
 
 
-def find_project(start: Path | None = None) -> Project | None:
-    """The nearest config in a folder or above it, up to the top level of its repository."""
+def find_project(start: Path | None = None, revision: str | None = None) -> Project | None:
+    """The nearest config in a folder or above it, up to the top level of its repository. By default that on disk."""
     start = (start or Path.cwd()).resolve()
     for folder in (start, *start.parents):
         own, shared = folder / CONFIG_FILE, folder / "pyproject.toml"
-        if own.is_file():
-            table = _read(own)
+        if (content := _content(own, revision)) is not None:
+            table = _read(own, content)
             return _project(own, table.get("tool", {}).get("inspect-bisect", table))
         # Someone else's broken pyproject.toml must not stop a command that has no config.
-        if shared.is_file() and b"inspect-bisect" in shared.read_bytes():
-            table = _read(shared).get("tool", {})
+        if b"inspect-bisect" in (content := _content(shared, revision) or b""):
+            table = _read(shared, content).get("tool", {})
             if "inspect-bisect" in table:
                 return _project(shared, table["inspect-bisect"])
         if (folder / ".git").exists():
@@ -102,9 +102,17 @@ def require_project() -> Project:
     raise BisectError(f"There is no {CONFIG_FILE} here or in a folder above. Write one with `inspect-bisect init`.")
 
 
-def _read(file: Path) -> dict[str, Any]:
+def _content(file: Path, revision: str | None) -> bytes | None:
+    if revision is None:
+        return file.read_bytes() if file.is_file() else None
+    from .change.sources.git import git
+
+    return git("cat-file", "blob", f"{revision}:./{file.name}", cwd=file.parent, exit_codes=(0, 128)) or None
+
+
+def _read(file: Path, content: bytes) -> dict[str, Any]:
     try:
-        return tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(content.decode("utf-8-sig"))
     except ValueError as error:
         raise BisectError(f"{file} is not valid TOML in UTF-8: {error}. Correct it.") from None
 

@@ -58,14 +58,16 @@ class Settings:
         score_range: The lowest and highest score that the scorer can give.
         score_ranges: The ranges of single scorers or keys, by name, where they differ from `score_range`.
         lower_is_better: Whether a rise in the score is the regression.
-        lower_is_better_for: The scorers or keys for which that is so, where it is not for all.
+        higher_is_better: Says that more is better, where the name of a score suggests that it is worse.
+        lower_is_better_for: The scorers or keys for which a rise is the regression, where it is not for all.
         measure: What to aim at: `score`, `output_tokens`, `input_tokens`, `total_tokens`, `cost`, `time`, `turns`,
             `tool_calls` or `errors`. For all but the score, more is worse, and `min_drop` is a share of the good mean.
         cap: With such a measure, the most that one call counts as. By default it is set from the first calls.
         outputs: For a change to a grader's prompt, an Inspect log whose outputs are graded again.
-        paths: With two git revisions, the files or folders that hold the prompt.
+        prompts: With two git revisions, the files or folders that hold the prompt. Other files are tested too.
+        paths: With two git revisions, test only the changes in these files or folders.
         split_moves: Give a moved text's deletion and insertion as two hunks.
-        checkout: With two git revisions, run in a scratch tree even where a swap would do.
+        checkout: Run in a scratch tree even where a swap would do.
         max_calls: The most samples that the model may answer, over all resumes. Defaults to 10,000 plus 10 a case.
         token_budget: Start no sample once the model under test is expected to have used this many tokens.
         dir: The run's folder. Naming an earlier run's folder resumes it. Defaults to a new one under `.bisect/`.
@@ -88,10 +90,12 @@ class Settings:
     score_range: tuple[float, float] = (0.0, 1.0)
     score_ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     lower_is_better: bool = False
+    higher_is_better: bool = False
     lower_is_better_for: Sequence[str] = ()
     measure: str = SCORE
     cap: float | None = None
     outputs: str | None = None
+    prompts: Sequence[str] = ()
     paths: Sequence[str] = ()
     split_moves: bool = False
     checkout: bool = False
@@ -104,6 +108,8 @@ class Settings:
         require_known(self.measure)
         if self.cap is not None and (self.measure == SCORE or not 0 < self.cap < math.inf):
             raise BisectError("--cap is a number above 0, and goes with a --measure such as output_tokens.")
+        if self.lower_is_better and self.higher_is_better:
+            raise BisectError("Choose one of --lower-is-better and --higher-is-better.")
         if isinstance(self.limit, list):  # As JSON has it.
             object.__setattr__(self, "limit", tuple(self.limit))
         for name in self.eval_options.keys() - {*EVAL_OPTIONS}:

@@ -53,7 +53,7 @@ class RunSpec(BaseModel, extra="forbid"):
 
     def run(self, progress: Progress | None = None) -> Any:
         """Call the command, and return its result."""
-        names = sorted(module.name for module in iter_modules(commands.__path__))
+        names = sorted(module.name for module in iter_modules(commands.__path__) if module.name != "shared")
         if self.command not in names:
             raise BisectError(f"There is no command {self.command!r}. The commands are {', '.join(names)}.")
         function = getattr(import_module(f"{commands.__name__}.{self.command}"), self.command)

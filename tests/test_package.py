@@ -17,18 +17,19 @@ import inspect_bisect
 
 PACKAGE = Path(inspect_bisect.__file__).parent
 DOORS = {"cli", "web", "plugin"}
-STAGES = {"change", "engine", "evals", "session", "commands", "results", "report", "suites", "repair"}
-ABOVE_THE_STAGES = {"commands", "session", "spec"} | DOORS
+STAGES = {"change", "experiment", "engine", "draws", "runners", "commands", "results", "report", "suites", "repair"}
+ABOVE_THE_STAGES = {"commands", "spec"} | DOORS
 NEVER_IMPORTS = {
-    "change": {"engine", "evals", "results", "report", "suites"} | ABOVE_THE_STAGES,
+    "change": STAGES | ABOVE_THE_STAGES,
+    "experiment": {"results", "report"} | ABOVE_THE_STAGES,
     "engine": {"inspect_ai", "store", "text_files"} | STAGES | ABOVE_THE_STAGES,
-    "repair": {"inspect_ai", "engine", "evals", "results", "report"} | ABOVE_THE_STAGES,
-    "evals": {"engine", "results", "report"} | ABOVE_THE_STAGES,
-    "store": {"inspect_ai", "engine", "evals", "report"} | ABOVE_THE_STAGES,
-    "results": {"inspect_ai", "change", "engine", "evals", "report"} | ABOVE_THE_STAGES,
-    "report": {"inspect_ai", "engine", "evals"} | ABOVE_THE_STAGES,
-    "suites": {"engine", "commands", "session", "cli", "web"},
-    "session": {"commands"} | DOORS,
+    "repair": {"inspect_ai"} | STAGES - {"change"} | ABOVE_THE_STAGES,
+    "draws": {"inspect_ai"} | STAGES - {"change"} | ABOVE_THE_STAGES,
+    "runners": {"engine", "experiment", "report"} | ABOVE_THE_STAGES,
+    "store": {"inspect_ai", "engine", "experiment", "draws", "runners", "report"} | ABOVE_THE_STAGES,
+    "results": {"inspect_ai", "experiment", "report"} | ABOVE_THE_STAGES,
+    "report": {"inspect_ai", "engine", "experiment", "draws", "runners"} | ABOVE_THE_STAGES,
+    "suites": {"engine", "experiment", "commands", "cli", "web"},
     "commands": DOORS,
     "cli": {"plugin"},
     "web": {"cli", "plugin"},
@@ -63,12 +64,12 @@ def test_no_modules_import_each_other_in_a_circle():
         module: {name if name in files else name.rpartition(".")[0] for name in imports(file)} & files.keys()
         for module, file in files.items()
     }
-    assert "inspect_bisect.evals.jobs" in graph["inspect_bisect.evals.evaluator"]
+    assert "inspect_bisect.draws.queue" in graph["inspect_bisect.draws.evaluator"]
     graphlib.TopologicalSorter(graph).prepare()
 
 
-def test_commands_holds_the_commands_and_nothing_else():
-    modules = {module.name for module in pkgutil.iter_modules([PACKAGE / "commands"])}
+def test_commands_holds_the_commands_and_their_shared_steps():
+    modules = {module.name for module in pkgutil.iter_modules([PACKAGE / "commands"])} - {"shared"}
     assert all(callable(getattr(import_module(f"inspect_bisect.commands.{name}"), name)) for name in modules)
 
 
@@ -78,7 +79,7 @@ def test_private_parts_of_inspect_are_imported_in_one_module():
         for file in PACKAGE.rglob("*.py")
         if any(name.startswith("inspect_ai") and "._" in name for name in imports(file))
     }
-    assert users == {"evals/private.py"}
+    assert users == {"runners/inspect/private.py"}
 
 
 def test_every_public_name_loads():

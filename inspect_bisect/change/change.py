@@ -2,19 +2,22 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
-from typing import Any
+from pathlib import Path, PurePosixPath
+from typing import Any, TypeVar
 
+from ..config import CONFIG_FILE
 from ..errors import BisectError
+from ..findings import Finding
 from ..store.redaction import masked
-from .hunks import Hunk, HunkId, Subset, TextChange, format_subset, split_change
+from .hunks import Hunk, HunkId, Subset, TextChange, split_change
 from .hunks.subsets import parse_subset
 from .registries import RegisteredPrompt, pin
 from .sources import Versions, read_prompt, read_versions
-from .sources.eval_settings import OWN_CONFIG, configured_changes, logged_changes
+from .sources.eval_settings import configured_changes, logged_changes
+from .sources.ordering import differ
 from .sources.places import locate
 from .sources.project import ProjectFiles
 from .sources.promptfoo import ProviderChange, set_provider_apart, share_added_tests
@@ -23,6 +26,7 @@ from .sources.tool_edits import TOOLS
 from .variant import ModelChoice, Variant
 
 MODEL = "model"
+_File = TypeVar("_File")
 
 
 @dataclass(frozen=True)
@@ -46,13 +50,14 @@ class SettingHunk:
 
 
 class Change:
-    """The hunks between two sides: edits of text, numbered from 1, and then edits of settings.
+    """The hunks between two sides: edits of text, numbered from 1, then edits of settings, then whole files.
 
     Attributes:
         names: GOOD and BAD as the user gave them.
         versions: What was read from those, and where from.
         text: The hunks of text.
         settings: The setting hunks, by number.
+        files: By number, the name of each changed file that is one hunk as a whole.
         all: The numbers of all hunks.
         good: The variant with no hunk.
         bad: The variant with every hunk.
@@ -63,26 +68,37 @@ class Change:
     ) -> None:
         self.names, self.versions, self.text = names, versions, text
         self.settings = dict(enumerate(settings, len(text.hunks) + 1))
-        self.all = text.all | set(self.settings)
+        self.files = dict(enumerate(sorted(versions.whole_files), len(text.hunks) + len(settings) + 1))
+        self.all = text.all | {*self.settings, *self.files}
         self._variants: dict[Subset, Variant] = {}
         self.good, self.bad = self.variant(()), self.variant(self.all)
 
-    @property
+    @cached_property
     def hunks(self) -> list[Hunk]:
-        """The hunks of text, and then those of settings."""
-        return [*self.text.hunks, *(hunk.shown(number, self.names[1]) for number, hunk in self.settings.items())]
+        settings = (hunk.shown(number, self.names[1]) for number, hunk in self.settings.items())
+        files = (Hunk(number, "file", name, 0, None, "", "", (), ()) for number, name in self.files.items())
+        return [*self.text.hunks, *settings, *files]
 
     @property
-    def notes(self) -> list[str]:
+    def findings(self) -> list[Finding]:
         """What the user should know about how the two sides were read."""
         versions = self.versions
-        references = dict.fromkeys(prompt.reference for prompt in versions.registered if prompt)
+        aliased = [prompt.reference for prompt in versions.registered if prompt and prompt.reference.alias]
         return [
-            *(f"{each.prompt}@{each.alias} is pinned to version {each.number}." for each in references if each.alias),
-            *(f"{was} was renamed to {now}, and is compared under that name." for now, was in versions.renamed.items()),
-            *versions.notes,
-            *self.text.warnings,
+            *(Finding.of("pinned", name=f"{each.prompt}@{each.alias}", version=each.number) for each in aliased),
+            *(Finding.of("renamed", old=was, new=now) for now, was in versions.renamed.items()),
+            *([Finding.of("outside_path", files=list(versions.outside))] if versions.outside else []),
+            *versions.findings,
+            *(Finding.of("template_warning", text=text) for text in self.text.warnings),
         ]
+
+    @property
+    def file_names(self) -> list[str]:
+        """Every changed file."""
+        return sorted({*self.text.good, *self.text.bad, *self.files.values()})
+
+    def hunks_in(self, files: Collection[str]) -> frozenset[int]:
+        return frozenset(n for n, hunk in enumerate(self.hunks, 1) if hunk.file in files and n not in self.settings)
 
     @property
     def model_hunk(self) -> int | None:
@@ -118,7 +134,7 @@ class Change:
         """Read a subset such as "1-3,7" or "all,-7". It may name setting hunks too."""
 
         def parts_of(number: int) -> list[HunkId]:
-            return [] if number in self.settings else [part.id for part in self.text.parts(number)]
+            return [part.id for part in self.text.parts(number)] if number in self.text.all else []
 
         return parse_subset(spec, len(self.all), parts_of)
 
@@ -129,64 +145,41 @@ class Change:
         """The good side with just these hunks, or parts of hunks, applied."""
         subset = frozenset(hunks)
         if subset not in self._variants:
-            of_text = subset - set(self.settings)
-            reverted = {hunk.name: hunk.before for number, hunk in self.settings.items() if number not in subset}
-            # The key has no setting hunk's number in it, so commands that number them differently share draws.
-            setup = f"without {','.join(map(self._in_keys, reverted))}" if reverted else ""
-            self._variants[subset] = Variant(
-                key=f"{format_subset(of_text)} {setup}".strip(),
-                files=self.text.render(of_text),
-                model=reverted.pop(MODEL, None),
-                settings=reverted,
-                setup=setup,
-                hunks=subset,
-                problem=self.text.problem(of_text),
-            )
+            of_text = subset - {*self.settings, *self.files}
+            settings = {hunk.name: hunk.before for number, hunk in self.settings.items() if number not in subset}
+            files = {name: self.versions.whole_files[name][0] for n, name in self.files.items() if n not in subset}
+            variant = Variant.of(self.text.render(of_text), files, settings.pop(MODEL, None), settings)
+            self._variants[subset] = replace(variant, hunks=subset, problem=self.text.problem(of_text))
         return self._variants[subset]
-
-    def subset_of(self, key: str) -> frozenset[int] | None:
-        """The whole hunks that a variant's key stands for. None if it is no such subset of this change."""
-        spelling, _, reverted = key.partition(" without ")
-        if key.startswith("text "):
-            return None
-        kept = {number for number, hunk in self.settings.items() if self._in_keys(hunk.name) not in reverted.split(",")}
-        whole = frozenset(number for number in self.text.parse_subset(spelling) | kept if isinstance(number, int))
-        return whole if self.variant(whole).key == key else None
-
-    def _in_keys(self, name: str) -> str:
-        """In the first journals, `without model` is the old model together with its old generation settings."""
-        has_generate = self.versions.logs and any(hunk.name.startswith("generate.") for hunk in self.settings.values())
-        return "model name" if name == MODEL and has_generate else name
-
-    def require_hunks(self) -> None:
-        """Refuse two sides that do not differ."""
-        if self.all:
-            return
-        versions = self.versions
-        differences = [difference.what for difference in versions.logs.differences] if versions.logs else []
-        others = [f"What does differ: {', '.join(differences)}."] if differences else versions.notes
-        problem = f"The prompts of {' and '.join(self.names)} are identical. Give two versions that differ."
-        raise BisectError(" ".join([problem, *others, *versions.untested]))
 
 
 def read_change(
-    good: str, bad: str, paths: Sequence[str] = (), split_moves: bool = False, *, all_text: bool = False
+    good: str,
+    bad: str,
+    paths: Sequence[str] = (),
+    split_moves: bool = False,
+    *,
+    prompts: Sequence[str] = (),
+    also: Collection[str] = (),
+    all_text: bool = False,
 ) -> Change:
     """Read two prompts, folders, git revisions or Inspect logs, and split their difference into hunks.
 
     In a promptfoo config, the provider gives setting hunks and added tests give none. With `all_text`, their lines are
-    hunks like any others.
+    hunks like any others. `read_changes` explains `prompts` and `also`.
     """
     names = pin(str(good)), pin(str(bad))
-    versions = read_versions(*names, paths=paths)
+    versions = read_versions(*names, paths=paths, prompts=prompts, also=also)
     if not (all_text or versions.logs or versions.results):
         texts, provider = set_provider_apart(versions.good, versions.bad)
-        texts, notes = share_added_tests(texts, versions.bad)
-        versions = replace(versions, good=texts, provider=provider, notes=(*versions.notes, *notes))
+        texts, findings = share_added_tests(texts, versions.bad)
+        versions = replace(versions, good=texts, provider=provider, findings=(*versions.findings, *findings))
     settings = _registered_settings(*versions.registered) or _provider_settings(versions.provider)
-    if not (settings or all_text or versions.is_rubric):
-        versions, settings = _eval_settings(versions)
-    return Change(names, versions, split_change(versions.good, versions.bad, split_moves=split_moves), settings)
+    if not (all_text or versions.is_rubric):
+        versions, more = _eval_settings(versions)
+        settings += more
+    text = split_change(versions.good, versions.bad, split_moves=split_moves, last=also)
+    return Change(names, versions, text, settings)
 
 
 def read_single(prompt: str) -> Change:
@@ -220,12 +213,19 @@ def _eval_settings(versions: Versions) -> tuple[Versions, list[SettingHunk]]:
     if versions.logs:
         tools = [SettingHunk(edit.name, edit.before, edit.after) for edit in versions.recovered.tool_edits]
         return versions, [*tools, *(SettingHunk(*each) for each in logged_changes(versions.logs))]
-    file, changes = configured_changes(versions.history) if versions.history else ("", [])
-    if changes and file.endswith(OWN_CONFIG):
-        good, bad = ({name: side[name] for name in side if name != file} for side in (versions.good, versions.bad))
-        notes = tuple(note for note in versions.notes if not note.endswith(f"(outside --path): {file}"))
-        versions = replace(versions, good=good, bad=bad, notes=notes)
-    return versions, [SettingHunk(*each) for each in changes]
+    if not versions.history:
+        return versions, []
+    changes, findings = configured_changes(versions.history)
+    good, bad, whole = _but_config(versions.good), _but_config(versions.bad), _but_config(versions.whole_files)
+    # A file or a `--path` narrows the question, and leaves out what no hunk can test.
+    findings = findings if versions.is_whole_revisions and not versions.outside else []
+    outside = [name for name in versions.outside if not (changes and PurePosixPath(name).name == CONFIG_FILE)]
+    versions = replace(versions, good=good, bad=bad, whole_files=whole, outside=outside)
+    return replace(versions, findings=(*versions.findings, *findings)), [SettingHunk(*each) for each in changes]
+
+
+def _but_config(files: dict[str, _File]) -> dict[str, _File]:
+    return {name: file for name, file in files.items() if PurePosixPath(name).name != CONFIG_FILE}
 
 
 def _registered_settings(good: RegisteredPrompt | None, bad: RegisteredPrompt | None) -> list[SettingHunk]:
@@ -233,7 +233,7 @@ def _registered_settings(good: RegisteredPrompt | None, bad: RegisteredPrompt | 
     if not (good and bad):
         return []
     old, new = good.generate, bad.generate
-    names = sorted(name for name in old | new if old.get(name) != new.get(name))
+    names = sorted(name for name in old | new if differ(old.get(name), new.get(name)))
     hunks = [SettingHunk(f"generate.{name}", old.get(name), new.get(name)) for name in names]
     if good.model and bad.model and good.model != bad.model:
         hunks.append(SettingHunk(MODEL, ModelChoice(name=good.model), ModelChoice(name=bad.model)))

@@ -1,7 +1,7 @@
 """A command's defaults, from the project's config."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from difflib import get_close_matches
 from pathlib import Path
@@ -33,12 +33,14 @@ _NEVER = {
     "candidate",
     "intent",
     "demo",
+    "config-from",
+    "prompt",
     "host",
     "allow-host",
 }
 _TABLES = {"task-args", "model-args", "model-role"}
 _ONLY_IN_A_TABLE = {"epochs"}  # It means something else to each command.
-_OF_THE_SCORE = {"scorer", "key", "score_range", "lower_is_better", "lower_is_better_for"}
+_OF_THE_SCORE = {"scorer", "key", "score_range", "lower_is_better", "higher_is_better", "lower_is_better_for"}
 _DEPENDS_ON = {
     "task": {"task_args", "slices", "cases", "must_hold", *_OF_THE_SCORE},
     "model": {"model_args", "model_base_url"},
@@ -54,7 +56,7 @@ _WITH_LOGS = {
     *DELIVERY_SETTINGS,
     *_LIMITS,
 }
-_BEYOND_A_RUN = {"rounds", *_LIMITS} - {"alpha", "min_drop"}
+_BEYOND_A_RUN = {"rounds", *_LIMITS, *_OF_THE_SCORE} - {"alpha", "min_drop", "scorer"}
 
 
 def config_defaults(ctx: click.Context, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -62,9 +64,9 @@ def config_defaults(ctx: click.Context, given: Mapping[str, Any]) -> dict[str, A
     command, group = ctx.command, ctx.find_root().command
     if command.name in _WITHOUT_CONFIG or "demo" in given or not isinstance(group, click.Group):
         return {}
-    project = find_project()
+    project = _project_for(str(command.name), given.get("config_from"))
     if project is None:
-        return {}
+        return _working_tree(given, Path.cwd(), given.get("prompts", ()))
     options = _options_by_key(command)
     configured = _configured(project, group.commands, str(command.name))
     defaults = {
@@ -72,7 +74,8 @@ def config_defaults(ctx: click.Context, given: Mapping[str, Any]) -> dict[str, A
         for key, value in configured.items()
         if key in options
     }
-    if "good" in given and "bad" not in given:  # A run's folder says how it was run, but not what a fix must meet.
+    if command.name == "fix" and "good" in given and "bad" not in given:
+        # A run's folder says how it was run, but not what a fix must meet.
         writer = {role: model for role, model in defaults.get("model_roles", {}).items() if role == "writer"}
         kept = {name: value for name, value in defaults.items() if name in _BEYOND_A_RUN}
         return kept | ({"model_roles": writer} if writer else {})
@@ -82,6 +85,20 @@ def config_defaults(ctx: click.Context, given: Mapping[str, Any]) -> dict[str, A
         if given.get(owner, defaults.get(owner)) != defaults.get(owner, given.get(owner)):
             defaults = {name: value for name, value in defaults.items() if name not in dependents}
     return _with_prompts(project, command, given, defaults)
+
+
+def _project_for(command: str, revision: str | None) -> Project | None:
+    """A branch must not set the terms of its own gate, so `merge` goes by the base's config if there is one."""
+    project = find_project()
+    if revision is None and project and command == "merge":
+        revision = project.repository().base_tip()
+    if revision is None:
+        return project
+    from ..change.sources.git import resolve_commit
+
+    if not (commit := resolve_commit(revision, Path.cwd())):
+        raise BisectError(f"--config-from takes a git revision, and {revision!r} is none. Check it, or fetch it first.")
+    return find_project(revision=commit) or project
 
 
 def _options_by_key(command: click.Command) -> dict[str, click.Option]:
@@ -102,8 +119,8 @@ def _configured(project: Project, commands: Mapping[str, click.Command], name: s
         tables[table] = {key.replace("_", "-"): value for key, value in tables[table].items()}
         _refuse_unknown(project, tables[table], set(_options_by_key(commands[table])), f" of `{table}`")
     gate = tables.get("compare", {})
-    if name not in _GATES:  # A fix must pass the gate, so it takes the gate's limits.
-        gate = {key: value for key, value in gate.items() if name == "fix" and key.replace("-", "_") in _LIMITS}
+    if name not in _GATES:  # A fix must pass the gate, so it takes all of the gate's settings.
+        gate = gate if name == "fix" else {}
     return shared | gate | tables.get(name, {})
 
 
@@ -145,7 +162,7 @@ def _from_here(project: Project, name: str) -> str:
 def _with_prompts(
     project: Project, command: click.Command, given: Mapping[str, Any], defaults: dict[str, Any]
 ) -> dict[str, Any]:
-    """Fill in PROMPT, or GOOD and BAD, and the paths that go with two revisions."""
+    """Fill in PROMPT, or GOOD and BAD, and the prompts that go with two revisions."""
     from ..change.sources.logs import is_log
 
     arguments = {param.name for param in command.params if isinstance(param, click.Argument)}
@@ -156,32 +173,38 @@ def _with_prompts(
     if "prompt" in arguments and len(prompts) == 1:
         return defaults | {"prompt": prompts[0]}
     if "good" not in arguments or not prompts:
-        return defaults
-    ends = {name: given[name] for name in ("good", "bad") if name in given} or _working_copy(project)
-    return defaults | ends | _changed_prompts(project, list(ends.values()))
+        return defaults | _working_tree(given, project.folder, given.get("prompts", ()))
+    defaults |= {"prompts": prompts}
+    if "good" not in given:
+        given = {**given, "good": (good := _where_the_branch_began(project))}
+        defaults |= {"good": good}
+    return defaults | _working_tree(given, project.folder, given.get("prompts", prompts))
 
 
-def _working_copy(project: Project) -> dict[str, str]:
-    """HEAD as GOOD, and the prompts on disk as BAD."""
-    from ..store.requests import changed_files
+def _where_the_branch_began(project: Project) -> str:
+    """HEAD on the base itself. Elsewhere, what has been committed is part of the change too."""
+    from ..change.sources.git import GitError, git_text
 
     repository = project.repository()
-    commit = repository.commit_working_copy()
-    changed = [Path(name) for name in changed_files(repository.root, f"{commit}^", commit)]
-    edited = [prompt for prompt in repository.prompts if any(name.is_relative_to(prompt) for name in changed)]
-    if len(edited) > 1:
-        return {"good": "HEAD", "bad": commit}
-    [prompt] = edited or repository.prompts[:1]
-    return {"good": f"HEAD:{prompt}", "bad": os.path.relpath(repository.root / prompt)}
+    root, base = repository.root, repository.base
+    if git_text("branch", "--show-current", cwd=root) == base:
+        return "HEAD"
+    try:
+        tips = filter(None, (repository.tip(base), repository.remote_tip(base)))
+        return git_text("merge-base", "HEAD", *tips, cwd=root)[:12]
+    except GitError:
+        raise BisectError(
+            f"It is not known where this branch left {base}. Fetch {base} with its history (in GitHub Actions, set "
+            "fetch-depth: 0), or name the revision to compare with."
+        ) from None
 
 
-def _changed_prompts(project: Project, ends: list[str]) -> dict[str, list[str]]:
-    from ..change.sources.git import resolve_commit
-    from ..store.requests import changed_files
+def _working_tree(given: Mapping[str, Any], folder: Path, prompts: Sequence[str]) -> dict[str, str]:
+    """BAD, if only a revision is given for GOOD."""
+    from ..change.sources.git import resolve_commit, top_level
+    from ..change.sources.working_tree import commit_working_tree
 
-    commits = [commit for end in ends if not Path(end).exists() and (commit := resolve_commit(end, Path.cwd()))]
-    if len(commits) != 2:
+    if "good" not in given or "bad" in given or Path(given["good"]).exists():
         return {}
-    repository = project.repository()
-    names = filter(repository.is_prompt, changed_files(repository.root, *commits))
-    return {"paths": [os.path.relpath(repository.root / name) for name in names]}
+    root = top_level(folder)
+    return {"bad": commit_working_tree(root, prompts)} if root and resolve_commit(given["good"], root) else {}

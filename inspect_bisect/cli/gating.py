@@ -16,12 +16,18 @@ from .outcome import execute, spec_of
 @options.outputs
 @options.gate
 @click.option("--rerun/--no-rerun", default=True, help="With --no-rerun, compare two logs with no model call.")
+@click.option(
+    "--config-from", metavar="REV", expose_value=False, help="Use the config of this revision, such as the base."
+)
 @click.option("--record", is_flag=True, help="On a pass, attach BAD's scores to its commit.")
 @options.formats
 def compare(as_json: bool, markdown: bool, **arguments: Any) -> None:
     """Decide whether a change may ship.
 
-    GOOD is the prompt in use and BAD the candidate. Exits 0 on a pass, 1 on a failure and 3 if inconclusive.
+    GOOD is the prompt in use and BAD the candidate. Without BAD, the candidate is the working tree. Without GOOD
+    too, it is compared with the commit at which its branch left the base.
+
+    Exits 0 on a pass, 1 on a failure and 3 if inconclusive.
 
     \b
       inspect-bisect compare v34.md v35.md --task support.py --model openai/gpt-4o-mini

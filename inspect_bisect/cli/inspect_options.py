@@ -41,7 +41,7 @@ _ADVICE = {
 
 def borrowed(own: list[click.Parameter]) -> list[click.Option]:
     """Inspect's options, but for those whose flags a command has itself."""
-    from ..evals import private
+    from ..runners.inspect import private
 
     taken = {flag for param in own for flag in param.opts}
     options = [copy.copy(param) for param in private.eval_command.params if isinstance(param, click.Option)]
@@ -57,8 +57,8 @@ def apply(ctx: click.Context, settings: dict[str, Any], from_environment: bool) 
     from inspect_ai.model import GenerateConfig
     from inspect_ai.util import TokenLimit
 
-    from ..evals import private
-    from ..evals.suite import explained
+    from ..runners.inspect import private
+    from ..runners.inspect.loading import explained
 
     given = _given(ctx, {*GenerateConfig.model_fields, *EVAL_OPTIONS, *_CONVERTED}, from_environment)
     settings = {name: value for name, value in settings.items() if not name.startswith(PREFIX)}

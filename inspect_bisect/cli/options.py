@@ -23,9 +23,10 @@ _GENERATE = ("temperature", "max_tokens", "max_connections", "max_retries", "tim
 
 # An option that is under none of these headings is listed after the first, as the command's own.
 _HEADINGS = {
-    "Everyday options": "task model task_args paths limit max_calls dir as_json markdown",
+    "Everyday options": "task model task_args prompts paths limit max_calls dir as_json markdown",
     "Model options": f"model_base_url model_args model_roles {' '.join(_GENERATE)} token_budget",
-    "Cases and scores": "measure cap slices cases scorer key score_range lower_is_better lower_is_better_for",
+    "Cases and scores": "measure cap slices cases scorer key score_range "
+    "lower_is_better lower_is_better_for higher_is_better",
     "Statistics": "alpha min_drop seed",
     "Reading the change": "split_moves checkout outputs",
 }
@@ -51,6 +52,7 @@ class _Subcommand(click.Command):
         parsed, _, order = self.make_parser(ctx).parse_args(list(args))
         _warn_of_repeats(order, parsed)
         given = {name: value for name, value in parsed.items() if isinstance(value, str | bool)}
+        given |= {"prompts": parsed["prompts"]} if isinstance(parsed.get("prompts"), list) else {}
         defaults = {} if wants_help else config_defaults(ctx, given)
         tables = {name: defaults.pop(name) for name, value in list(defaults.items()) if isinstance(value, dict)}
         ctx.default_map = defaults
@@ -133,7 +135,7 @@ def _assignments(ctx: click.Context, param: click.Parameter, texts: tuple[str, .
         return {}
     import yaml
 
-    from ..evals.private import parse_cli_args
+    from ..runners.inspect.private import parse_cli_args
 
     if lone := [text for text in texts if "=" not in text]:
         raise click.BadParameter(f"{lone[0]!r} is not NAME=VALUE")
@@ -148,7 +150,7 @@ def _ids(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> 
 
 
 def _load_dotenv(ctx: click.Context, param: click.Parameter, value: str | None) -> str | None:
-    from ..evals.private import init_dotenv
+    from ..runners.inspect.private import init_dotenv
 
     init_dotenv()
     return value
@@ -256,12 +258,15 @@ gate = stack(
 )
 
 reading = stack(
-    click.option("--path", "paths", multiple=True, metavar="PATH", help="With two revisions, where the prompt is."),
+    click.option("--prompt", "prompts", multiple=True, metavar="PATH", help="With two revisions, where the prompt is."),
+    click.option(
+        "--path", "paths", multiple=True, metavar="PATH", help="With two revisions, leave out all other files."
+    ),
     click.option("--split-moves", is_flag=True, help="Give a move's deletion and insertion as two hunks."),
 )
 change = stack(click.argument("good"), click.argument("bad"), reading)
 outputs = click.option("--outputs", metavar="LOG", help="If a grader's prompt changed, a log whose outputs to grade.")
-checkout = click.option("--checkout", is_flag=True, help="With two revisions, always run in a scratch tree.")
+checkout = click.option("--checkout", is_flag=True, help="Always run in scratch trees.")
 
 _evaluation = stack(
     click.option(
@@ -318,7 +323,15 @@ _evaluation = stack(
         help="The range of the scores.  [default: 0,1]",
     ),
     click.option("--lower-is-better", is_flag=True, help="A rise in the score is the regression."),
-    click.option("--lower-is-better-for", multiple=True, metavar="SCORER", help="The same, for one scorer of several."),
+    click.option(
+        "--higher-is-better", is_flag=True, help="A drop is the regression, though a score's name suggests otherwise."
+    ),
+    click.option(
+        "--lower-is-better-for",
+        multiple=True,
+        metavar="SCORER",
+        help="A rise is the regression, for one scorer of several.",
+    ),
     click.option("--max-calls", type=COUNT, help="The budget, over all resumes.  [default: 10,000 plus 10 a case]"),
     click.option("--token-budget", type=COUNT, help="A budget in tokens of the model under test."),
     click.option("--dir", metavar="DIR", help="The run's folder. Name an earlier one to resume it."),

@@ -66,10 +66,26 @@ def spec_of(arguments: dict[str, Any]) -> "RunSpec":
     return RunSpec(command=str(click.get_current_context().command.name), arguments=arguments)
 
 
+def arguments_of(group: click.Group, name: str, words: list[str]) -> dict[str, Any]:
+    """The arguments that a command line comes to, with the config and the environment. Nothing is run."""
+    command, specs = group.commands[name], list["RunSpec"]()
+    try:
+        with command.make_context(name, words, click.Context(group, obj=specs)) as ctx:
+            command.invoke(ctx)
+    except click.ClickException as error:
+        raise BisectError(error.format_message()) from None
+    except click.exceptions.Exit:
+        pass
+    return specs[0].arguments
+
+
 def execute(spec: "RunSpec", as_json: bool, markdown: bool = False) -> NoReturn:
     """Run a command, print its result and exit with its code."""
     if as_json and markdown:
         raise click.UsageError("Choose one of --json and --markdown.")
+    if isinstance(wanted := click.get_current_context().obj, list):
+        wanted.append(spec)
+        raise click.exceptions.Exit
     progress = TerminalProgress()
     result = spec.run(progress)
     progress.clear()

@@ -1,25 +1,25 @@
 """`blame`: what each hunk adds or costs."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
-from ..change.change import read_change
+from ..change.variant import Variant
+from ..draws.draw import Draw
 from ..engine import stats
+from ..english import count
 from ..errors import BisectError
-from ..evals.choice import choose_eval, with_setting_hunks
-from ..evals.draws import Draw
-from ..evals.swap import reverted_pieces
-from ..report.wording.phrases import count, named
 from ..results import BlamedHunk, BlameResult, Command, Effect
-from ..session.capping import require_reported, uncapped
-from ..session.command_lines import suggest
-from ..session.epochs import choose_epochs
-from ..session.rows import hunk_row, scored
-from ..session.session import Session, open_session
+from ..results.rows import hunk_row
+from ..runners.inspect.swap import reverted_pieces
 from ..settings import Limits, Settings
 from ..spec import recorded
 from ..trials import Interval
+from .shared.active_run import SEARCHES, ActiveRun, read_sides, start
+from .shared.capping import require_reported, uncapped
+from .shared.command_lines import suggest
+from .shared.epochs import choose_epochs
+from .shared.numbering import Numbering
 
 _MOST_EPOCHS = 8
 
@@ -45,123 +45,131 @@ def blame(
     if epochs is not None and epochs < 1:
         raise BisectError(f"--epochs is {epochs}. Give 1 or more.")
     options = Settings(**settings)
-    change = read_change(good, bad, options.paths, options.split_moves)
-    choice = choose_eval(change.versions, options)
-    if change.settings:
-        change = with_setting_hunks(change, choice, options)
-    change.require_hunks()
-    with open_session("blame", change, choice, options) as session:
-        change = session.change
-        if session.scale.amount:  # Steering would need the amount's range beforehand.
-            epochs = choose_epochs(epochs, len(session.cases), _MOST_EPOCHS)
-        evaluator, measured = session.evaluator, _measure(session, epochs, alpha, seed)
-        sent = _token_effects(session, lambda draw: draw.input_tokens, alpha)
-        answered = _token_effects(session, lambda draw: draw.output_tokens, alpha)
+    with start(SEARCHES, read_sides(good, bad, options), options, needs_hunks=True) as active:
+        change, numbering = active.change, Numbering(active.experiment.tested)
+        if active.scale.amount:  # Steering would need the amount's range beforehand.
+            epochs = choose_epochs(epochs, len(active.cases), _MOST_EPOCHS)
+        active, measured = _measure(active, numbering, epochs, alpha, seed)
+        sent = _token_effects(active, numbering, lambda draw: draw.input_tokens, alpha)
+        answered = _token_effects(active, numbering, lambda draw: draw.output_tokens, alpha)
 
         measures = measured.score, sent, answered
-        unmeasured = _unmeasured(session)
+        unmeasured = _unmeasured(active)
         hunks = [
             BlamedHunk(
-                **dict(hunk_row(hunk, change)),
-                effect=None if number in unmeasured else _effect(session, *(each.hunks[number] for each in measures)),
+                **dict(hunk_row(change.hunks[number - 1], change)),
+                effect=None if number in unmeasured else _effect(active, *(each.hunks[place] for each in measures)),
             )
-            for number, hunk in enumerate(change.hunks, 1)
+            for place, number in enumerate(numbering.hunks, 1)
         ]
-        total = _effect(session, *(each.total for each in measures))
-        session.notes += [
-            f"{named('Hunk', [number for number in unmeasured if unmeasured[number] == why])}: {why}."
-            for why in dict.fromkeys(unmeasured.values())
-        ]
-        return session.finish(
+        total = _effect(active, *(each.total for each in measures))
+        for why, problem in dict.fromkeys(unmeasured.values()):
+            numbers = [number for number in unmeasured if unmeasured[number] == (why, problem)]
+            active.note("unmeasured_hunks", numbers=numbers, why=why, problem=problem)
+        return active.finish(
             BlameResult,
             alpha=alpha,
             hunks=hunks,
             total=total,
             epochs=measured.epochs,
-            finished=measured.finished and not evaluator.out_of_budget,
-            missing_cases=_missing(session, unmeasured),
+            finished=measured.finished and not active.evaluator.stopped,
+            missing_cases=_missing(active, unmeasured),
             change_digest=change.digest,
-            commands=_next_steps(session, hunks, total, 2 * epochs if epochs else 4 * measured.epochs, alpha),
+            commands=_next_steps(active, hunks, total, 2 * epochs if epochs else 4 * measured.epochs, alpha),
         )
 
 
-def _next_steps(session: Session, hunks: list[BlamedHunk], total: Effect, epochs: int, alpha: float) -> list[Command]:
-    names, settings = session.change.names, session.settings
+def _next_steps(active: ActiveRun, hunks: list[BlamedHunk], total: Effect, epochs: int, alpha: float) -> list[Command]:
+    names, settings = active.change.names, active.settings
     verdicts = {hunk.effect.verdict for hunk in hunks if hunk.effect}
     if "harms" in (total.verdict, *verdicts):
         commands = [suggest("Find the fix", "run", names, settings, *["--regressed"] * (total.verdict != "harms"))]
     else:
         commands = [suggest("Gate", "compare", names, settings)]
-    if "unclear" in verdicts and epochs and not session.evaluator.out_of_budget:
+    if "unclear" in verdicts and epochs and not active.evaluator.out_of_budget:
         # The rest is room for calls that fail.
-        calls = stats.blame_calls(len(session.change.all), len(session.cases), epochs)
-        more = ["--epochs", str(epochs), "--max-calls", str(calls + session.evaluator.journal.calls)]
+        calls = stats.blame_calls(len(active.experiment.tested), len(active.cases), epochs)
+        more = ["--epochs", str(epochs), "--max-calls", str(calls + active.evaluator.journal.calls)]
         more += ["--alpha", f"{alpha:g}"] * (alpha != Limits.alpha)
-        commands.append(suggest("More epochs", "blame", names, settings, *more, "--dir", str(session.folder)))
+        commands.append(suggest("More epochs", "blame", names, settings, *more, "--dir", str(active.folder)))
     return commands
 
 
-def _measure(session: Session, epochs: int | None, alpha: float, seed: int) -> stats.Blame:
-    evaluate, sizes = session.evaluator.view(session.change.variant), (len(session.change.all), len(session.cases))
+def _measure(
+    active: ActiveRun, numbering: Numbering, epochs: int | None, alpha: float, seed: int
+) -> tuple[ActiveRun, stats.Blame]:
+    """The run that is returned has the measure's final scale."""
+
+    def variant(places: frozenset[int]) -> Variant:
+        return active.experiment.variant(numbering.subset(places))
+
+    evaluate, sizes = active.evaluator.view(variant), (len(active.experiment.tested), len(active.cases))
     if epochs is None:
         least, most = stats.adaptive_blame_calls(*sizes)
-        _announce(session, f"Expect about {least:,} to {most:,} model calls.", least, "--limit")
-        return stats.adaptive_blame(evaluate, *sizes, alpha=alpha, seed=seed, earlier=session.earlier_scores("blame"))
+        _announce(active, f"Expect about {least:,} to {most:,} model calls.", least, "--limit")
+        earlier = numbering.in_places(active.earlier_scores(active.evaluator.set_aside("blame")))
+        return active, stats.adaptive_blame(evaluate, *sizes, alpha=alpha, seed=seed, earlier=earlier)
     calls = stats.blame_calls(*sizes, epochs)
     plan = f"{count(sizes[0], 'hunk')} at {count(epochs, 'epoch')}: {calls:,} model calls."
-    _announce(session, plan, calls, "--epochs or --limit")
-    require_reported(session)
+    _announce(active, plan, calls, "--epochs or --limit")
+    require_reported(active)
     measured = stats.blame(evaluate, *sizes, alpha=alpha, epochs=epochs, seed=seed)
-    if amount := session.scale.amount:
+    if amount := active.scale.amount:
         # Only the draws show an amount's range, so the same draws are gone over again.
-        evaluator, change = session.evaluator, session.change
-        evaluator.measure = uncapped(amount, evaluator.draws_of(change.good), list(evaluator.history.values()))
-        return stats.blame(evaluator.fork().view(change.variant), *sizes, alpha=alpha, epochs=epochs, seed=seed)
-    return measured
+        evaluator, experiment = active.evaluator, active.experiment
+        draws = evaluator.draws_of(experiment.good), list(evaluator.history.values())
+        active = active.on(evaluator.measured_by(uncapped(amount, experiment.suite.scorer, *draws)))
+        measured = stats.blame(active.evaluator.fork().view(variant), *sizes, alpha=alpha, epochs=epochs, seed=seed)
+    return active, measured
 
 
-def _announce(session: Session, plan: str, calls: int, ways_to_save: str) -> None:
-    session.announce(plan)
-    if calls > session.evaluator.budget.calls:
-        session.progress.say(f"The budget will end first. Raise --max-calls, or lower {ways_to_save}.")
+def _announce(active: ActiveRun, plan: str, calls: int, ways_to_save: str) -> None:
+    active.announce(plan)
+    if calls > active.evaluator.budget.calls:
+        active.progress.say(f"The budget will end first. Raise --max-calls, or lower {ways_to_save}.")
 
 
-def _effect(session: Session, score: Interval, sent: Interval, answered: Interval) -> Effect:
+def _effect(active: ActiveRun, score: Interval, sent: Interval, answered: Interval) -> Effect:
     return Effect(
-        score=session.scale.gain(score),
+        score=active.scale.gain(score),
         verdict="harms" if score.high < 0 else "helps" if score.low > 0 else "unclear",
         input_tokens=sent if math.isfinite(sent.high) else None,
         output_tokens=answered if math.isfinite(answered.high) else None,
     )
 
 
-def _token_effects(session: Session, tokens: Callable[[Draw], int], alpha: float) -> stats.Effects:
+def _token_effects(
+    active: ActiveRun, numbering: Numbering, tokens: Callable[[Draw], int | None], alpha: float
+) -> stats.Effects:
     amounts = [
-        ((frozenset(map(int, variant.hunks or ())), case), math.nan if draw.failed else tokens(draw))
-        for (variant, case), draws in session.evaluator.history.items()
+        (
+            (numbering.places(map(int, variant.hunks or ())), case),
+            math.nan if draw.failed or (n := tokens(draw)) is None else n,
+        )
+        for (variant, case), draws in active.evaluator.history.items()
         for draw in draws
     ]
-    return stats.token_effects(amounts, len(session.change.all), len(session.cases), alpha=alpha)
+    return stats.token_effects(amounts, len(active.experiment.tested), len(active.cases), alpha=alpha)
 
 
-def _unmeasured(session: Session) -> dict[int, str]:
+def _unmeasured(active: ActiveRun) -> dict[int, tuple[str, str]]:
     """The hunks whose effect is unknown, with why. A hunk that never reached the model must not read as harmless."""
-    change, unseen = session.change, set(session.evaluator.unsent_pieces())
+    experiment, unseen = active.experiment, set(active.evaluator.unsent_pieces())
     reasons = {}
-    for number in sorted(change.all):
-        without = change.all - {number}
-        if problem := change.variant(without).problem:
-            reasons[number] = f"not measured, as the prompt is not valid without it ({problem})"
-        elif not any(_has_score(session, without, case) for case in range(len(session.cases))):
-            reasons[number] = "not measured, as the prompt without it got no score"
-        elif unseen and number not in change.settings and _edited_pieces(session, without) <= unseen:
-            reasons[number] = "not measured, as no request held that text"
+    for number in sorted(experiment.tested):
+        without = experiment.tested - {number}
+        if problem := experiment.variant(without).problem:
+            reasons[number] = "invalid", problem
+        elif not any(_has_score(active, without, case) for case in range(len(active.cases))):
+            reasons[number] = "unscored", ""
+        elif unseen and number in active.change.text.all and _edited_pieces(active, without) <= unseen:
+            reasons[number] = "unsent", ""
     return reasons
 
 
-def _edited_pieces(session: Session, without: frozenset[int]) -> set[str]:
-    change = session.change.text
-    texts = session.change.variant(without).files
+def _edited_pieces(active: ActiveRun, without: frozenset[int]) -> set[str]:
+    change = active.change.text
+    texts = active.experiment.variant(without).files
     return {
         name
         for file in {*change.good, *change.bad}
@@ -169,15 +177,15 @@ def _edited_pieces(session: Session, without: frozenset[int]) -> set[str]:
     }
 
 
-def _missing(session: Session, unmeasured: dict[int, str]) -> list[str | int]:
-    every = session.change.all
+def _missing(active: ActiveRun, unmeasured: Collection[int]) -> list[str | int]:
+    every = active.experiment.tested
     prompts = [frozenset[int](), every, *(every - {number} for number in every if number not in unmeasured)]
     return [
         case.id
-        for index, case in enumerate(session.cases)
-        if not all(_has_score(session, hunks, index) for hunks in prompts)
+        for index, case in enumerate(active.cases)
+        if not all(_has_score(active, hunks, index) for hunks in prompts)
     ]
 
 
-def _has_score(session: Session, hunks: frozenset[int], case: int) -> bool:
-    return bool(scored(session.evaluator.history[session.change.variant(hunks), case], session.evaluator.measure))
+def _has_score(active: ActiveRun, hunks: frozenset[int], case: int) -> bool:
+    return bool(active.evaluator.measure.scores(active.evaluator.history[active.experiment.variant(hunks), case]))

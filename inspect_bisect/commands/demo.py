@@ -3,11 +3,11 @@
 import shutil
 from pathlib import Path
 
+from ..report.saving import save_page
 from ..results import DemoResult
-from ..session.saving import save_page
 from ..settings import Progress
 from ..store.events import SPEC
-from ..store.folder import STATE
+from ..store.folder import JOURNAL, STATE
 from ..suites import demo as demo_suite
 from .fix import fix
 from .run import run
@@ -55,7 +55,7 @@ def demo(dir: str | Path | None = None, progress: Progress | None = None) -> Dem
     folder = Path(str(found.dir), "fix")
     if not folder.exists():
         folder.mkdir()
-        for name in (SPEC, STATE, "journal.jsonl"):
+        for name in (SPEC, STATE, JOURNAL):
             shutil.copy(folder.with_name(name), folder)
     roles = {"writer": _WRITER}
     fixed = fix(str(folder), task_args={"tone": True}, model_roles=roles, progress=_Counts(progress))

@@ -12,11 +12,11 @@ from statistics import fmean
 
 from ..change.sources.git import git_text
 from ..engine import stats
+from ..english import count, listing
 from ..errors import BisectError
-from ..report.wording.phrases import count, listing
+from ..report.saving import save_result
 from ..results import Command, Drop, FallenCase, FlippedSlice, LogEntry, LogResult, SliceRow, Tokens
-from ..session.rows import slice_rows
-from ..session.saving import save_result
+from ..results.rows import slice_rows
 from ..settings import Limits
 from ..spec import recorded
 from ..store.folder import claim

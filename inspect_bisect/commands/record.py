@@ -11,16 +11,16 @@ from ..amounts import SCORE
 from ..change.change import read_single
 from ..engine import stats
 from ..errors import BisectError
-from ..evals.choice import choose_eval
+from ..experiment.clearance import untested
 from ..results import Command, FailingCase, RecordResult
-from ..session.command_lines import eval_words
-from ..session.epochs import choose_epochs, draw_epochs
-from ..session.rows import passes, slice_rows, typical
-from ..session.session import Session, open_session
-from ..session.snapshots import snapshot_of
+from ..results.rows import passes, slice_rows, typical
 from ..settings import Limits, Settings
 from ..spec import recorded
 from ..store.history import Home, find_home, keep
+from .shared.active_run import ActiveRun, start
+from .shared.command_lines import eval_words
+from .shared.epochs import choose_epochs, draw_epochs
+from .shared.snapshots import snapshot_of
 
 MOST_EPOCHS = 4
 
@@ -45,17 +45,17 @@ def record(prompt: str, *, epochs: int | None = None, alpha: float = Limits.alph
     options, change = Settings(**settings), read_single(prompt)
     if options.measure != SCORE:
         raise BisectError("`record` keeps the score, and the tokens with it. Leave out the measure.")
-    with open_session("record", change, choose_eval(change.versions, options), options) as session:
-        home, cases, scale = find_home(prompt), session.cases, session.scale
+    with start(["record"], change, options) as active:
+        home, cases, scale = find_home(prompt), active.cases, active.scale
         if home and not home.commit:
-            session.progress.say(f"{prompt} is not committed as it stands, so its scores will not be recorded.")
+            active.progress.say(f"{prompt} is not committed as it stands, so its scores will not be recorded.")
         epochs = choose_epochs(epochs, len(cases), MOST_EPOCHS)
-        draws = draw_epochs(session, epochs)
+        draws = draw_epochs(active, epochs)
         scores = [[score for score, _ in row] for row in draws]
         means = [fmean(row or [math.nan]) for row in scores]
         level = stats.level(scores, alpha=alpha)
-        status = _store(session, home, scores)
-        return session.finish(
+        status = _store(active, home, scores)
+        return active.finish(
             RecordResult,
             status=status,
             alpha=alpha,
@@ -65,43 +65,42 @@ def record(prompt: str, *, epochs: int | None = None, alpha: float = Limits.alph
             passes=sum(map(passes, means)),
             slices=slice_rows((case.slices for case in cases), means),
             failing_cases=[
-                FailingCase(**case.model_dump(), draw=typical([draw for _, draw in row], session.evaluator.measure)[0])
+                FailingCase(**case.model_dump(), draw=typical([draw for _, draw in row], active.evaluator.measure)[0])
                 for case, row, mean in zip(cases, draws, means, strict=True)
                 if row and not passes(mean)
             ],
             missing_cases=[case.id for case, row in zip(cases, scores, strict=True) if not row],
-            fingerprint=snapshot_of(session, home or Home(Path.cwd(), prompt, None), scores).fingerprint,
-            commands=_next_steps(session, home, status, epochs),
+            fingerprint=snapshot_of(active, home or Home(Path.cwd(), prompt, None), scores).fingerprint,
+            commands=_next_steps(active, home, status, epochs),
         )
 
 
-def _store(session: Session, home: Home | None, scores: Sequence[Sequence[float]]) -> str:
-    if session.evaluator.out_of_budget:
+def _store(active: ActiveRun, home: Home | None, scores: Sequence[Sequence[float]]) -> str:
+    if active.evaluator.stopped:
         return "unfinished"
     if home is None:
         return "outside_git"
     if not home.commit:
-        prompt = session.change.names[1]
-        why = f"{prompt} is not committed as it stands. Once it is, the command below records it with no new call"
-    elif session.blind_spots:
-        why = "part of that version never reached the model. Check out its commit, and record the prompt there"
+        why = "uncommitted"
+    elif any(untested(active.experiment, active.evaluator)):
+        why = "unsent"
     elif not any(scores):
-        why = "no case got a score"
+        why = "unscored"
     else:
-        keep(home, snapshot_of(session, home, scores))
+        keep(home, snapshot_of(active, home, scores))
         return "recorded"
-    session.notes.append(f"Nothing was recorded, since {why}.")
+    active.note("not_recorded", why=why, name=active.change.names[1])
     return "refused"
 
 
-def _next_steps(session: Session, home: Home | None, status: str, epochs: int) -> list[Command]:
+def _next_steps(active: ActiveRun, home: Home | None, status: str, epochs: int) -> list[Command]:
     if home and status == "recorded":
         prompt = home.path if home.digest else os.path.relpath(home.repo / home.path)
         return [Command(label="History", words=["inspect-bisect", "log", prompt])]
     if home and status == "refused" and not home.commit:
-        again = [*eval_words(session.settings), "--epochs", str(epochs), "--dir", str(session.folder)]
-        return [Command(label="Once committed", words=["inspect-bisect", "record", session.change.names[1], *again])]
+        again = [*eval_words(active.settings), "--epochs", str(epochs), "--dir", str(active.folder)]
+        return [Command(label="Once committed", words=["inspect-bisect", "record", active.change.names[1], *again])]
     if status == "outside_git":
-        words = ["inspect-bisect", "noise", session.change.names[1], *eval_words(session.settings)]
+        words = ["inspect-bisect", "noise", active.change.names[1], *eval_words(active.settings)]
         return [Command(label="Check the noise", words=words)]
     return []

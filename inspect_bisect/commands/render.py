@@ -7,7 +7,13 @@ from ..change.sources import read_versions
 
 
 def render(
-    good: str, bad: str, hunks: object = "all", *, paths: Sequence[str] = (), split_moves: bool = False
+    good: str,
+    bad: str,
+    hunks: object = "all",
+    *,
+    paths: Sequence[str] = (),
+    prompts: Sequence[str] = (),
+    split_moves: bool = False,
 ) -> dict[str, str]:
     """The text of each file with just some hunks applied.
 
@@ -16,12 +22,15 @@ def render(
         bad: As for `list_hunks`.
         hunks: Such as `"1-3,7"`, `[1, 3]`, `"none"`, `"all"` or `"all,-7"`.
         paths: As for `list_hunks`.
+        prompts: As for `list_hunks`.
         split_moves: As for `list_hunks`.
     """
-    change = read_change(good, bad, paths, split_moves)
+    change = read_change(good, bad, paths, split_moves, prompts=prompts)
     variant, provider = change.variant(change.parse_subset(hunks)), change.versions.provider
-    if not variant.hunks and not change.versions.logs and change.versions.notes:
-        return dict(read_versions(*change.names, paths=paths).good)  # Without the tests that a config gained.
+    if not variant.hunks and not change.versions.logs and change.versions.findings:
+        return dict(
+            read_versions(*change.names, paths=paths, prompts=prompts).good
+        )  # Without the tests that a config gained.
     if provider and provider.file:
         return {
             **variant.files,

@@ -5,8 +5,8 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from ..errors import BisectError
+from ..report.saving import save_page
 from ..results import STORED, Result
-from ..session.saving import save_page
 from ..store.folder import RESULT, STATE, read_versioned
 
 

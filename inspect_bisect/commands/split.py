@@ -11,8 +11,9 @@ from ..change.sources.git import resolve_commit, top_level
 from ..change.sources.places import locate
 from ..errors import BisectError
 from ..report.wording.blame import commit_message
+from ..report.wording.findings import worded
 from ..results import BlamedHunk, BlameResult, Command, SplitCommit, SplitResult
-from ..session.rows import hunk_row
+from ..results.rows import hunk_row
 from ..store.history import CommitDraft, write_branch
 from ..text_files import NotText
 from .report import load_result
@@ -25,6 +26,7 @@ def split(
     branch: str | None = None,
     blame_dir: str | Path | None = None,
     paths: Sequence[str] = (),
+    prompts: Sequence[str] = (),
     split_moves: bool = False,
 ) -> SplitResult:
     """Write a change to a new branch, one commit a hunk. No other branch, nor the index or working tree, is altered.
@@ -38,20 +40,22 @@ def split(
         branch: The new branch's name. Defaults to `split/` and a digest of the change.
         blame_dir: The folder of a `blame` of this change, whose effects go into the commit messages. Defaults to the
             latest one under `.bisect/`, if there is one.
-        paths: With two revisions, the files or folders that hold the prompt.
+        paths: As for `list_hunks`.
+        prompts: As for `list_hunks`.
         split_moves: Give a moved text's deletion and insertion as two hunks.
 
     Raises:
         BisectError: For bad input, or a branch that exists already.
     """
     good, bad = str(good), str(bad)
-    change = read_change(good, bad, paths, split_moves, all_text=True)
+    change = read_change(good, bad, paths, split_moves, prompts=prompts, all_text=True)
     versions, text = change.versions, change.text
     if versions.logs or versions.results:
         raise BisectError("split commits files, and logs name none. Give the two prompts as files or revisions.")
     if prompt := versions.registered[1]:
         raise BisectError(f"split commits files, and {prompt.reference} is none. Give a file as BAD.")
-    change.require_hunks()
+    if not text.hunks:
+        raise BisectError(f"The prompts of {good} and {bad} are identical. Give two versions that differ.")
     start = _start(good, bad, versions)
     blamed = _blame_of(change, blame_dir)
     branch = f"split/{change.digest[:7]}" if branch is None else branch
@@ -85,7 +89,7 @@ def split(
         ],
         blame_dir=blamed.dir if blamed else None,
         **(blamed.model_dump(include={"scale", "alpha"}) if blamed else {}),
-        notes=[*versions.notes, *invalid],
+        notes=[*map(worded, versions.findings), *invalid],
         commands=[Command(label="Read", words=["git", "log", "--patch", "--reverse", f"{shas[0][:10]}..{branch}"])],
     )
 

@@ -32,7 +32,7 @@ def promptfoo(
         embedding: The provider that embeds texts for `similar`, such as `sentence-transformers:all-MiniLM-L6-v2`.
         provider_changes: An `id` and settings that replace those of the config's only provider. None removes one.
     """
-    from ..evals import private
+    from ..runners.inspect import private
     from ..suites.promptfoo import promptfoo_task
 
     try:

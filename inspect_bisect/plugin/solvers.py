@@ -49,8 +49,8 @@ def prompt_template(good: str, bad: str, hunks: Any = "all", **params: Any) -> S
 def _template(good: str, bad: str, hunks: Any) -> Callable[[TaskState, dict[str, Any]], str]:
     from ..commands.render import render
     from ..errors import BisectError
-    from ..evals.active import swap_source
-    from ..evals.private import format_template
+    from ..runners.inspect.active import swap_source
+    from ..runners.inspect.private import format_template
 
     files = render(good, bad, hunks)
     if len(files) != 1:

@@ -14,6 +14,7 @@ def variant(
     hunks: Any = "all",
     task_args: dict[str, Any] | None = None,
     path: str | list[str] | None = None,
+    prompt_files: str | list[str] | None = None,
     split_moves: bool = False,
     checkout: bool = False,
     sent_later: bool = False,
@@ -27,19 +28,21 @@ def variant(
         bad: The version under suspicion.
         hunks: The hunks to apply, such as `3`, `1,3`, `1-8`, `all,-7`, `none` or `all`.
         task_args: Arguments for `task` whose names clash with these.
-        path: With two revisions, the files or folders that hold the prompt.
+        path: With two revisions, the only files or folders whose changes are hunks.
+        prompt_files: With two revisions, the files or folders that hold the prompt, as `--prompt` gives them.
         split_moves: Number the hunks as `--split-moves` does.
-        checkout: With two revisions, run in a scratch tree even where a swap would do.
+        checkout: Run in a scratch tree even where a swap would do.
         sent_later: The prompt is in no first request, so a sample that is never sent it is no error.
         **more_task_args: Arguments for `task`.
     """
-    from ..evals.variant import variant_task
+    from ..experiment.variant_task import variant_task
     from ..settings import Settings
 
     settings = Settings(
         task=_as_typed(task),
         task_args=(task_args or {}) | more_task_args,
         paths=[path] if isinstance(path, str) else path or [],
+        prompts=[prompt_files] if isinstance(prompt_files, str) else prompt_files or [],
         split_moves=split_moves,
         checkout=checkout,
     )

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, PlainSerializer
 
 from ..amounts import SCORE
+from ..findings import Finding
 from ..scale import Scale
 from ..trials import Interval
 
@@ -135,8 +136,11 @@ class Result(BaseModel):
     """The samples that the model under test answered, over all resumes."""
     cost: Cost = Cost()
     differences: list[Difference] = []
+    narrowed_to: list[str] = []
+    """The `--path` options, if they left some changed file out of the question."""
+    findings: list[Finding] = []
     notes: list[str] = []
-    """Warnings and findings, a sentence or two each."""
+    """The findings in words, a sentence or two each."""
     commands: list[Command] = []
 
     @property
@@ -150,4 +154,5 @@ class HunksResult(BaseModel):
     hunks: list[HunkRow]
     parts: list[HunkRow]
     """The parts of the hunks that can be divided, with ids such as `11.2`."""
-    notes: list[str]
+    findings: list[Finding] = []
+    notes: list[str] = []

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..amounts import SCORE
-from ..evals.scores import listed
+from ..experiment.measures import listed
 from ..report.wording.compare import over_the_limit
 from ..results import CompareResult
 

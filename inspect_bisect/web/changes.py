@@ -7,7 +7,7 @@ from ..change.hunks import TextChange, split_change
 from ..report.safety import one_line
 from ..report.wording.hunks import diff, gist
 from ..results import HunkRow
-from ..session.rows import hunk_row
+from ..results.rows import hunk_row
 from ..store.history import CommitDraft
 from ..store.requests import Repository, changed_files
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ..commands import record
+from ..commands.shared.epochs import choose_epochs
 from ..engine import search, stats
 from ..results import CasesResult
-from ..session.epochs import choose_epochs
 from ..settings import Limits
 from ..store.requests import Repository
 from .changes import change_between

@@ -17,8 +17,8 @@ import psutil
 from filelock import FileLock
 from pydantic import BaseModel
 
+from ..draws.journal import Journal
 from ..errors import BisectError
-from ..evals.journal import Journal
 from ..spec import RunSpec
 from ..store.events import EVENTS
 from ..store.folder import STATE, write_whole

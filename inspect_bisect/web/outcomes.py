@@ -1,7 +1,8 @@
 """What follows from a finished run: its findings go into git, and a pass may merge."""
 
+from ..english import count
 from ..report.wording import describe
-from ..report.wording.phrases import Units, count
+from ..report.wording.phrases import Units
 from ..results import BlameResult, CompareResult, HunkRow, Result
 from ..store.requests import MeasuredEdit, RequestEvent, add_event, bring_up_to_date, merge_request
 from .jobs import WebJob

@@ -11,8 +11,9 @@ from fastapi.responses import HTMLResponse, PlainTextResponse, RedirectResponse
 from jinja2 import ChoiceLoader, Environment, PackageLoader
 from markupsafe import Markup, escape
 
+from ..english import count, listing
 from ..report import page as report_page
-from ..report.wording.phrases import Units, count, listing, roughly
+from ..report.wording.phrases import Units, roughly
 from ..results import Result
 
 _UNITS = (("day", 86_400), ("hour", 3_600), ("minute", 60))

@@ -28,7 +28,6 @@ gh() {
 # For the tests that need no real eval. `compare` keeps its words, and exits as the test says.
 FAKE_GATE = """
 inspect-bisect() {
-  if [ "$1" = hunks ]; then echo '{"hunks": [1]}'; return; fi
   printf '%s\\0' "$@" > "$RUNNER_TEMP/words"; echo '### Verdict'; return CODE
 }
 """
@@ -43,7 +42,7 @@ def runner(git, tmp_path_factory):
         git("add", "-A")
         git("commit", "-qm", "Write the prompt")
 
-    def run(code=None, comments=(), source="team/app", environment=None, **inputs):
+    def run(code=None, comments=(), source="team/app", environment=None, head=None, **inputs):
         temp = tmp_path_factory.mktemp("runner")
         if comments is not None:
             (temp / "comments").write_text(json.dumps(comments))
@@ -51,6 +50,7 @@ def runner(git, tmp_path_factory):
         context = {f"inputs.{name}": value for name, value in inputs.items()}
         context |= {"github.token": "token", "github.event.pull_request.number": "7"}
         context |= {"github.event.pull_request.head.repo.full_name": source}
+        context |= {"github.event.pull_request.head.sha": head or git("rev-parse", "HEAD")}
         variables = os.environ | {"GITHUB_EVENT_NAME": "pull_request", "GITHUB_SHA": git("rev-parse", "HEAD")}
         variables |= {"GITHUB_OUTPUT": str(temp / "output"), "GITHUB_STEP_SUMMARY": str(temp / "summary")}
         variables |= {"GITHUB_REPOSITORY": "team/app", "RUNNER_TEMP": str(temp), **(environment or {})}
@@ -121,11 +121,49 @@ def test_a_wrong_set_up_never_passes(runner):
     assert runner(0, base="HEAD~5").ended == (1, "error")
 
 
+def test_a_checkout_of_the_base_is_not_called_unchanged(runner, git):
+    head = git("rev-parse", "HEAD")
+    git("checkout", "-q", "HEAD^")
+    done = runner(0, base="HEAD", head=head, environment={"GITHUB_EVENT_NAME": "pull_request_target"})
+    assert (done.ended, done.words) == ((1, "error"), None)
+
+
+@pytest.mark.slow
+def test_the_limits_are_the_bases(runner, provider, git):
+    provider.answer = shop.clerk
+    config = f'task = "shop.py"\nmodel = "{shop.MODEL}"\n'
+    for text, limits in (
+        (shop.GOOD, ""),
+        (shop.BAD, 'min-drop = 0.99\nmax-regression-rate = "100%"\nslice = "urgent=false"'),
+    ):
+        Path("prompt.md").write_text(text)
+        Path("inspect-bisect.toml").write_text(config + limits)
+        git("add", "-A")
+        git("commit", "-qm", "Edit")
+    assert runner().ended == (1, "failed")
+
+
+@pytest.mark.slow
+def test_a_change_that_the_eval_never_reads_and_a_new_eval_cost_nothing(runner, provider, git):
+    Path("server.js").write_text("listen()")
+    git("add", "-A")
+    git("commit", "-qm", "Add a server")
+    done = runner(task="shop.py", model=shop.MODEL)
+    assert (done.ended, done.written) == ((0, "unchanged"), None)
+    Path("new.py").write_text(Path("shop.py").read_text().replace("prompt.md", "new.md"))
+    Path("new.md").write_text("Count the orders.")
+    git("add", "-A")
+    git("commit", "-qm", "Add an eval")
+    assert runner(prompt="new.md", task="new.py", model=shop.MODEL).ended == (0, "added")
+    assert not provider.requests
+
+
 def test_inputs_stay_text(runner, git):
     text = """it's "$(touch made)" `touch made` * ; touch made"""
+    Path(text).touch()
     done = runner(0, prompt=text, task=text, options=f"--record\n\n  --must-hold a={text}\n--slice=b={text}")
     options = ["--task", text, "--record", "--must-hold", f"a={text}", f"--slice=b={text}"]
-    assert done.words.split("\0")[4:-1] == [*options, "--", f"{git('rev-parse', 'HEAD^')}:{text}", text]
+    assert done.words.split("\0")[6:-1] == ["--prompt", text, *options, "--", git("rev-parse", "HEAD^")]
     assert not Path("made").exists()
     assert not any("${{" in step["run"] for step in (COMPARE, POST))
 

@@ -13,9 +13,8 @@ def moody():
     gradings = {}
 
     async def score(state, target):
-        sample = state.sample_id, state.epoch
-        gradings[sample] = gradings.get(sample, 0) + 1
-        return Score(value=(state.epoch + gradings[sample]) % 2 if state.sample_id == "order-1" else 1)
+        gradings[state.sample_id] = gradings.get(state.sample_id, 0) + 1
+        return Score(value=gradings[state.sample_id] % 2 if state.sample_id == "order-1" else 1)
 
     return score
 """

@@ -11,7 +11,7 @@ from loopback import Fault
 
 import inspect_bisect
 from inspect_bisect.change.hunks import split_change
-from inspect_bisect.evals.swap import Context, OutgoingRequest, Swap, SwapTarget, Unswappable
+from inspect_bisect.runners.inspect.swap import Context, OutgoingRequest, Swap, SwapTarget, Unswappable
 
 GOOD = "You work in a shop.\n\nRepeat the number of the order.\n\nSay nothing else.\n"
 BAD = "You work in a large shop.\n\nRepeat the number of the order.\n\nSay nothing more.\n"

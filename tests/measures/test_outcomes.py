@@ -4,8 +4,8 @@ import pytest
 import shop
 from loopback import text_of
 
-from inspect_bisect.evals.records import EvalChoice
-from inspect_bisect.evals.suite import describe, load_eval
+from inspect_bisect.runners.choice import EvalChoice
+from inspect_bisect.runners.inspect.loading import describe, load_eval
 
 RUN = ["run", *shop.RUN, *shop.QUICK, "--json"]
 BY_URGENCY = 'metrics=[grouped(accuracy(), "urgent", all="groups")]'
@@ -31,7 +31,7 @@ def test_a_drop_that_only_the_weighted_metric_shows(cli, workdir, provider):
     result = cli(*RUN).json
     assert (result["revert"], result["broken_cases"]) == ([3], ["order-1", "order-2"])
     assert result["drop"]["estimate"] == pytest.approx(1 / 3, abs=0.1)
-    assert "weighed the cases as the task's metric, grouped, does" in str(result["notes"])
+    assert "weighed as the task" in str(result["notes"])
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from inspect_ai import eval as inspect_eval
 from inspect_ai.model import GenerateConfig, get_model
 from model_apis import ModelApis
 
-from inspect_bisect.evals.private import init_active_model, init_model_roles
+from inspect_bisect.runners.inspect.private import init_active_model, init_model_roles
 
 
 @pytest.fixture(autouse=True)

@@ -3,7 +3,7 @@
 import pytest
 from inspect_ai.solver import solver
 
-from inspect_bisect.evals.active import source_swap
+from inspect_bisect.runners.inspect.active import source_swap
 from inspect_bisect.suites.promptfoo import promptfoo_task
 
 

@@ -7,7 +7,7 @@ import pytest
 from report.specimens import RESULTS
 
 from inspect_bisect import render_report
-from inspect_bisect.session.saving import save_result
+from inspect_bisect.report.saving import save_result
 
 
 @pytest.mark.parametrize("name", ["one", "chinese", "lower_is_better", "inconclusive"])

@@ -29,13 +29,13 @@ CHANGES = {
     "file that some cases send in another form": (
         {"a.md": BASE + KIND, "same.md": "Give the number of the order."},
         {"a.md": BASE + CALM, "same.md": "Give the number of the order."},
-        "read('new/same.md') + (json.dumps if state.sample_id == 'order-1' else str)(read('new/a.md'))",
+        f"read('new/same.md') + (json.dumps if state.sample_id == 'order-1' else str)({BASE + CALM!r})",
         "outside either version",
     ),
     "braces that the task may choke on": (
         {"a.md": BASE + "Sign as {name}.\n"},
         {"a.md": BASE + 'Sign as {name}.\nReply as {"order": 1}.\n'},
-        "read('old/a.md').format(name='Kim')",
+        repr(BASE + "Sign as Kim.\n"),
         "literal braces",
     ),
 }
@@ -66,20 +66,6 @@ FROM_YAML = "(lambda p: p['system'] + ''.join('Q: {ask} A: {answer}'.format(**e)
 FROM_YAML += "(yaml.safe_load(read('new/a.yaml')))"
 # The old and the new files, what the task sends, the refusal, and the calls that it takes to know.
 UNDELIVERABLE = {
-    "examples that code joins": (
-        {"a.yaml": settings("nine", 0)},
-        {"a.yaml": settings("roman", 0)},
-        FROM_YAML,
-        "examples.0.answer in a form that cannot be replaced in its requests, so hunk 1 cannot",
-        0,
-    ),
-    "setting beside the text": (
-        {"a.yaml": settings("nine", 0).replace("sea", "old mill")},
-        {"a.yaml": settings("nine", 1)},
-        FROM_YAML,
-        "temperature in a form that cannot be replaced in its requests, so hunk 2 cannot",
-        0,
-    ),
     "code beside a string": (
         {"a.py": f"RULE = {KIND!r}\nLIMIT = 100\n"},
         {"a.py": f"RULE = {CALM!r}\nLIMIT = 1\n"},
@@ -94,10 +80,10 @@ UNDELIVERABLE = {
         "outside either version of new/a.md, where it cannot be replaced. So hunk 1 cannot",
         0,
     ),
-    "file that is read and sent in no known form": (
+    "file that is read and never sent": (
         {"a.md": KIND, "b.md": "Sign with your name."},
         {"a.md": CALM, "b.md": "Sign with your rank."},
-        "read('new/a.md') + read('new/b.md')[::-1]",
+        "read('new/b.md') and read('new/a.md')",
         "No request held either version of new/b.md, so hunk 2 cannot",
         2,
     ),
@@ -111,7 +97,9 @@ UNDELIVERABLE = {
 }
 
 
-@pytest.mark.parametrize("change", UNDELIVERABLE)
+@pytest.mark.parametrize(
+    "change", [pytest.param(name, marks=[pytest.mark.slow] * ("is read" in name)) for name in UNDELIVERABLE]
+)
 def test_hunk_that_cannot_reach_the_model_is_refused_by_number(change, cli, clerk):
     *files, refusal, calls = UNDELIVERABLE[change]
     write(*files)
@@ -121,13 +109,20 @@ def test_hunk_that_cannot_reach_the_model_is_refused_by_number(change, cli, cler
         assert refusal in run.stderr
 
 
-def test_a_readme_that_the_task_does_not_send_is_left_out_by_name(cli, clerk):
+@pytest.mark.slow
+def test_file_that_is_not_sent_whole_is_run_from_a_scratch_tree(cli, clerk):
+    write({"a.yaml": settings("nine", 0)}, {"a.yaml": settings("roman", 1)}, FROM_YAML)
+    result = cli("run", "old", "new", *shop.RUN[2:], *shop.QUICK, "--json").json
+    assert ["roman" in hunk["after"] for hunk in result["culprits"]] == [True]
+    assert Path("new/a.yaml").read_text() == settings("roman", 1)
+
+
+def test_a_readme_that_the_task_does_not_send_is_left_out(cli, clerk):
     old = {"README.md": "Our prompts now say:\n", "a.md": KIND}
     new = {"README.md": f"Our prompts now say:\n{CALM}", "a.md": CALM}
     write(old, new, "read('new/README.md') and read('new/a.md')")
     result = cli("run", "old", "new", *shop.RUN[2:], "--min-drop", "0.9", "--json").json
     assert result["status"] == "no_regression"
-    assert result["notes"] == ["The task does not use new/README.md, so it is left out (hunk 1)."]
     blamed = cli("blame", "old", "new", *shop.RUN[2:], "--epochs", 1, "--json").json["hunks"]
     assert [bool(hunk["effect"]) for hunk in blamed] == [False, True]
 
@@ -148,7 +143,6 @@ def test_two_revisions_go_to_the_scratch_tree_when_a_swap_cannot_deliver(cli, cl
         git("add", "-A")
         git("commit", "-qm", answer)
     result = cli("compare", "HEAD~1", "HEAD", *shop.RUN[2:], "--max-calls", 2, "--json").json
-    assert "runs in a scratch tree" in " ".join(result["notes"])
     assert (result["levels"]["good"]["estimate"], result["levels"]["bad"]["estimate"]) == (1, 0)
 
 

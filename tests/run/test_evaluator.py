@@ -9,20 +9,18 @@ import shop
 from loopback import Fault, text_of
 
 from inspect_bisect import Settings
-from inspect_bisect.change.change import SettingHunk, read_change
-from inspect_bisect.evals.choice import choose_eval
-from inspect_bisect.session.session import open_session
+from inspect_bisect.change.change import read_change
+from inspect_bisect.change.variant import Variant
+from inspect_bisect.commands.shared.active_run import SEARCHES, start
 from inspect_bisect.trials import ATTEMPTS
 
 GOOD, BAD = frozenset(), frozenset({1, 2, 3, 4})
 
 
 @contextmanager
-def session_of(command="run", setting_hunks=(), all_scorers=False, **options):
+def session_of(scorers="one", **options):
     settings = Settings(task="shop.py", model=shop.MODEL, dir="out", **options)
-    change = read_change("good.md", "bad.md").with_settings(setting_hunks)
-    choice = choose_eval(change.versions, settings).model_copy(update={"all_scorers": all_scorers})
-    with open_session(command, change, choice, settings) as session:
+    with start(SEARCHES, read_change("good.md", "bad.md"), settings, scorers) as session:
         yield session
 
 
@@ -61,25 +59,27 @@ def test_slow_call_holds_nothing_up_and_a_resume_repeats_the_order(clerk):
     clerk.answer = answer
     first = [(GOOD, 0), (GOOD, 1)]
     with session_of() as session:
-        told = session.evaluator.drive(Chain(first, 16), session.change.variant)
+        told = session.evaluator.drive(Chain(first, 16), session.experiment.variant)
     assert [number for number, _, _ in told].index(0) >= 8
     assert len(list(Path("out/logs").iterdir())) == 1
 
     paid = len(clerk.requests)
     with session_of() as session:
-        assert session.evaluator.drive(Chain(first, 16), session.change.variant) == told
+        assert session.evaluator.drive(Chain(first, 16), session.experiment.variant) == told
     assert len(clerk.requests) == paid <= 17
 
 
 def test_search_that_is_done_starts_no_queued_sample(clerk):
     with session_of(generate={"max_connections": 2}) as session:
-        session.evaluator.drive(Chain([(GOOD, case % 6) for case in range(50)], 3), session.change.variant)
+        session.evaluator.drive(Chain([(GOOD, case % 6) for case in range(50)], 3), session.experiment.variant)
         assert session.evaluator.journal.calls == len(clerk.requests) <= 5
 
 
 def test_budget_stops_a_search(clerk):
     with session_of(max_calls=5) as session:
-        assert len(session.evaluator.drive(Chain([(GOOD, 0)], 99), session.change.variant)) == len(clerk.requests) == 5
+        assert (
+            len(session.evaluator.drive(Chain([(GOOD, 0)], 99), session.experiment.variant)) == len(clerk.requests) == 5
+        )
         assert session.evaluator.out_of_budget
 
 
@@ -87,19 +87,18 @@ def test_trial_that_keeps_failing_is_given_up_once(clerk):
     clerk.answer = lambda request: Fault.saying(400, "No.") if shop.order_of(request) == 1 else shop.clerk(request)
     with session_of() as session:
         search = Chain([(GOOD, 1)], 3, follow=lambda number: (GOOD, 0))
-        told = session.evaluator.drive(search, session.change.variant)
+        told = session.evaluator.drive(search, session.experiment.variant)
     assert [(math.isnan(score), failures) for _, score, failures in told] == [(False, 0), (True, ATTEMPTS), (True, 1)]
 
 
 def test_variants_carry_any_text_and_settings(clerk):
     shop.write(solver="[system_message('bad.md'), prompt_template(greeting + ' {prompt}'), generate()]")
     Path("shop.py").write_text(Path("shop.py").read_text().replace("def shop()", "def shop(greeting='Hello')"))
-    hunks = [SettingHunk("generate.temperature", 0.25, 1), SettingHunk("task_args.greeting", None, "Hail")]
-    subsets = [BAD | {5, 6}, BAD | {6}, BAD | {5}]
-    with session_of(setting_hunks=hunks, generate={"temperature": 1}, task_args={"greeting": "Hail"}) as session:
-        search = Chain([(subsets[0], 0)], 3, follow=lambda number: (subsets[(number + 1) % 3], 0))
-        session.evaluator.drive(search, session.change.variant)
-        session.evaluator.draws([(session.change.bad.with_files({"bad.md": "Count."}), 0)])
+    with session_of(generate={"temperature": 1}, task_args={"greeting": "Hail"}) as session:
+        bad = session.experiment.bad
+        for settings in ({}, {"generate.temperature": 0.25}, {"task_args.greeting": None}):
+            session.evaluator.draws([(Variant.of(bad.files, {}, None, settings), 0)])
+        session.evaluator.draws([(bad.with_files({"bad.md": "Count."}), 0)])
     sent = [(request["temperature"], request["messages"][1]["content"].split()[0]) for request in clerk.requests]
     assert sent == [(1, "Hail"), (0.25, "Hail"), (1, "Hello"), (1, "Hail")]
     assert text_of(clerk.requests[-1]) == "Count.\nHail Order 1"
@@ -107,17 +106,17 @@ def test_variants_carry_any_text_and_settings(clerk):
 
 def test_draw_holds_every_scorer_and_quantity(clerk):
     shop.write(scorer="[includes(), answer('word')]")
-    with session_of(all_scorers=True, scorer="answer") as session:
-        (draw,) = session.evaluator.draws([(session.change.good, 0)])
-    assert (draw.value, draw.other_values) == ("I", {"includes": "C"})
+    with session_of(scorers="all", scorer="answer") as session:
+        (draw,) = session.evaluator.draws([(session.experiment.good, 0)])
+    assert {name: result.value for name, result in draw.scores.items()} == {"answer": "I", "includes": "C"}
     assert (draw.requests, draw.tool_calls, draw.total_tokens, draw.time > 0) == (1, 0, 21, True)
 
 
 def test_later_command_steers_by_earlier_draws_and_gets_fresh_ones(clerk):
-    with session_of("run") as session:
-        session.evaluator.view(session.change.variant)([(GOOD, 0), (BAD, 0)])
+    with session_of() as session:
+        session.evaluator.view(session.experiment.variant)([(GOOD, 0), (BAD, 0)])
     for _ in ("first", "resumed"):
-        with session_of("blame") as session:
-            assert dict(session.earlier_scores("blame")) == {(GOOD, 0): 1, (BAD, 0): 0}
-            assert session.evaluator.view(session.change.variant)([(BAD, 0)]) == [0]
+        with session_of() as session:
+            assert dict(session.earlier_scores(session.evaluator.set_aside("blame"))) == {(GOOD, 0): 1, (BAD, 0): 0}
+            assert session.evaluator.view(session.experiment.variant)([(BAD, 0)]) == [0]
         assert len(clerk.requests) == 3

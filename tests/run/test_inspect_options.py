@@ -14,7 +14,7 @@ from inspect_ai.model import GenerateConfig
 from inspect_bisect.cli import main
 from inspect_bisect.cli.inspect_options import borrowed
 from inspect_bisect.errors import BisectError
-from inspect_bisect.evals import private
+from inspect_bisect.runners.inspect import private
 
 SHAPING = [
     *("--top-p", "0.5", "--stop-seqs", "END,STOP", "--model-seed", "7", "--logit-bias", "42=-5"),
@@ -131,7 +131,7 @@ def test_name_that_inspect_has_dropped_stops_only_what_needs_it(cli, clerk, monk
 
 
 def test_scratch_tree_is_refused_on_windows(workdir, monkeypatch):
-    from inspect_bisect.evals.checkout import ScratchTree
+    from inspect_bisect.runners.tree import ScratchTree
 
     with monkeypatch.context() as patch, pytest.raises(BisectError, match="not on Windows"):
         patch.setattr(sys, "platform", "win32")

@@ -1,4 +1,4 @@
-"""When two revisions are swapped in this process, and how they are run when they are not."""
+"""How variants are run from scratch trees."""
 
 import os
 import signal
@@ -13,10 +13,7 @@ import pytest
 import shop
 from loopback import text_of
 
-from inspect_bisect.evals.checkout.flow import Code, same_but_for_strings
-
 WORDS = ["--task", "shop.py", "--model", shop.MODEL, *shop.QUICK, "--json"]
-SWAPPED, NOT_SWAPPED = "A check showed", "The swap is not used, because"
 SENDS = "[system_message(PROMPT), generate()]"
 
 
@@ -31,66 +28,22 @@ def prompt_in_code(git, solver=SENDS, code="", **task):
     commit_both(git, lambda text: shop.write(solver, code=f'PROMPT = """{text}"""\n{code}', **task))
 
 
-ONLY_SENT = [
-    "system_message(P)",
-    "prompt_template(template=f'{P.strip()} Go.')",
-    "def build(): return dedent(P) + 'x'\nreact(prompt=build())",
-    "from words import P as Q\nimport words\nsystem_message(Q + words.P)",
-    "@solver\ndef ask(text):\n  def solve(state): state.messages.append(ChatMessageUser(content=text))\nask(P)",
-]
-ALSO_USED = [
-    "match = re.compile(P)",
-    "shout = system_message(P.upper())",
-    "system_message(P[:100])",
-    "system_message('a' if 'x' in P else 'b')",
-    "model_graded_qa(instructions=P)",
-    "Sample(input='a', target=P)",
-    "from words import P as Q\ncheck(Q)",
-    "check(getattr(words, 'P'))",
-    "def helper(): return P\n@tool\ndef look():\n  def execute(): return helper()",
-    "@scorer\ndef judge():\n  def score(): return ChatMessageUser(content=P)",
-    "def build(text): return len(text)\nsystem_message(build(P))",
-]
-
-
-@pytest.mark.parametrize("use", ONLY_SENT + ALSO_USED)
-def test_an_edited_string_is_followed_to_every_use(use):
-    code = Code({"words.py": "P = 'new'\nOTHER = 'same'\ncheck(OTHER)", "task.py": f"user_message(P)\n{use}"})
-    assert code.edits_are_only_sent("words.py", "P = 'old'\nOTHER = 'same'\ncheck(OTHER)") == (use in ONLY_SENT)
-
-
-def test_a_file_is_followed_from_its_name_or_its_folders():
-    sends = "HERE = Path(__file__).parent / 'prompts'\nsystem_message((HERE / f'{name}.md').read_text())\n"
-    assert Code({"task.py": sends}).file_is_only_sent("prompts/a.md")
-    assert not Code({"task.py": f"{sends}LABELS = open('prompts/a.md').read().split()"}).file_is_only_sent(
-        "prompts/a.md"
-    )
-    assert not Code({"task.py": "system_message(sys.argv[1])"}).file_is_only_sent("prompts/a.md")
-
-
-def test_only_the_words_of_strings_are_not_code():
-    assert same_but_for_strings("a = f'x {b}'  # Note", 'a = f"y {b} z"')
-    for other in ("a = [f'x {b}', 2]", "a = [f'x {c}', 1]", "a = [f'x {b}', True]", "a = [f'x {b}', 1, 'c']"):
-        assert not same_but_for_strings("a = [f'x {b}', 1]", other)
-
-
 @pytest.mark.slow
-def test_prompt_in_a_python_string_is_swapped_and_resumes_in_scratch_trees(cli, clerk, git):
+def test_prompt_in_a_python_string_resumes_whatever_the_working_tree_holds(cli, clerk, git):
     prompt_in_code(git)
     others = set(psutil.Process().children())
     first = cli("run", "HEAD~1", "HEAD", *WORDS, "--dir", ".bisect/a", "--max-calls", 14)
-    assert SWAPPED in first.stderr and "the rest takes between" in first.stderr
+    assert "the rest takes between" in first.stderr
     assert shop.GOOD in [request["messages"][0]["content"] for request in clerk.requests]
     Path("shop.py").write_text("Uncommitted work")
     run = cli("run", "HEAD~1", "HEAD", *WORDS, "--dir", ".bisect/a")
-    assert f"{NOT_SWAPPED} shop.py in your working tree" in run.stderr
     assert [hunk["id"] for hunk in run.json["culprits"]] == [3]
     assert run.json["calls"] == len(clerk.requests)
     assert set(psutil.Process().children()) <= others
 
 
 @pytest.mark.slow
-def test_folder_at_two_revisions_is_swapped(cli, clerk, git):
+def test_folder_at_two_revisions(cli, clerk, git):
     def write(text):
         Path("prompts").mkdir(exist_ok=True)
         for name, part in zip("ab", text.split("order.\n\n"), strict=True):
@@ -99,7 +52,6 @@ def test_folder_at_two_revisions_is_swapped(cli, clerk, git):
     shop.write("[system_message('prompts/a.md'), system_message('prompts/b.md'), generate()]")
     commit_both(git, write)
     run = cli("run", "HEAD~1:prompts", "HEAD:prompts", *WORDS)
-    assert SWAPPED in run.stderr
     assert ["roman" in hunk["after"] for hunk in run.json["culprits"]] == [True]
 
 
@@ -113,22 +65,11 @@ def plain():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("text", "reason"), [("PROMPT", "may do more"), ("state.messages[0].text", "reads a sample's")]
-)
-def test_text_that_the_scorer_reads_too_is_not_swapped(cli, provider, git, text, reason):
+@pytest.mark.parametrize(("text", "culprits"), [("PROMPT", []), ("state.messages[0].text", [3])])
+def test_scorer_is_the_bad_sides_and_sees_what_each_variant_sent(cli, provider, git, text, culprits):
     prompt_in_code(git, code=LOOKS_AT.format(text), scorer="plain()")
     run = cli("run", "HEAD~1", "HEAD", *WORDS)
-    assert NOT_SWAPPED in run.stderr and reason in run.stderr
-    assert [hunk["id"] for hunk in run.json["culprits"]] == [3]
-
-
-@pytest.mark.slow
-def test_swap_that_would_change_a_case_too_is_not_used(cli, clerk, git):
-    quoting = f"[*SAMPLES, Sample(id='quote', input='You said: ' + {shop.BAD!r} + 'Order 9', target='9')]"
-    prompt_in_code(git, dataset=quoting)
-    run = cli("run", "HEAD~1", "HEAD", *WORDS, "--max-calls", 1)
-    assert f"{NOT_SWAPPED} it would not send exactly" in run.stderr
+    assert [hunk["id"] for hunk in run.json["culprits"]] == culprits
 
 
 AGENT = '''
@@ -174,14 +115,13 @@ def test_tool_description_task_argument_and_setting_in_code_are_found(cli, provi
     values = {shop.GOOD: ("Count the stock.", 4, 100), shop.BAD: ("Guess the stock.", 7, 55)}
     commit_both(git, lambda text: Path("shop.py").write_text(AGENT.format(*values[text])))
     run = cli("run", "HEAD~1", "HEAD", *WORDS, "--min-drop", 0.2)
-    assert f"{NOT_SWAPPED} code changed in shop.py" in run.stderr
     assert all(harm in hunk["after"] for harm, hunk in zip(HARMS, run.json["culprits"], strict=True))
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("most_processes", [2, 12])
 def test_variants_run_side_by_side_within_the_limits(cli, provider, git, monkeypatch, most_processes):
-    monkeypatch.setattr("inspect_bisect.evals.checkout.runner.MOST_PROCESSES", most_processes)
+    monkeypatch.setattr("inspect_bisect.runners.inspect.scratch.runner.MOST_PROCESSES", most_processes)
     running, crowds, lock = [], [], threading.Lock()
 
     def answer(request):
@@ -199,8 +139,8 @@ def test_variants_run_side_by_side_within_the_limits(cli, provider, git, monkeyp
     assert [hunk["id"] for hunk in run.json["culprits"]] == [3]
     assert max(map(len, crowds)) == 3
     assert 2 <= max(len(set(crowd)) for crowd in crowds) <= most_processes
-    if most_processes == 12:  # Each variant is loaded once, and so is the good revision for the notes.
-        assert len(loads.read_text()) == len({text for crowd in crowds for text in crowd}) + 1
+    if most_processes == 12:  # Each variant is loaded once, and each side once more for the plan.
+        assert len(loads.read_text()) == len({text for crowd in crowds for text in crowd}) + 2
 
 
 @pytest.mark.slow

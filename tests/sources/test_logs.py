@@ -3,6 +3,7 @@ from pathlib import Path
 
 import fsspec
 import pytest
+from findings import said
 from inspect_ai import Task, eval
 from inspect_ai.dataset import Sample
 from inspect_ai.model import (
@@ -134,7 +135,7 @@ def test_turns_tools_and_a_new_system_message():
         "tools/look_up.order.md": ("Its number.", "Any text."),
     }
     assert not read_logs(good, bad).model_changed
-    assert "The tool look_up was removed" in read_versions(good, log_of()).untested[0]
+    assert "The tool look_up was removed" in said(read_versions(good, log_of()), bars=True)[0]
 
 
 def test_samples_that_use_different_prompts():
@@ -168,7 +169,7 @@ def test_shuffled_and_edited_data_is_not_prompt():
     versions = read_versions(good, bad)
     assert versions.bad == {"system.md": "Plan: {{ case_1 }}. Be warm."}
     assert versions.logs.differences == (("data", "5 cases, 1 only here", "5 cases, 1 only here"),)
-    assert "The metadata of these samples differs between the two logs: 1." in versions.notes
+    assert "The metadata of these samples differs between the two logs: 1." in said(versions)
 
 
 def test_the_same_prompt_on_another_model():
@@ -201,7 +202,7 @@ def test_a_change_after_the_first_request_is_not_called_no_change():
 
 def test_a_setting_of_a_later_request_is_said_to_be_untested():
     good, bad = (log_of(generate(), generate(temperature=value)) for value in (0.0, 1.0))
-    (note,) = read_versions(good, bad).untested
+    (note,) = said(read_versions(good, bad), bars=True)
     assert "temperature 0.0 in the good one, and temperature 1.0 in the bad one" in note
 
 
@@ -234,7 +235,7 @@ def test_a_task_argument_that_names_the_prompt(monkeypatch):
         ("task arg strict", "false", "true"),
         ("task arg service.api_key", "[hidden]", "[hidden]"),
     )
-    assert "The prompt change came through task arg prompt (v1.md -> v2.md)." in versions.notes
+    assert "The prompt change came through task arg prompt (v1.md -> v2.md)." in said(versions)
 
 
 def test_logs_that_cannot_be_used():

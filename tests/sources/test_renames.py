@@ -1,6 +1,7 @@
 """A renamed prompt is compared with its own earlier text, and never with nothing."""
 
 import pytest
+from findings import said
 
 from inspect_bisect.change.change import read_change
 
@@ -27,7 +28,7 @@ def test_every_source_follows_a_rename(good, bad, paths, repo):
     repo.commit("First", {"prompts/v1.md": OLD, "task.py": "PROMPT = 'prompts/v1.md'\n"})
     repo.commit("Second", {"prompts/v1.md": None, "prompts/v2.md": NEW, "task.py": "PROMPT = 'prompts/v2.md'\n"})
     assert edits(good, bad, paths=paths) == [("prompts/v2.md", *EDIT)]
-    assert "prompts/v1.md was renamed to prompts/v2.md" in read_change(good, bad, paths).notes[0]
+    assert "prompts/v1.md was renamed to prompts/v2.md" in said(read_change(good, bad, paths))[0]
 
 
 def test_a_folder_that_was_renamed_twice_the_last_time_uncommitted(repo):
@@ -45,7 +46,7 @@ def test_a_rewritten_prompt_is_known_by_its_name(repo):
     repo.commit("Second", {"p/v1.md": None, "p/v2.md": "Ramble on.", "p/notes.md": None, "p/tone.md": "Smile."})
     change = read_change("HEAD~:p", "p")
     assert change.versions.renamed == {"p/v2.md": "p/v1.md"}
-    assert "The good version has no p/tone.md, so it runs without that text." in change.notes
+    assert "The good version has no text in p/tone.md, so it runs without that." in said(change)
 
 
 @pytest.mark.parametrize(
@@ -70,13 +71,13 @@ def test_renamed_modules_still_find_each_other(repo):
 
 def test_an_empty_side_is_pointed_out(repo):
     repo.commit("First", {"v1.md": "\n", "v2.md": NEW})
-    assert read_change("v1.md", "v2.md").notes[0].startswith("In the good version, v2.md is empty.")
+    assert said(read_change("v1.md", "v2.md"))[0].startswith("The good version has no text in v2.md")
 
 
 def test_a_copy_beside_the_old_prompt_bars_an_all_clear(repo):
     repo.commit("First", {"p/v1.md": OLD})
     repo.commit("Second", {"p/v2.md": NEW})
-    (doubt,) = read_change("HEAD~:p", "p").versions.untested
+    (doubt,) = said(read_change("HEAD~:p", "p"), bars=True)
     assert "give p/v1.md as GOOD and p/v2.md as BAD" in doubt
 
 

@@ -29,22 +29,19 @@ def test_folders_at_two_revisions(repo):
     assert list(read_prompt("HEAD:")) == ["other.md", "p/a.md", "p/same.md"]
 
 
-def test_two_revisions_leave_out_what_is_not_a_prompt(repo, monkeypatch):
+def test_two_revisions_split_only_what_may_be_a_prompt(repo, monkeypatch):
     for n in "12":
         repo.commit(n, {"e/task.py": n, "e/cases.jsonl": n, "e/logo.png": f"\0{n}", "uv.lock": n, "README.md": n})
     monkeypatch.chdir("e")
 
     whole = read_versions("HEAD~", "HEAD")
     assert whole.bad == {"README.md": "2", "e/task.py": "2"}
-    assert [note.rpartition("(")[2] for note in whole.notes] == [
-        "a data file): e/cases.jsonl",
-        "binary): e/logo.png",
-        "a lock file): uv.lock",
-    ]
+    assert list(whole.whole_files) == ["e/cases.jsonl", "e/logo.png", "uv.lock"]
+    assert list(read_versions("HEAD~", "HEAD", prompts=["task.py"]).bad) == ["e/task.py"]
 
     part = read_versions("HEAD~", "HEAD", paths=["."])
     assert list(part.bad) == ["e/task.py"]
-    assert "Changed but left out (outside --path): README.md, uv.lock" in part.notes
+    assert part.outside == ["README.md", "uv.lock"]
 
     assert list(read_versions("HEAD~", "HEAD", paths=["cases.jsonl"]).bad) == ["e/cases.jsonl"]
     with pytest.raises(BisectError, match=r"logo\.png is binary"):

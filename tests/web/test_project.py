@@ -35,7 +35,7 @@ def test_after_init_a_bare_compare_gates_the_working_copy_from_any_folder(projec
     done = cli("compare", *shop.QUICK, "--json")
     assert (done.exit_code, done.json["good"], done.json["regressed_cases"]) == (
         1,
-        "HEAD:prompt.md",
+        "HEAD",
         ["order-1", "order-2"],
     )
 

@@ -1,6 +1,6 @@
 """A change between two versions of a prompt."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 
 from ...errors import BisectError
@@ -24,13 +24,14 @@ MAX_HUNKS = 5_000
 _TRIAL_CHARACTERS, _FEWEST_TRIALS, _MOST_TRIALS = 1_500_000, 16, 128
 
 
-def split_change(good: Files, bad: Files, *, split_moves: bool = False) -> "TextChange":
+def split_change(good: Files, bad: Files, *, split_moves: bool = False, last: Collection[str] = ()) -> "TextChange":
     """Split the change between two versions of a prompt into hunks.
 
     Args:
         good: The text of each file by its name, whose extension gives its format.
         bad: Likewise. A name that one side lacks is an added or removed file.
         split_moves: Give a move as a deletion and an insertion.
+        last: The files whose hunks are numbered after those of the others.
 
     Raises:
         BisectError: A changed file does not parse, or the change is past a limit of size, nesting or hunks.
@@ -51,7 +52,7 @@ def split_change(good: Files, bad: Files, *, split_moves: bool = False) -> "Text
     if not split_moves:
         join_moves(script, files)
     script.inseparable += list(find_dependencies(script, files))
-    return TextChange(good, bad, script, files)
+    return TextChange(good, bad, script, files, last)
 
 
 class TextChange:
@@ -65,10 +66,12 @@ class TextChange:
         warnings: What a user should know before trusting a subset.
     """
 
-    def __init__(self, good: Files, bad: Files, script: EditScript, files: Sequence[ChangedFile]) -> None:
+    def __init__(
+        self, good: Files, bad: Files, script: EditScript, files: Sequence[ChangedFile], last: Collection[str]
+    ) -> None:
         self.good: Files = dict(good)
         self.bad: Files = dict(bad)
-        self._script = script
+        self._script, self._last = script, last
         self._files = {file.name: file for file in files}
         self._checks = script.validators
         size = sum(max(len(file.good.text), len(file.bad.text)) for file in files)
@@ -183,7 +186,8 @@ class TextChange:
     def _describe(self, groups: Sequence[Group], parent: int | None = None) -> tuple[Hunk, ...]:
         edits = self._script.edits
         hunks = []
-        for number, group in enumerate(sorted(groups, key=lambda group: position([edits[n] for n in group])), 1):
+        groups = sorted(groups, key=lambda group: position([edits[n] for n in group]))
+        for number, group in enumerate(sorted(groups, key=lambda group: edits[group[0]].file in self._last), 1):
             hunk_id = number if parent is None else f"{parent}.{number}"
             self._edits[hunk_id] = group
             hunks.append(describe(hunk_id, [edits[n] for n in group], self._files))

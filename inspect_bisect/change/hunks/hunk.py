@@ -8,7 +8,7 @@ from .matching import differing
 from .text import pieces
 
 HunkId = int | str
-Kind = Literal["insert", "delete", "reword", "move", "whitespace", "code", "setting"]
+Kind = Literal["insert", "delete", "reword", "move", "whitespace", "code", "setting", "file"]
 Mark = Literal["same", "removed", "added"]
 
 

@@ -9,7 +9,7 @@ from ...text_files import NotText
 from .differences import SAMPLE_INPUTS, SOLVER_STEP, SYSTEM_MESSAGE, TASK_ARG, LogDifference, task_facts
 from .files import files_on_disk, prompt_text
 from .logs import LoggedRun, LogPair
-from .requests import solving_calls
+from .requests import request_texts, solving_calls
 
 _BETWEEN_PHRASES = re.compile(r"\{[^{}]*\}|[{}\n\ufeff]|^(?:user|assistant):", re.MULTILINE)
 
@@ -32,11 +32,9 @@ def prompt_carriers(logs: LogPair) -> list[LogDifference]:
 
 
 def _all_sent(run: LoggedRun) -> str:
-    texts = set()
+    texts: set[str] = set()
     for call in (call for sample in run.log.samples or [] for _, call in solving_calls(sample)):
-        texts |= {message.text for message in call.input if message.role != "tool" and message.source != "generate"}
-        for tool in call.tools:
-            texts |= {tool.description, *(each.description or "" for each in tool.parameters.properties.values())}
+        texts.update(request_texts((message for message in call.input if message.role != "tool"), call.tools))
     return "\n".join(texts)
 
 

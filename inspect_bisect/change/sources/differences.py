@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ...settings import DELIVERY_SETTINGS, SAMPLE_LIMITS
 from ...store.redaction import masked
 from ..scoring import CASE_SCORING, scored_alike
+from .ordering import differ
 from .samples import SampleMatching
 
 if TYPE_CHECKING:
     from inspect_ai.log import EvalLog
 
 TASK_ARG = "task arg "
+SETTING = "setting "
 SOLVER_STEP = "solver step "
 SYSTEM_MESSAGE = "configured system message"
 SAMPLE_INPUTS = "sample inputs"
@@ -85,7 +87,7 @@ def _model_facts(log: "EvalLog") -> dict[str, Any]:
         "model served": sorted({output.model for output in outputs if output.stop_reason not in TURNED_AWAY}),
         "model base URL": spec["model_base_url"],
         **_flatten("model arg ", spec["model_args"]),
-        **_flatten("setting ", settings),
+        **{f"{SETTING}{name}": value for name, value in settings.items()},
     }
 
 
@@ -97,7 +99,7 @@ def _flatten(prefix: str, values: dict[str, Any]) -> dict[str, Any]:
 
 
 def _compare(good: dict[str, Any], bad: dict[str, Any]) -> list[LogDifference]:
-    names = [name for name in good | bad if good.get(name) != bad.get(name)]
+    names = [name for name in good | bad if differ(good.get(name), bad.get(name))]
     if "model served" in names and ("model" in names or not (good["model served"] and bad["model served"])):
         names.remove("model served")
     return [LogDifference(name, _show(name, good.get(name)), _show(name, bad.get(name))) for name in names]

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import product
 
+from ...findings import Finding
 from .differences import SOLVER_STEP, TASK_ARG, task_facts
 from .logs import LogPair
 from .recovered import LATER, Recovered
@@ -12,7 +13,7 @@ from .requests import file_name
 from .rewrites import PLACEHOLDER, Rewrite, Sent, find_rewrites, is_made_from
 from .transcripts import LaterText, LoggedAgent, Transcript
 
-_SHOWN_CHARACTERS, _MOST_NOTES = 80, 3
+_SHOWN_CHARACTERS, _MOST_FINDINGS = 80, 3
 
 _Texts = dict[str | int, list[LaterText]]
 """Some of a log's texts, by their sample's id in the bad log."""
@@ -49,10 +50,8 @@ def recover_messages(logs: LogPair, sides: Sequence[Mapping[str | int, Transcrip
         own = [(side, text) for side, text in differing if (side, text) not in unpaired]
         edited = {text.tools for side, text in own if _is_explained(side, text, [rewrite])}
         recovered.keep(toolsets - edited, recovered.stems[name], rewrite.good)
-    notes = {(side, text.agent, text.role): _note(side, text) for side, text in differing if (side, text) in unpaired}
-    recovered.untested += sorted(notes.values())[:_MOST_NOTES]
-    if len(notes) > _MOST_NOTES:
-        recovered.untested.append(f"{len(notes) - _MOST_NOTES} more such messages were not tested either.")
+    examples = {(side, text.agent.name, text.role): text for side, text in differing if (side, text) in unpaired}
+    recovered.findings += [_unpaired(key[0], examples[key]) for key in sorted(examples)[:_MOST_FINDINGS]]
 
 
 def _flat(texts: _Texts) -> list[LaterText]:
@@ -131,11 +130,8 @@ def _is_explained(side: int, text: LaterText, rewrites: list[Rewrite]) -> bool:
     return any(is_made_from(rewrite[side], text.text) for rewrite in rewrites)
 
 
-def _note(side: int, text: LaterText) -> str:
+def _unpaired(side: int, text: LaterText) -> Finding:
     own, other = ("bad", "good") if side else ("good", "bad")
-    agent = f" to the agent {text.agent.name}" if text.agent.name else ""
-    return (
-        f"After the first request, the {own} log sent a {text.role} message{agent} that matches nothing in the {other} "
-        f"log: {text.text.strip()[:_SHOWN_CHARACTERS]!r}. It may have changed, or the {other} run may never have "
-        "called for it. It was not tested."
-    )
+    message = f"{text.role} message" + (f" to the agent {text.agent.name}" if text.agent.name else "")
+    start = text.text.strip()[:_SHOWN_CHARACTERS]
+    return Finding.of("later_message", side=own, other=other, message=message, text=start)

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from ...findings import Finding
 from .recovered import LATER, Recovered
 from .requests import Toolset
 from .rewrites import PLACEHOLDER, Sent, find_rewrites
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from inspect_ai.tool import ToolInfo
 
 _SHOWN_CHARACTERS = 80
-_REVISIONS = "Give two git revisions to test it."
 
 _Transcripts = Mapping[str | int, Transcript]
 _Offers = dict[LoggedAgent, dict[str | int, list[list["ToolInfo"]]]]
@@ -34,10 +34,9 @@ def recover_tools(first: Sequence[ToolComparison], good: _Transcripts, bad: _Tra
     for own, other, end in ((old, new, "good"), (new, old, "bad")):
         offered = (tool for agent in own if agent not in other for each in own[agent].values() for tool in each[0])
         if names := sorted({tool.name for tool in offered} - compared):
-            recovered.untested.append(
-                f"Only the {end} log has requests with the tools {', '.join(names)}. Whether they changed is unknown, "
-                "so that was not tested."
-            )
+            recovered.findings.append(Finding.of("one_sided_tools", side=end, tools=names))
+    if reordered := sorted({name for comparison in comparisons for name in comparison.reordered}):
+        recovered.findings.append(Finding.of("tool_order", tools=reordered))
     _compare_results(good, bad, recovered)
 
 
@@ -75,9 +74,7 @@ def _add_descriptions(
         for rewrite in rewrites or []:
             recovered.add(LATER + stems[1], rewrite, stems)
         if rewrites is None:
-            recovered.untested.append(
-                f"The description {stems[1]} did not change in the same way in every sample, so it was not tested."
-            )
+            recovered.findings.append(Finding.of("uneven_tool_edit", name=f"The description {stems[1]}"))
 
 
 def _add_edits(comparisons: Sequence[ToolComparison], good: _Transcripts, recovered: Recovered) -> None:
@@ -93,16 +90,11 @@ def _add_edits(comparisons: Sequence[ToolComparison], good: _Transcripts, recove
             holders = {tools for tools in comparison.toolsets if tools.intersection(edit.names)}
             (edited if edit in comparison.edits else spared).update(holders)
         if others or edited & spared:
-            recovered.untested.append(f"{name} did not change in the same way in every sample. {_REVISIONS}")
+            recovered.findings.append(Finding.of("uneven_tool_edit", name=name))
         elif edit.part == WHOLE and edit.after is None:
-            recovered.untested.append(
-                f"The tool {edit.names[0]} was removed. Its code is in no log, so that was not tested. {_REVISIONS}"
-            )
+            recovered.findings.append(Finding.of("removed_tool", tool=edit.names[0]))
         elif (refused := edit.refused(call.arguments for call in calls if call.function == edit.names[0])) is not None:
-            recovered.untested.append(
-                f"{name} changed, and the tool no longer takes calls of the good log such as {_shown(refused)}. Its "
-                f"old code is in no log, so that was not tested. {_REVISIONS}"
-            )
+            recovered.findings.append(Finding.of("narrowed_tool", name=name, call=_shown(refused)))
         else:
             recovered.tool_edits.append(edit._replace(spared=frozenset(spared)))
 
@@ -123,10 +115,8 @@ def _compare_results(good: _Transcripts, bad: _Transcripts, recovered: Recovered
         edits = Counter(edit_signature(*pair) for pair in results)
         # Results that differ in a new way each time are more likely to hold a time or a random id.
         is_edit = len(bad) == 1 or max(edits.values()) > 1
-        (recovered.untested if is_edit else recovered.notes).append(
-            f"The tool {tool} gave {_shown(results[0][0])} in the good log and {_shown(results[0][1])} in the bad one, "
-            f"for the same call. If its code or its data changed, that was not tested. {_REVISIONS}"
-        )
+        shown = {"tool": tool, "good": _shown(results[0][0]), "bad": _shown(results[0][1])}
+        recovered.findings.append(Finding.of("tool_result" if is_edit else "varying_tool_result", **shown))
 
 
 def _shown(value: Any) -> str:

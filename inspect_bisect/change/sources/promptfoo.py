@@ -11,8 +11,10 @@ from typing import Any
 import yaml
 
 from ...errors import BisectError
+from ...findings import Finding
 from ...store.redaction import secrets_in
 from ...text_files import BOM, read_text
+from .ordering import differ
 from .provider_tools import changed_tools
 from .tool_edits import TOOLS
 
@@ -39,7 +41,7 @@ class ProviderChange:
     def settings(self) -> list[str]:
         """The names of the settings that differ."""
         old, new = self.good["config"], self.bad["config"]
-        return sorted(name for name in old | new if old.get(name) != new.get(name))
+        return sorted(name for name in old | new if differ(old.get(name), new.get(name)))
 
     @property
     def changes_api(self) -> bool:
@@ -80,7 +82,7 @@ def changed_provider(provider: dict[str, Any], changes: dict[str, Any]) -> dict[
 
 
 def _differs(one: dict[str, Any], other: dict[str, Any]) -> bool:
-    return (one["id"], one["config"]) != (other["id"], other["config"])
+    return one["id"] != other["id"] or bool(ProviderChange(one, other).settings)
 
 
 def provider_change(good: Any, bad: Any) -> ProviderChange | None:
@@ -103,16 +105,16 @@ def set_provider_apart(good: dict[str, str], bad: dict[str, str]) -> tuple[dict[
     return good, None
 
 
-def share_added_tests(good: dict[str, str], bad: dict[str, str]) -> tuple[dict[str, str], list[str]]:
-    """The good files with the tests that the bad config adds, and notes. A hunk that adds a case cannot be scored."""
-    shared, notes = dict(good), []
+def share_added_tests(good: dict[str, str], bad: dict[str, str]) -> tuple[dict[str, str], list[Finding]]:
+    """The good files with the tests that the bad config adds, since a hunk that adds a case cannot be scored."""
+    shared, findings = dict(good), []
     for name, old, new in _configs(good, bad):
         before, after = old.get("tests"), new.get("tests")
         is_longer = isinstance(before, list) and isinstance(after, list) and len(after) > len(before)
         if is_longer and all(test in after for test in before) and (blocks := _blocks("tests", good[name], bad[name])):
             shared[name] = good[name].replace(*blocks, 1)
-            notes.append(f"Tests were added to {name}. They are no hunks, and both sides are run with them.")
-    return shared, notes
+            findings.append(Finding.of("cases_held", files=[name]))
+    return shared, findings
 
 
 def _configs(good: dict[str, str], bad: dict[str, str]) -> Iterator[tuple[str, Any, Any]]:

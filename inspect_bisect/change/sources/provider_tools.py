@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from .ordering import differ
 from .tool_edits import TOOLS
 
 _Tool = dict[str, Any]
@@ -23,7 +24,7 @@ def tool_settings(good: Any, bad: Any) -> dict[str, tuple[Any, Any]]:
             settings[f"{TOOLS}{name}"] = None, tool
             continue
         before, after = _function(old[was[name]]), _function(tool)
-        keys = (key for key in after | before if before.get(key) != after.get(key))
+        keys = (key for key in after | before if differ(before.get(key), after.get(key)))
         settings |= {f"{TOOLS}{name}.{key}": (before.get(key), after.get(key)) for key in keys}
     settings |= {f"{TOOLS}{name}": (old[name], None) for name in gone if name not in was.values()}
     adds_up = old and new and changed_tools(bad, {name: values[0] for name, values in settings.items()}) == good

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from ...findings import Finding
 from .requests import Sighting, Toolset
 from .rewrites import Rewrite
 from .templates import Column
@@ -23,8 +24,7 @@ class Recovered:
         stems: For a tool's description or a later message, the stems of the texts in which to look for it.
         unchanged: The texts that both logs sent in the same place. One may look like a version of a file.
         tool_edits: The differences in tools that can be tested.
-        notes: What the user should know.
-        untested: The differences that cannot be tested.
+        findings: What the user should know, such as the differences that cannot be tested.
         placeholders: The number of each placeholder so far.
     """
 
@@ -33,8 +33,7 @@ class Recovered:
     stems: dict[str, frozenset[str]] = field(default_factory=dict)
     unchanged: set[Sighting] = field(default_factory=set)
     tool_edits: list[ToolEdit] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    untested: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
     placeholders: dict[Column, int] = field(default_factory=dict)
     _counts: Counter[str] = field(default_factory=Counter)
 

@@ -6,9 +6,12 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from ...errors import BisectError
+from ...findings import Finding
+from ...settings import DELIVERY_SETTINGS
 from .later_messages import recover_messages
 from .logged_tools import recover_tools
 from .logs import LogPair
+from .ordering import differ
 from .recovered import Recovered
 from .requests import LoggedRequest, TextPosition, by_position, first_request, solving_calls
 from .rewrites import PLACEHOLDER, Sent, find_rewrites
@@ -39,11 +42,11 @@ def recover_prompts(logs: LogPair) -> Recovered:
     """The good and the bad prompt as files. Only the files that differ, unless none does."""
     matching = match_samples(logs.good.log, logs.bad.log)
     samples = matching.same + matching.reworded
-    cases, notes = _without_edited_data(_cases(logs, samples))
+    cases, findings = _without_edited_data(_cases(logs, samples))
     slots = list(dict.fromkeys(slot for case in cases for slot in (*case.good.texts, *case.bad.texts)))
     table = {slot: [case.sent(slot) for case in cases] for slot in slots}
     stems = {each.stems[1]: each.stems for case in cases for each in case.tools.descriptions}
-    recovered = Recovered(notes=notes)
+    recovered = Recovered(findings=findings + _own_settings(logs, cases))
 
     for slot, rows in table.items():
         for case, row in zip(cases, rows, strict=True):
@@ -56,16 +59,12 @@ def recover_prompts(logs: LogPair) -> Recovered:
         for rewrite in filter(any, rewrites):
             name = recovered.add(slot.stem, rewrite, stems.get(slot.stem, ()))
             if dropped := sorted(set(PLACEHOLDER.findall(rewrite.good)) - set(PLACEHOLDER.findall(rewrite.bad))):
-                notes.append(
-                    f"The bad version of {name} no longer has {', '.join(dropped)}. That stands for text that differs "
-                    "from sample to sample, such as the question, so the model no longer sees that text."
-                )
-
+                recovered.findings.append(Finding.of("dropped_placeholder", file=name, placeholders=dropped))
     kept = {case.sample for case in cases}
     good, bad = _transcripts(logs, [pair for pair in samples if pair[1].id in kept])
     recover_messages(logs, (good, bad), recovered)
     recover_tools([case.tools for case in cases], good, bad, recovered)
-    recovered.untested += _later_setups(good.values(), bad.values())
+    recovered.findings += _later_setups(good.values(), bad.values())
     for slot, rows in table.items() if not recovered.good else ():
         for rewrite in filter(any, find_rewrites(rows, recovered.placeholders) or []):
             recovered.add(slot.stem, rewrite)
@@ -111,7 +110,7 @@ def _transcripts(logs: LogPair, samples: list[SamplePair]) -> list[dict[str | in
     return sides
 
 
-def _later_setups(good: Iterable[Transcript], bad: Iterable[Transcript]) -> Iterator[str]:
+def _later_setups(good: Iterable[Transcript], bad: Iterable[Transcript]) -> Iterator[Finding]:
     """The header gives the first request's model and settings. A sub-agent may have its own, which no hunk sets."""
     old, new = sides = defaultdict[LoggedAgent, set[str]](set), defaultdict[LoggedAgent, set[str]](set)
     for side, transcripts in zip(sides, (good, bad), strict=True):
@@ -119,10 +118,21 @@ def _later_setups(good: Iterable[Transcript], bad: Iterable[Transcript]) -> Iter
             side[agent] |= setups
     for agent in (agent for agent in new if agent in old and old[agent] != new[agent]):
         before, after = (", ".join(sorted(each[agent])) or "those of the first request" for each in sides)
-        yield (
-            f"Later requests{f' of the agent {agent.name}' * bool(agent.name)} have other settings in the two logs: "
-            f"{before} in the good one, and {after} in the bad one. That was not tested."
-        )
+        whose = f" of the agent {agent.name}" * bool(agent.name)
+        yield Finding.of("later_settings", whose=whose, good=before, bad=after)
+
+
+def _own_settings(logs: LogPair, cases: list[_RequestPair]) -> list[Finding]:
+    """A hunk sets what a log's header says. A solver that passes a setting of its own overrides that."""
+    names = set()
+    old, new = logs.good.generate_config, logs.bad.generate_config
+    for good, bad in ((case.good.settings, case.bad.settings) for case in cases):
+        differing = (name for name in good | bad if differ(good.get(name), bad.get(name)))
+        names |= {name for name in differing if not differ(old.get(name), new.get(name))}
+    # A request with no tools has no choice among them, and an added tool is a hunk of its own.
+    ignored = {*DELIVERY_SETTINGS, "system_message", "seed", "extra_headers"}
+    ignored |= set() if all(case.good.tools and case.bad.tools for case in cases) else {"tool_choice"}
+    return [Finding.of("request_settings", names=own)] if (own := sorted(names - ignored)) else []
 
 
 def _question(sample: "EvalSample") -> str:
@@ -131,7 +141,7 @@ def _question(sample: "EvalSample") -> str:
     return next((message.text for message in reversed(sample.input) if message.role == "user"), "")
 
 
-def _without_edited_data(cases: list[_RequestPair]) -> tuple[list[_RequestPair], list[str]]:
+def _without_edited_data(cases: list[_RequestPair]) -> tuple[list[_RequestPair], list[Finding]]:
     """Set aside the few samples whose request changed in a way of its own because their metadata did."""
     if all(case.same_metadata for case in cases):
         return cases, []
@@ -144,8 +154,7 @@ def _without_edited_data(cases: list[_RequestPair]) -> tuple[list[_RequestPair],
     ]
     if not odd or 2 * len(odd) >= len(cases):
         return cases, []
-    note = f"The metadata of these samples differs between the two logs: {', '.join(map(str, odd))}."
-    return [case for case in cases if case.sample not in odd], [note]
+    return [case for case in cases if case.sample not in odd], [Finding.of("edited_metadata", cases=odd)]
 
 
 def _unexplained(slot: TextPosition, rows: list[Sent]) -> str:

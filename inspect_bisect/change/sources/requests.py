@@ -37,11 +37,13 @@ class LoggedRequest:
     Attributes:
         texts: The text of its messages, by place.
         tools: The tools that it offers.
+        settings: Its generation settings, which a solver may set for itself.
         frame: Everything else that could be called prompt, by a name to show. No hunk can change these.
     """
 
     texts: dict[TextPosition, str]
     tools: list["ToolInfo"]
+    settings: dict[str, Any]
     frame: dict[str, Any]
 
 
@@ -81,7 +83,8 @@ def first_request(sample: "EvalSample", model: str) -> LoggedRequest | None:
         "the number of system messages": max(counts["system"], 1),
         "the number of text parts in the user message": max(counts["user"], 1),
     }
-    return LoggedRequest(texts, calls[0].tools, frame)
+    settings = calls[0].config.model_dump(mode="json", exclude_none=True) | {"tool_choice": repr(calls[0].tool_choice)}
+    return LoggedRequest(texts, calls[0].tools, settings, frame)
 
 
 def by_position(texts: Iterable[tuple[str, str]]) -> dict[TextPosition, str]:
@@ -97,6 +100,14 @@ def text_parts(message: "ChatMessage") -> list[str]:
     if isinstance(message.content, str):
         return [message.content]
     return [part.text for part in message.content if part.type == "text"]
+
+
+def request_texts(messages: Iterable["ChatMessage"], tools: Iterable["ToolInfo"]) -> list[str]:
+    """All that a request says, apart from the model's own words."""
+    texts = [message.text for message in messages if message.source != "generate"]
+    for tool in tools:
+        texts += [tool.description, *(each.description or "" for each in tool.parameters.properties.values())]
+    return texts
 
 
 def toolset(tools: Iterable["ToolInfo"]) -> Toolset:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from .ordering import is_reordered
 from .renames import ALIKE, likeness
 from .requests import Toolset, tool_stem, toolset
 
@@ -89,6 +90,8 @@ class ToolComparison(NamedTuple):
     toolsets: frozenset[Toolset]
     descriptions: list[Description]
     edits: list[ToolEdit]
+    reordered: list[str]
+    """The tools that have changed places, or whose parameters have."""
 
 
 def as_data(tool: "ToolInfo") -> ToolData:
@@ -98,8 +101,11 @@ def as_data(tool: "ToolInfo") -> ToolData:
 def compare_tools(good: Sequence["ToolInfo"], bad: Sequence["ToolInfo"]) -> ToolComparison:
     old, new = ({tool.name: as_data(tool) for tool in tools} for tools in (good, bad))
     partners = _same_tools(old, new)
-    comparison = ToolComparison(frozenset({toolset(good), toolset(bad)}), [], [])
+    comparison = ToolComparison(frozenset({toolset(good), toolset(bad)}), [], [], [])
+    before, after = [partners[name] for name in old if name in partners], [n for n in new if n in partners.values()]
+    comparison.reordered.extend(name for name, other in zip(after, before, strict=True) if name != other)
     for was, now in partners.items():
+        comparison.reordered.extend([now] * is_reordered(old[was], new[now]))
         found = list(_differences(old[was], new[now]))
         comparison.descriptions.extend(each for each in found if isinstance(each, Description))
         comparison.edits.extend(each for each in found if isinstance(each, ToolEdit))

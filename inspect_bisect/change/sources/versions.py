@@ -1,18 +1,20 @@
 """From GOOD and BAD arguments to text."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
 from ...errors import BisectError
+from ...findings import Finding
 from ...text_files import NotText
 from ..registries import RegisteredPrompt
 from .carriers import prompt_carriers
-from .changes import listed, read_changes
+from .changes import read_changes
 from .files import SourceFile, prompt_text, same_content
 from .git import resolve_commit, top_level
 from .logs import LogPair, is_log, read_logs
+from .ordering import differ
 from .places import Location, locate
 from .promptfoo import ProviderChange, ResultFile, is_result_file, prompt_files, provider_change
 from .recovered import Recovered
@@ -34,8 +36,11 @@ class Versions:
         root: Where `git apply` accepts a patch with these names.
         history: The two commits, when both ends come from git.
         logs: The two logs, when the prompts were recovered from them.
-        notes: What the user should know about the reading, such as changed files that were left out.
-        untested: Differences between the two prompts that are in neither text, so that no all-clear can be given.
+        findings: What the user should know about the reading, such as differences that no hunk stands for.
+        is_whole_revisions: Whether two revisions were given, and not a file or folder in each.
+        whole_files: Of two revisions, both versions of each changed file that is not in `good` or `bad`.
+        named: Of two revisions, the changed files that the user calls prompts.
+        outside: Of two revisions, the changed files that `--path` leaves out of the question.
         unchanged: The text files that two folders share. A sample may send only one of these.
         renamed: The old name of each renamed file, by its new one. Both `good` and `bad` use the new name.
         registered: The good and the bad version in a registry. None for one that is from elsewhere.
@@ -44,7 +49,7 @@ class Versions:
         results: The bad side's file, when the prompts come from two files of promptfoo's results.
         is_rubric: Whether the texts were recovered from what two logs' graders were sent.
         recovered: Where the texts from two logs stand in the requests, and how the tools differ.
-        sent_later: Whether no first request holds a changed text, so that a sample may end without being sent any.
+        sent_later: Whether two logs show that no first request holds a changed text.
     """
 
     good: dict[str, str]
@@ -52,8 +57,11 @@ class Versions:
     root: Path
     history: Revisions | None = None
     logs: LogPair | None = None
-    notes: tuple[str, ...] = ()
-    untested: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    is_whole_revisions: bool = False
+    whole_files: dict[str, tuple[SourceFile | None, SourceFile | None]] = field(default_factory=dict)
+    named: frozenset[str] = frozenset()
+    outside: Sequence[str] = ()
     unchanged: dict[str, str] = field(default_factory=dict)
     renamed: dict[str, str] = field(default_factory=dict)
     registered: tuple[RegisteredPrompt | None, RegisteredPrompt | None] = (None, None)
@@ -65,12 +73,16 @@ class Versions:
     sent_later: bool = False
 
 
-def read_versions(good: str, bad: str, *, paths: Sequence[str] = ()) -> Versions:
-    """Read two files, two folders, two git revisions or two Inspect logs. `paths` narrows two revisions."""
+def read_versions(
+    good: str, bad: str, *, paths: Sequence[str] = (), prompts: Sequence[str] = (), also: Collection[str] = ()
+) -> Versions:
+    """Read two files, two folders, two git revisions or two Inspect logs. `read_changes` explains the options."""
     with _naming_unreadable_files():
         if history := _as_revisions(good, bad):
-            good_texts, bad_texts, renames, notes = read_changes(history, paths)
-            return _following(renames, Versions(good_texts, bad_texts, history.repo, history, notes=tuple(notes)))
+            files = read_changes(history, paths, prompts, also)
+            versions = Versions(files.good, files.bad, history.repo, history, is_whole_revisions=True)
+            versions = replace(versions, whole_files=files.whole, named=files.named, outside=files.outside)
+            return _following(files.renames, versions)
         if paths:
             raise BisectError(f"--path goes with two git revisions, and {good} and {bad} are not. Leave it out.")
         if is_log(good) and is_log(bad):
@@ -157,7 +169,7 @@ def _from_places(good: Location, bad: Location) -> Versions:
     moved = {str(bad.path): good.old_path} if good.old_path and good.old_path != str(bad.path) else {}
     versions = Versions(good_texts, bad_texts, bad.root, history, unchanged=unchanged, renamed=moved)
     versions = _following(renames, versions)
-    versions = replace(versions, untested=tuple(_copies(versions)))
+    versions = replace(versions, findings=(*versions.findings, *_copies(versions)))
     return _with_registered(versions, good, bad) if good.registered or bad.registered else versions
 
 
@@ -169,55 +181,47 @@ def _with_registered(versions: Versions, good: Location, bad: Location) -> Versi
                 "Give two chat prompts, each from a registry or in a .json file."
             )
     prompts = good.registered, bad.registered
-    untested = []
+    findings = list(versions.findings)
     if good.registered and bad.registered:
         old, new = good.registered.other_config, bad.registered.other_config
-        untested = [
-            f"`{key}` differs between the two versions' configs. It is not a known model setting, so it was not tested."
-            for key in old | new
-            if old.get(key) != new.get(key)
-        ]
+        findings += [Finding.of("unknown_config", key=key) for key in old | new if differ(old.get(key), new.get(key))]
         if bool(good.registered.model) != bool(bad.registered.model):
-            untested.append("Only one of the two versions names a model, so both were run on the same one.")
-    return replace(versions, registered=prompts, untested=tuple(untested))
+            findings.append(Finding.of("one_sided_model"))
+    return replace(versions, registered=prompts, findings=tuple(findings))
 
 
 def _following(renames: dict[str, str], versions: Versions) -> Versions:
-    """The versions with each renamed file under its new name, and a note on each text that one of them lacks."""
+    """The versions with each renamed file under its new name, and a finding on each text that one of them lacks."""
     followed = with_new_names(versions.good, versions.bad, renames)
     renamed = {} if followed is None else renames
     good, bad, unchanged = followed or dict(versions.good), dict(versions.bad), dict(versions.unchanged)
     for name in [name for name in bad if renamed and good.get(name) == bad[name]]:
         unchanged[name] = good.pop(name)
         del bad[name]
-    notes = _missing_texts(good, bad)
     return replace(
         versions,
         good=good,
         bad=bad,
         unchanged=unchanged,
         renamed=versions.renamed | renamed,
-        notes=(*versions.notes, *notes),
+        findings=(*versions.findings, *_missing_texts(good, bad)),
     )
 
 
-def _missing_texts(good: dict[str, str], bad: dict[str, str]) -> Iterator[str]:
-    for end, own, other in (("good", good, bad), ("bad", bad, good)):
-        if absent := sorted(other.keys() - own.keys()):
-            yield f"The {end} version has no {listed(absent)}, so it runs without that text."
-        if empty := sorted(name for name in own if not own[name].strip() and other.get(name, "").strip()):
-            yield f"In the {end} version, {listed(empty)} is empty. That version runs without the text."
+def _missing_texts(good: dict[str, str], bad: dict[str, str]) -> Iterator[Finding]:
+    for side, own, other in (("good", good, bad), ("bad", bad, good)):
+        if files := sorted(
+            name for name in other if name not in own or (other[name].strip() and not own[name].strip())
+        ):
+            yield Finding.of("missing_text", side=side, files=files)
 
 
-def _copies(versions: Versions) -> Iterator[str]:
+def _copies(versions: Versions) -> Iterator[Finding]:
     """A new file that was copied from an old one often replaces it. Testing it against nothing would prove nothing."""
     for name in sorted(versions.bad.keys() - versions.good.keys()):
         older = {other: likeness(text, versions.bad[name]) for other, text in versions.unchanged.items()}
         if older and older[original := max(older, key=older.__getitem__)] >= ALIKE:
-            yield (
-                f"{name} is new, so it was compared with an empty prompt. It looks like a new version of {original}. "
-                f"To compare those two, give {original} as GOOD and {name} as BAD."
-            )
+            yield Finding.of("copied_file", file=name, original=original)
 
 
 def _from_results(*specs: str) -> Versions:
@@ -227,39 +231,31 @@ def _from_results(*specs: str) -> Versions:
     old, new = good.settings, bad.settings
     provider = provider_change(old, new)
     names = [name for name in ("tests", "defaultTest", "scenarios") if old.get(name) != new.get(name)]
-    notes = [f"The tests differ between the two files. Those of {bad.path} are run on both sides."] if names else []
-    untested = []
-    if not provider and old.get("providers") != new.get("providers"):
-        untested.append(f"The providers differ too. Only those of {bad.path} were run, so that change was not tested.")
-    if [each.get("config") for each in good.prompts] != [each.get("config") for each in bad.prompts]:
-        untested.append(f"A prompt's `config` differs too. Only that of {bad.path} was run, so that was not tested.")
-    texts = prompt_files(good, bad)
-    return Versions(
-        *texts, Path.cwd(), notes=tuple(notes), untested=tuple(untested), provider=provider, results=bad.path
-    )
+    findings = [Finding.of("cases_held", files=[str(bad.path)])] if names else []
+    if not provider and differ(old.get("providers"), new.get("providers")):
+        findings.append(Finding.of("result_providers", what="The providers differ", file=str(bad.path)))
+    if differ(*([each.get("config") for each in side.prompts] for side in (good, bad))):
+        findings.append(Finding.of("result_providers", what="A prompt's `config` differs", file=str(bad.path)))
+    return Versions(*prompt_files(good, bad), Path.cwd(), findings=tuple(findings), provider=provider, results=bad.path)
 
 
 def _from_logs(logs: LogPair) -> Versions:
     recovered = recover_prompts(logs)
-    good, bad, notes, untested = recovered.good, recovered.bad, recovered.notes, tuple(recovered.untested)
+    good, bad, findings = recovered.good, recovered.bad, list(recovered.findings)
     if rubric := recover_rubric(logs):
-        if good == bad and not (logs.model_changed or untested or recovered.tool_edits):
+        if good == bad and not (logs.model_changed or recovered.tool_edits or any(each.bars for each in findings)):
             good, bad = ({name: texts[side] for name, texts in rubric.items()} for side in (0, 1))
-            return Versions(good, bad, Path.cwd(), logs=logs, notes=tuple(notes), is_rubric=True)
-        notes.append(
-            "What the grader was told differs between the logs too, and can move the score by itself. That is not "
-            "tested here: both sides are graded as the task grades now."
-        )
+            return Versions(good, bad, Path.cwd(), logs=logs, findings=tuple(findings), is_rubric=True)
+        findings.append(Finding.of("scoring_held"))
     carriers = prompt_carriers(logs) if good != bad else []
-    notes += [f"The prompt change came through {what} ({old} -> {new})." for what, old, new in carriers]
+    findings += [Finding.of("carried_by", **carrier._asdict()) for carrier in carriers]
     others = tuple(difference for difference in logs.differences if difference not in carriers)
     return Versions(
         good,
         bad,
         Path.cwd(),
         logs=replace(logs, differences=others),
-        notes=tuple(notes),
-        untested=untested,
+        findings=tuple(findings),
         recovered=recovered,
         sent_later=good != bad and not recovered.is_first_request_changed,
     )

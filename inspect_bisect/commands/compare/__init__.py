@@ -6,26 +6,21 @@ from dataclasses import replace
 from typing import Any
 
 from ...amounts import SCORE
-from ...change.change import read_change
+from ...draws.measure import ANY_OUTCOME
+from ...draws.queue import Budget
 from ...engine import stats
 from ...errors import BisectError
-from ...evals.choice import choose_eval, with_setting_hunks
-from ...evals.draws import Measure
-from ...evals.jobs import Budget
 from ...report.wording.compare import over_the_limit
-from ...report.wording.phrases import listing
 from ...results import Command, CompareResult
 from ...results.compare import FAILURES, ReasonCode
-from ...scale import Scale
-from ...session.capping import doubt_the_cap, fix_cap, require_reported
-from ...session.command_lines import replay_command, suggest
-from ...session.rows import scored
-from ...session.session import Session, open_session
-from ...session.snapshots import snapshot_of
 from ...settings import Limits, Settings
 from ...spec import recorded
 from ...store.history import find_home, home_of_change, keep
 from ...trials import OutOfBudget
+from ..shared.active_run import ActiveRun, read_sides, start
+from ..shared.capping import capped, doubt_the_cap, require_reported
+from ..shared.command_lines import other_measure, replay_commands, suggest
+from ..shared.snapshots import snapshot_of
 from .growth import Growth, growth_reasons, measure_growth
 from .logs import compare_logs
 from .scores import amount_check, choose_checks, deciding, left_out, require_readable
@@ -88,95 +83,82 @@ def compare(
     good, bad = str(good), str(bad)
     if not rerun and not record:
         return compare_logs(good, bad, limits, options)
-    change = read_change(good, bad, options.paths, options.split_moves)
+    change = read_sides(good, bad, options)
     versions = change.versions
     if record and (versions.logs or not rerun):
         raise BisectError("--record needs fresh scores of a prompt in git. Give no logs, and leave out --no-rerun.")
     if record and options.measure != SCORE:
         raise BisectError("--record keeps scores, which a gate with --measure does not test. Use --max-growth instead.")
-    choice = choose_eval(versions, options, every_score=options.measure == SCORE)
-    change = with_setting_hunks(change, choice, options)
-    if versions.logs or versions.notes:
-        change.require_hunks()  # Something else changed, so identical prompts are no reason to pass.
-    with open_session("compare", change, choice, options) as session:
-        session, result = _judge_every_score(session, limits, seed)
+    with start(["compare"], change, options, "gated") as active:
+        active, result, aimed = _judge_every_score(active, limits, seed)
         if record and result.passed:
-            _record(session, result)
-        result.commands = _next_steps(session, result, limits)
+            _record(active, result)
+        result.commands = _next_steps(active, result, limits, aimed)
         fields = {name: getattr(result, name) for name in result.model_fields_set - {"scale", "n_cases"}}
-        return session.finish(CompareResult, **fields)
+        return active.finish(CompareResult, **fields)
 
 
-def _judge_every_score(session: Session, limits: Limits, seed: int) -> tuple[Session, CompareResult]:
-    """Run the gate on each score in turn, on shared draws. The session that is returned aims at the deciding one."""
-    evaluator, suite, n_cases = session.evaluator, session.evaluator.runner.suite, len(session.cases)
-    if session.change.all:
-        require_reported(session, limits.max_growth)
-        fix_cap(session, limits.min_drop)
-    if session.scale.amount:
-        checks = [amount_check(suite.scorer, evaluator.measure, session.settings, limits)]
+def _judge_every_score(active: ActiveRun, limits: Limits, seed: int) -> tuple[ActiveRun, CompareResult, Settings]:
+    """Run the gate on each score in turn, on shared draws. What is returned aims at the deciding one."""
+    experiment = active.experiment
+    if experiment.tested:
+        require_reported(active, limits.max_growth)
+        active = capped(active, limits.min_drop)
+    evaluator = active.evaluator
+    if active.scale.amount:
+        checks = [amount_check(evaluator.measure, active.settings, limits)]
     else:
-        checks = choose_checks(session.choice.task, suite.scorers, session.settings, limits)
-    if session.change.all:
-        session.notes += _notes_on_logs(session)
-        calls = stats.calls_to_pass(n_cases, **score_rules(checks[0].limits, session.cases))
-        session.announce(
+        checks = choose_checks(experiment.aims, limits)
+    if experiment.tested:
+        calls = stats.calls_to_pass(len(active.cases), **score_rules(checks[0].limits, active.cases))
+        active.announce(
             f"Showing that the change is safe takes about {calls:,} model calls, and more if cases are flaky."
         )
         if len(checks) > 1:
             with suppress(OutOfBudget):
-                evaluator.fork(Measure(Scale(), read=lambda draw: 0)).draws([(session.change.good, 0)])
+                evaluator.fork(ANY_OUTCOME).draws([(experiment.good, 0)])
             require_readable(checks, evaluator.journal.draws)
-    else:
-        session.notes.append("The two prompts are identical, so no model was called.")
-    sessions: list[Session] = []
+    runs: list[ActiveRun] = []
     results: list[CompareResult] = []
     for check in checks:
         # After a failure nothing more is paid for, but the draws so far may show that other scores fell too.
         failed = any(result.status == "failed" for result in results)
-        own = evaluator.fork(check.measure, Budget(calls=0) if failed else None)
-        sessions.append(replace(session, evaluator=own, settings=check.settings))
+        runs.append(active.on(evaluator.fork(check.measure, Budget(calls=0) if failed else None)))
         try:
-            results.append(_judge(sessions[-1], check.limits, seed))
+            results.append(_judge(runs[-1], check.limits, seed))
         except BisectError:
             require_readable(checks, evaluator.journal.draws)
             raise
-    session.notes += left_out(checks, suite.unused_scorers, evaluator.journal.draws)
+    active.noted.extend(left_out(checks, experiment.suite.unused_scorers, evaluator.journal.draws))
     index = deciding(checks, results)
-    return sessions[index], results[index]
+    return runs[index], results[index], checks[index].settings
 
 
-def _judge(session: Session, limits: Limits, seed: int) -> CompareResult:
-    evaluator, change, n_cases = session.evaluator, session.change, len(session.cases)
-    rules = score_rules(limits, session.cases)
-    good, bad = evaluator.draws_of(change.good), evaluator.draws_of(change.bad)
-    evidence = Evidence(session.cases, good, bad, evaluator.measure, session.transcripts)
-    if not change.all:
-        return conclude(stats.compare_identical(n_cases, **rules), evidence, limits.without_growth(), {}, [])
+def _judge(active: ActiveRun, limits: Limits, seed: int) -> CompareResult:
+    evaluator, experiment, n_cases = active.evaluator, active.experiment, len(active.cases)
+    rules = score_rules(limits, active.cases)
+    good, bad = evaluator.draws_of(experiment.good), evaluator.draws_of(experiment.bad)
+    evidence = Evidence(active.cases, good, bad, evaluator.measure, active.transcripts)
+    if not experiment.tested:
+        unseen: list[ReasonCode] = ["blind_spot"] if active.bars else []
+        return conclude(stats.compare_identical(n_cases, **rules), evidence, limits.without_growth(), {}, unseen)
 
-    comparison = stats.gate(evaluator.view(change.variant), frozenset(), change.all, n_cases, seed=seed, **rules)
+    comparison = stats.gate(
+        evaluator.view(experiment.variant), frozenset(), experiment.tested, n_cases, seed=seed, **rules
+    )
     if comparison.status == "passed" and limits.growth_limits:
-        growth = _settle_growth(session, evidence, limits)
+        growth = _settle_growth(active, evidence, limits)
     else:
         growth = measure_growth(evidence.good, evidence.bad, limits)
     if comparison.status == "passed":
-        doubt_the_cap(session, limits.min_drop)
-    doubts: list[ReasonCode] = ["blind_spot"] if session.blind_spots else []
+        doubt_the_cap(active, limits.min_drop)
+    doubts: list[ReasonCode] = ["blind_spot"] if active.bars else []
     if evaluator.out_of_budget and (comparison.reasons or growth_reasons(limits, growth)):
         doubts.append("out_of_budget")
     return conclude(comparison, evidence, limits, growth, doubts)
 
 
-def _notes_on_logs(session: Session) -> list[str]:
-    logs = session.change.versions.logs
-    if not logs or not logs.differences or session.regrades:
-        return []
-    if own := [hunk.heading for hunk in session.change.hunks if hunk.kind == "setting"]:
-        return [f"Each prompt was run with its own log's {listing(own)}. All else was run as in the bad log."]
-    return ["Only the prompts were compared. Both were run with the bad log's task and settings."]
-
-
-def _settle_growth(session: Session, evidence: Evidence, limits: Limits) -> Growth:
+def _settle_growth(active: ActiveRun, evidence: Evidence, limits: Limits) -> Growth:
     """Double the draws until each amount's growth is on one side of its limit. The looks share `alpha`."""
     with suppress(OutOfBudget):
         for _ in range(_GROWTH_LOOKS - 1):
@@ -186,35 +168,37 @@ def _settle_growth(session: Session, evidence: Evidence, limits: Limits) -> Grow
                 break
             drawn = [min(map(len, pair)) for pair in zip(evidence.good, evidence.bad, strict=True)]
             cases = [case for repeat in range(2 * min(drawn)) for case, had in enumerate(drawn) if had <= repeat]
-            session.evaluator.draws(
-                [(variant, case) for case in cases for variant in (session.change.good, session.change.bad)]
+            active.evaluator.draws(
+                [(variant, case) for case in cases for variant in (active.experiment.good, active.experiment.bad)]
             )
     return measure_growth(evidence.good, evidence.bad, limits, _GROWTH_LOOKS)
 
 
-def _record(session: Session, result: CompareResult) -> None:
-    change, evaluator = session.change, session.evaluator
+def _record(active: ActiveRun, result: CompareResult) -> None:
+    change, evaluator = active.change, active.evaluator
     history = change.versions.history
-    home = home_of_change(history, [*change.good.files, *change.bad.files]) if history else find_home(change.names[1])
-    scores = [[score for score, _ in scored(draws, evaluator.measure)] for draws in evaluator.draws_of(change.bad)]
+    tested = [change.hunks[number - 1].file for number in active.experiment.tested - change.settings.keys()]
+    files = sorted(change.versions.named or {*tested} & {*change.text.good, *change.text.bad} or {*tested})
+    home = home_of_change(history, files) if history else find_home(change.names[1])
+    scores = list(map(evaluator.measure.scores, evaluator.draws_of(active.experiment.bad)))
     # Retests went to the cases that looked odd, so only the epochs that all cases have are a fair sample.
     epochs = min((len(row) for row in scores if row), default=0)
-    if session.regrades:
-        session.notes.append("Nothing was recorded, since only the grader's prompt changed.")
+    if active.experiment.regrades:
+        active.note("not_recorded", why="regraded")
     elif home is None:
-        session.notes.append("Nothing was recorded, since the candidate is not in a git repository.")
+        active.note("not_recorded", why="outside_git")
     elif home.commit is None:
-        session.notes.append(f"Nothing was recorded, since {home.path} is not committed as it stands.")
+        active.note("not_recorded", why="uncommitted", name=home.path)
     elif not epochs:
-        session.notes.append("Nothing was recorded, since nothing was measured. `record` scores a single prompt.")
+        active.note("not_recorded", why="unmeasured")
     else:
-        keep(home, snapshot_of(session, home, [row[:epochs] for row in scores]))
+        keep(home, snapshot_of(active, home, [row[:epochs] for row in scores]))
         result.recorded = home.commit
 
 
-def _next_steps(session: Session, result: CompareResult, limits: Limits) -> list[Command]:
+def _next_steps(active: ActiveRun, result: CompareResult, limits: Limits, settings: Settings) -> list[Command]:
     codes = {reason.code for reason in result.reasons}
-    names, settings, commands = session.change.names, session.settings, []
+    names, commands = active.change.names, []
     if "mean_dropped" in codes:
         # `run` may dismiss a drop below its own --min-drop.
         half = -result.delta.estimate / (result.scale.baseline or result.scale.high - result.scale.low) / 2
@@ -224,13 +208,13 @@ def _next_steps(session: Session, result: CompareResult, limits: Limits) -> list
         commands.append(suggest("Find the cause", "run", names, replace(settings, cases=result.regressed_cases)))
     elif codes & {"regression_rate", "must_hold"}:
         commands.append(suggest("Find the cause", "run", names, settings, "--regressed"))
-    if "token_growth" in codes and session.change.text.hunks:
+    if "token_growth" in codes and active.change.text.hunks:
         commands.append(suggest("Tokens by hunk", "blame", names, settings))
     if "growth" in codes:
         aimed = replace(settings, measure=over_the_limit(result)[0], cap=None)
         commands.append(suggest("Find the cause", "run", names, aimed, "--min-drop", "0.1"))
-    if result.passed and session.change.text.hunks and not session.change.settings:
+    if result.passed and active.experiment.tested and not active.change.settings:
         commands.append(suggest("Blame", "blame", names, settings))
-    if result.status == "inconclusive" and not session.evaluator.out_of_budget:
-        commands.append(replay_command(session.change, "all", session.choice, settings))
-    return commands
+    if result.status == "inconclusive" and not active.evaluator.out_of_budget:
+        commands += replay_commands(active.experiment)
+    return commands + (other_measure(active, in_same_folder=False) if result.passed else [])

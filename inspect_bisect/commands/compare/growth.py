@@ -1,7 +1,8 @@
 """The gate's limits on how far an amount, such as tokens or cost, may grow."""
 
+from ...draws.measure import DrawsByCase
 from ...results.compare import ReasonCode
-from ...session.moves import DrawsByCase, growth_of
+from ...results.moves import growth_of
 from ...settings import Limits
 from ...trials import Interval
 

@@ -9,25 +9,30 @@ from ...change.scoring import CASE_SCORING
 from ...change.sources import LoggedRun, LogPair, is_log, read_logs
 from ...change.sources.promptfoo import is_result_file
 from ...change.sources.samples import match_samples
+from ...draws.draw import CaseId, Draw, Key
+from ...draws.runner import Case
 from ...engine import stats
 from ...errors import BisectError
-from ...evals.choice import choose_cases, choose_eval, require_assertions, with_setting_hunks
-from ...evals.draws import CaseId, Draw, Key
-from ...evals.logged import logged_settings
-from ...evals.records import Case
-from ...evals.samples import read_draw, take_score
-from ...evals.scores import listed, require_known_names
-from ...evals.suite import case_of
+from ...experiment.cases import choose_cases, require_assertions
+from ...experiment.clearance import blindness
+from ...experiment.evaluation import choose_eval
+from ...experiment.measures import choose_aims, listed, require_known_names
+from ...experiment.setting_hunks import fit_settings
+from ...findings import Finding
+from ...report.saving import save_result
 from ...report.wording.compare import over_the_limit
+from ...report.wording.findings import add_findings
 from ...results import CompareResult, Difference
-from ...session.capping import require_in, uncapped
-from ...session.command_lines import limit_words, suggest
-from ...session.moves import moved_measures
-from ...session.saving import save_result
-from ...session.transcripts import Transcripts
+from ...results.moves import moved_measures
+from ...runners.inspect.loading import case_of
+from ...runners.inspect.logged import logged_settings
+from ...runners.inspect.samples import read_draw, scorer_results
+from ...runners.inspect.transcripts import Transcripts
 from ...settings import Limits, Settings
 from ...store.folder import claim
 from ...store.redaction import Redactor
+from ..shared.capping import require_in, uncapped
+from ..shared.command_lines import limit_words, suggest
 from .growth import measure_growth
 from .scores import GateCheck, amount_check, choose_checks, deciding, left_out, require_readable
 from .verdict import Evidence, conclude, score_rules
@@ -39,34 +44,33 @@ _Ids = dict[CaseId, tuple[CaseId | None, CaseId | None]]
 def compare_logs(good: str, bad: str, limits: Limits, settings: Settings) -> CompareResult:
     logs = _read(good, bad, settings)
     scorers, unused = _choose_scorers(logs, settings)
-    checks = choose_checks(logs.bad.task, scorers, settings, limits)
+    metrics = {
+        score.scorer: next(iter(score.metrics), "")
+        for score in reversed(logs.bad.log.results.scores if logs.bad.log.results else [])
+    }
+    checks = choose_checks(choose_aims(logs.bad.task, scorers, metrics, settings, every_score=True), limits)
     every_case, ids = _match_cases(logs)
     cases = choose_cases(every_case, settings)
 
-    def sides_for(scorer: str) -> tuple[list[list[Draw]], list[list[Draw]]]:
-        before, after = (_draws(run, scorers[0], scorer) for run in (logs.good, logs.bad))
-        return [before[ids[case.id][0]] for case in cases], [after[ids[case.id][1]] for case in cases]
-
-    score, sides = checks[0].measure, sides_for(scorers[0])
+    before, after = map(_draws, (logs.good, logs.bad))
+    sides = [before[ids[case.id][0]] for case in cases], [after[ids[case.id][1]] for case in cases]
+    score, every_draw = checks[0].measure, [draw for side in sides for draws in side for draw in draws]
     moved = moved_measures(*sides, score, settings.measure)
     if settings.measure == SCORE:
         require_assertions((logs.bad.log.eval.metadata or {}).get(CASE_SCORING), cases)
     else:
         require_in([draw for row in sides[1] for draw in row], [settings.measure])
-        checks = [amount_check(scorers[0], uncapped(settings.measure, *sides), settings, limits)]
+        checks = [amount_check(uncapped(settings.measure, scorers[0], *sides), settings, limits)]
 
-    results, every_draw, transcripts = [], [], Transcripts.of_logs([logs.good, logs.bad])
-    for check in checks:
-        sides = sides_for(check.scorer)
-        every_draw = [draw for side in sides for draws in side for draw in draws]
-        require_readable(checks, every_draw)
-        results.append(_judge(Evidence(cases, *sides, check.measure, transcripts), check, logs))
+    require_readable(checks, every_draw)
+    transcripts = Transcripts.of_logs([logs.good, logs.bad])
+    results = [_judge(Evidence(cases, *sides, check.measure, transcripts), check, logs) for check in checks]
     index = deciding(checks, results)
     result = results[index]
     result.good, result.bad, result.task, result.model = good, bad, logs.bad.task, logs.bad.model
     result.measure, result.moved = settings.measure, moved
     result.differences = [Difference(**difference._asdict()) for difference in logs.differences]
-    result.notes += left_out(checks, unused, every_draw)
+    add_findings(result, left_out(checks, unused, every_draw))
     if not result.passed:
         _add_next_step(result, limits, settings, checks[index])
     Redactor(settings.task_args, *logged_settings(logs)).within(result)
@@ -78,11 +82,12 @@ def compare_logs(good: str, bad: str, limits: Limits, settings: Settings) -> Com
 def _judge(evidence: Evidence, check: GateCheck, logs: LogPair) -> CompareResult:
     limits = check.limits
     comparison = stats.compare_once(*evidence.values(check.measure), **score_rules(limits, evidence.cases))
-    rescored = any(difference.what.startswith(f"scorer {check.scorer} ") for difference in logs.differences)
+    bars = list(blindness(evidence.good, evidence.bad, check.measure))
+    if any(difference.what.startswith(f"scorer {check.measure.scorer} ") for difference in logs.differences):
+        bars.append(Finding.of("rescored"))
     growth = measure_growth(evidence.good, evidence.bad, limits)
-    result = conclude(comparison, evidence, limits, growth, ["blind_spot"] if rescored else [], rerun=False)
-    if rescored:
-        result.notes.append("The scorer's options differ between the logs. That alone can move the score.")
+    result = conclude(comparison, evidence, limits, growth, ["blind_spot"] if bars else [], rerun=False)
+    add_findings(result, bars)
     return result
 
 
@@ -91,9 +96,11 @@ def _add_next_step(result: CompareResult, limits: Limits, settings: Settings, ch
     names = result.good, result.bad
     try:
         change = read_change(*names)
-        with_setting_hunks(change, choose_eval(change.versions, check.settings), check.settings).require_hunks()
+        choice = choose_eval(change.versions, check.settings)
+        if not (change.text.hunks or fit_settings(change, choice, check.settings, None).hunks):
+            raise BisectError(f"The prompts of {' and '.join(names)} are identical.")
     except BisectError as error:
-        result.notes.append(f"These logs cannot be retested. {error}")
+        add_findings(result, [Finding.of("not_retestable", why=str(error))])
         return
     if result.status == "failed":
         regressed = ["--regressed"] * (result.reasons[0].code in ("regression_rate", "must_hold"))
@@ -151,15 +158,9 @@ def _match_cases(logs: LogPair) -> tuple[list[Case], _Ids]:
     return sorted(cases.values(), key=lambda case: order.get(case.id, len(order))), ids
 
 
-def _draws(run: LoggedRun, main: str, explaining: str) -> defaultdict[CaseId | None, list[Draw]]:
-    """Each sample's draws, with the value of every scorer and the reasons of one."""
+def _draws(run: LoggedRun) -> defaultdict[CaseId | None, list[Draw]]:
     draws: defaultdict[CaseId | None, list[Draw]] = defaultdict(list)
     for sample in run.log.samples or []:
-        draw = read_draw(Key("", sample.id, sample.epoch), sample, None)
-        scores = {} if sample.error else sample.scores or {}
-        if explaining in scores:
-            take_score(draw, scores[explaining])
-        draw.other_values = {name: score.value for name, score in scores.items()}
-        draw.value = draw.other_values.pop(main, None)
-        draws[sample.id].append(draw)
+        draws[sample.id].append(read_draw(Key("", sample.id, sample.epoch), sample, None))
+        draws[sample.id][-1].scores = {} if sample.error else scorer_results(sample.scores or {})
     return draws

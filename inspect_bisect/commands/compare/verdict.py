@@ -6,15 +6,16 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any, Literal
 
+from ...draws.draw import Draw
+from ...draws.measure import Measure
+from ...draws.runner import Case
 from ...engine import stats
-from ...evals.choice import in_slices
-from ...evals.draws import Draw, Measure
-from ...evals.records import Case
+from ...experiment.cases import in_slices
 from ...report.wording.compare import explain
 from ...results import CaseRow, ComparedSlice, CompareResult, Reason, Tokens
 from ...results.compare import FAILURES, ReasonCode
-from ...session.rows import case_row, group_slices, passes
-from ...session.transcripts import Transcripts
+from ...results.rows import case_row, group_slices, passes
+from ...runners.inspect.transcripts import Transcripts
 from ...settings import Limits
 from .growth import ALPHA_SHARE, Growth, growth_reasons
 
@@ -50,7 +51,10 @@ class Evidence:
         return stats.gain(*got_score, alpha=alpha).high < 0
 
     def tokens(self) -> dict[Literal["good", "bad"], Tokens]:
-        answered = [[[draw for draw in draws if not draw.failed] for draws in side] for side in (self.good, self.bad)]
+        answered = [
+            [[d for d in draws if d.amount("total_tokens") is not None] for draws in side]
+            for side in (self.good, self.bad)
+        ]
         pairs = [pair for pair in zip(*answered, strict=True) if all(pair)]
 
         def mean(side: int, kind: str) -> float:

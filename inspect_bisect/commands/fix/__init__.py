@@ -5,17 +5,19 @@ from dataclasses import replace
 from typing import Any
 
 from ...errors import BisectError
-from ...evals.choice import in_slices
-from ...evals.writer import ROLE, Writer
+from ...experiment.cases import choose_cases, in_slices
 from ...repair.candidates import read_candidate
 from ...results import FixResult
-from ...session.capping import require_reported
+from ...runners.inspect.writer import ROLE, Writer
 from ...settings import Limits, Settings
 from ...spec import recorded
-from ..run import find_cause, open_search
+from ..run import find_cause
+from ..shared.active_run import SEARCHES, read_sides, start
+from ..shared.capping import capped, require_reported
 from .applying import check_can_apply
 from .earlier_run import or_run_folder
 from .figures import fix_result
+from .measures import fix_aims
 from .search import FixSearch
 
 
@@ -89,25 +91,41 @@ def fix(
     # The writer is no part of the eval, so a folder's draws stay valid whichever model it is.
     roles = dict(options.model_roles)
     role = roles.pop(ROLE, None)
-    options = replace(options, model_roles=roles)
-    with open_search("fix", good, bad, options, good_model, bad_model, all_scorers=True) as session:
+    options = replace(options, model_roles=roles, model=bad_model or options.model)
+    # The search may look at some of the cases, but a fix must not break the others.
+    focus, options = Settings(slices=options.slices, cases=options.cases), replace(options, slices=(), cases=())
+    change = read_sides(good, bad, options)
+    with start(SEARCHES, change, options, "all", needs_hunks=True, focus=focus, good_model=good_model) as active:
         # Whatever can be refused is refused before the first call.
-        if session.regrades:
+        if active.experiment.regrades:
             raise BisectError("The change is in the grader's prompt, and a laxer grader is no fix. Use `run`.")
-        versions, evaluator = session.change.versions, session.evaluator
+        versions, evaluator = active.change.versions, active.evaluator
         given = [read_candidate(str(source), versions.bad, versions.unchanged) for source in candidates]
         if apply:
             check_can_apply(versions)
-        in_slices(session.cases, limits.must_hold)
-        tested = evaluator.runner.suite.model
-        writer = Writer(role, session.choice, tested, session.folder, evaluator.journal.redact) if rounds else None
-        require_reported(session, limits.growth_limits)
+        in_slices(active.cases, limits.must_hold)
+        tested = active.experiment.suite.model
+        writer = (
+            Writer(role, active.experiment.choice, tested, active.folder, evaluator.journal.redact) if rounds else None
+        )
+        aims = fix_aims(active.experiment)
+        require_reported(active, limits.growth_limits)
+        active, chosen = capped(active, min_drop), {case.id for case in choose_cases(list(active.cases), focus)}
+        in_focus = [index for index, case in enumerate(active.cases) if case.id in chosen]
 
-        cause, alpha_left = find_cause(session, alpha, min_drop, seed, regressed, narrow)
-        search = FixSearch(session, cause, limits, seed)
+        cause, alpha_left = find_cause(
+            active,
+            alpha,
+            min_drop,
+            seed,
+            regressed,
+            narrow,
+            focus=in_focus if len(chosen) < len(active.cases) else None,
+        )
+        search = FixSearch(active, aims, cause, limits, seed)
         found = cause.status in ("found", "model_changed")
         if found and alpha_left <= 0:
-            session.notes.append("The search used up the error rate, so no fix can be verified. Raise --alpha.")
-        elif found and not session.blind_spots:
+            active.note("no_alpha_left")
+        elif found and not active.bars:
             search.run(given, writer, rounds, intent, alpha_left)
         return fix_result(search, given, writer, apply)

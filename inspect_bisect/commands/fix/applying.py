@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 from ...change.registries import register_version
 from ...change.sources import Versions
+from ...digests import digest
 from ...errors import BisectError
-from ...evals.suite import digest
-from ...session.session import Session
 from ...store.folder import write_whole
+from ..shared.active_run import ActiveRun
 
 
 def check_can_apply(versions: Versions) -> None:
@@ -21,23 +21,23 @@ def check_can_apply(versions: Versions) -> None:
         _require_unchanged(versions, versions.bad)
 
 
-def apply_fix(session: Session, files: Mapping[str, str]) -> bool:
+def apply_fix(active: ActiveRun, files: Mapping[str, str]) -> bool:
     """Write the fix into the user's files or registry, and say whether that was done. If not, a note says why."""
-    versions = session.change.versions
+    versions = active.change.versions
     before = versions.unchanged | versions.bad
     edited = {name: text for name, text in files.items() if text != before.get(name)}
     try:
         if registered := versions.registered[1]:
             # A resume must not register the same fix again.
-            receipt = session.folder / f"registered-{digest(dict(files))[:12]}"
+            receipt = active.folder / f"registered-{digest(dict(files))[:12]}"
             if not receipt.exists():
                 write_whole(receipt, register_version(registered, files, "A fix that inspect-bisect verified"))
             version = receipt.read_text("utf-8")
-            session.notes.append(f"The fix is registered as {version}. No alias was moved.")
+            active.note("registered", version=version)
             return True
         _require_unchanged(versions, {**versions.bad, **{name: before[name] for name in edited if name in before}})
     except BisectError as error:
-        session.notes.append(f"The fix was not applied. {error}")
+        active.note("not_applied", why=str(error))
         return False
     for name, text in edited.items():
         (versions.root / name).write_bytes(text.encode())

@@ -12,11 +12,11 @@ from ...change.hunks import split_change
 from ...change.hunks.patch import unified_diff
 from ...engine.race import BAD, GOOD, REVERT, Survey, observed
 from ...errors import BisectError
-from ...evals.writer import Writer
 from ...repair.candidates import Candidate
 from ...repair.edits import edit_size
 from ...results import CandidateOutcome, CandidateRow, FixResult, FixStatus, PromptFigures, Tokens
-from ...session.rows import case_row, hunk_row
+from ...results.rows import case_row, hunk_row
+from ...runners.inspect.writer import Writer
 from ..run.advice import MEND, hand_over
 from .applying import apply_fix
 from .search import Entry, FixSearch
@@ -24,8 +24,8 @@ from .search import Entry, FixSearch
 
 def fix_result(search: FixSearch, given: Sequence[Candidate], writer: Writer | None, apply: bool) -> FixResult:
     """Write `repaired/` and `fix.patch`, apply the fix if asked to, and store the result."""
-    session, cause = search.session, search.cause
-    if session.blind_spots:  # The scores cannot show that anything is safe. The notes say why.
+    active, cause = search.active, search.cause
+    if active.bars:  # The scores cannot show that anything is safe. The notes say why.
         search.winner = None
     winner = search.winner
     # `finish` adds the command that resumes, if it is still needed.
@@ -33,21 +33,21 @@ def fix_result(search: FixSearch, given: Sequence[Candidate], writer: Writer | N
     fields: dict[str, Any] = {"broken_cases": cause.broken_cases, "commands": commands}
     if search.survey:
         fields |= _surveyed(search, search.survey)
-    (session.folder / "fix.patch").unlink(missing_ok=True)
+    (active.folder / "fix.patch").unlink(missing_ok=True)
     if winner and winner.candidate:
         files = winner.candidate.files
         edits = split_change(search.before(files), files).hunks
-        fields["edits"] = [hunk_row(hunk, session.change if session.change.versions.logs else None) for hunk in edits]
-        command = hand_over(session, "fix.patch", files)
-        fields["applied"] = apply and apply_fix(session, files)
+        fields["edits"] = [hunk_row(hunk, active.change if active.change.versions.logs else None) for hunk in edits]
+        command = hand_over(active, "fix.patch", files)
+        fields["applied"] = apply and apply_fix(active, files)
         fields["commands"] = [] if fields["applied"] else [command]
     elif search.variants[REVERT].files != search.variants[BAD].files:
-        hand_over(session, "fix.patch", search.variants[REVERT].files)
+        hand_over(active, "fix.patch", search.variants[REVERT].files)
     if apply and not winner:
-        session.notes.append("No fix was verified, so --apply changed nothing.")
+        active.note("nothing_applied")
     entries = search.entries or [Entry(candidate.source, candidate) for candidate in given]
     asked = writer and any(entry.source.startswith("writer ") for entry in entries)
-    return session.finish(
+    return active.finish(
         FixResult,
         status=_status(search),
         alpha=cause.alpha,
@@ -73,7 +73,7 @@ def _status(search: FixSearch) -> FixStatus:
         return "fixed"
     if search.cause.status == "no_regression":
         return "no_regression"
-    unsettled = not search.race or search.session.evaluator.out_of_budget or search.session.blind_spots
+    unsettled = not search.race or search.active.evaluator.stopped or search.active.bars
     return "inconclusive" if unsettled else "revert_only"
 
 
@@ -81,7 +81,7 @@ def _candidate_row(search: FixSearch, entry: Entry) -> CandidateRow:
     outcome: CandidateOutcome = "verified" if entry is search.winner else "refused" if entry.refusal else "undecided"
     if shortfall := search.shortfall(entry):
         outcome = "unproven" if shortfall.unproven else "dropped"
-    redact = search.session.evaluator.journal.redact
+    redact = search.active.evaluator.journal.redact
     reason = search.reason(entry) or ("Another was verified first." if outcome == "undecided" and search.winner else "")
     row = CandidateRow(source=entry.source, outcome=outcome, reason=redact(reason))
     if entry.candidate:
@@ -93,7 +93,7 @@ def _candidate_row(search: FixSearch, entry: Entry) -> CandidateRow:
 
 
 def _surveyed(search: FixSearch, survey: Survey) -> dict[str, Any]:
-    cases, logs = search.session.cases, search.session.transcripts
+    cases, logs = search.active.cases, search.active.transcripts
     prompts = {"good": GOOD, "bad": BAD, "revert": REVERT}
     if search.winner and search.winner.prompt:
         prompts["fix"] = search.winner.prompt
@@ -118,7 +118,9 @@ def _figures(search: FixSearch, survey: Survey, prompt: int) -> PromptFigures:
         return None if math.isnan(score) else search.measures[scorer].scale.value(score)
 
     answered = [
-        draws for case in range(len(survey.broken)) if (draws := [d for d in search.draws(prompt, case) if d.requests])
+        draws
+        for case in range(len(survey.broken))
+        if (draws := [d for d in search.draws(prompt, case) if d.total_tokens is not None])
     ]
     tokens = {
         side: fmean(fmean(getattr(draw, f"{side}_tokens") for draw in draws) for draws in answered)

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from ...draws.draw import Draw
 from ...engine.race import GOOD, Shortfall
-from ...evals.draws import Draw
 from ...settings import Limits
 from ..compare.growth import Growth, measure_growth
 

@@ -5,38 +5,43 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from ...draws.measure import Measure
 from ...errors import BisectError
-from ...evals.draws import Measure
-from ...evals.scores import listed
+from ...experiment.experiment import Experiment
+from ...experiment.measures import Aim, choose_aims, listed
 from ...scale import Scale
-from ...session.session import Session
 from ...settings import Limits, Settings
 from ..compare.scores import choose_checks, left_out
+from ..shared.active_run import ActiveRun
 
 
-def every_score(session: Session) -> list[Measure]:
+def fix_aims(experiment: Experiment) -> list[Aim]:
+    suite, settings = experiment.suite, _for_all_scorers(experiment.settings)
+    return choose_aims(experiment.choice.task, suite.scorers, suite.metrics, settings, every_score=True)
+
+
+def every_score(active: ActiveRun, aims: Sequence[Aim]) -> list[Measure]:
     """Any amount that is aimed at, the main score, then each other one that can be read as the options say.
 
     Raises:
         OutOfBudget: If the draws that show the other scorers' values cannot be paid for.
     """
-    evaluator, change, suite = session.evaluator, session.change, session.evaluator.runner.suite
-    checks = choose_checks(session.choice.task, suite.scorers, _for_all_scorers(session.settings), Limits())
+    evaluator, experiment, suite = active.evaluator, active.experiment, active.experiment.suite
+    checks = choose_checks(aims, Limits())
     # A shorter answer must still be right, so with an amount too a main score that cannot be read is an error.
-    measures = [*[evaluator.measure] * bool(session.scale.amount), checks[0].measure]
-    trials = [(variant, case) for variant in (change.good, change.bad) for case in range(len(session.cases))]
+    measures = [*[evaluator.measure] * bool(active.scale.amount), checks[0].measure]
+    trials = [(variant, case) for variant in (experiment.good, experiment.bad) for case in range(len(active.cases))]
     if len(suite.scorers) > 1:  # `run` pays for the main scorer only.
-        evaluator.draws([trial for trial in trials if not any(draw.other_values for draw in evaluator.history[trial])])
+        evaluator.draws(
+            [trial for trial in trials if not any(len(draw.scores) > 1 for draw in evaluator.history[trial])]
+        )
     draws = [draw for trial in trials for draw in evaluator.history[trial]]
-    for scorer, measure, *_ in checks[1:]:
-        if problem := _problem(measure.scale, [measure.read(draw) for draw in draws]):
-            session.notes.append(
-                f"No candidate was tested on {measure.name}. {problem} To set an option for that scorer alone, write "
-                f"--score-range {scorer}=1,5 or --key {scorer}=KEY."
-            )
+    for measure, *_ in checks[1:]:
+        if problem := _problem(measure.scale, [measure.value(draw) for draw in draws]):
+            active.note("unreadable_score", score=measure.name, problem=problem, scorer=measure.scorer)
         else:
             measures.append(_lenient(measure))
-    session.notes += left_out(checks, suite.unused_scorers, draws)
+    active.noted.extend(left_out(checks, suite.unused_scorers, draws))
     return measures
 
 
@@ -64,4 +69,6 @@ def _problem(scale: Scale, values: Sequence[Any]) -> str:
 
 def _lenient(measure: Measure) -> Measure:
     """A value that turns out not to fit is no score, which counts against a candidate."""
-    return replace(measure, read=lambda draw: None if _problem(measure.scale, [value := measure.read(draw)]) else value)
+    return replace(
+        measure, reader=lambda draw: None if _problem(measure.scale, [value := measure.value(draw)]) else value
+    )

@@ -10,22 +10,24 @@ import numpy as np
 from ...amounts import AMOUNTS
 from ...change.hunks import Files
 from ...change.variant import Variant
+from ...draws.draw import Draw
+from ...draws.measure import Measure
 from ...engine.race import BAD, GOOD, REVERT, Call, Race, Scoreboard, Shortfall, Survey, survey
 from ...engine.stats import GateRules
+from ...english import count
 from ...errors import BisectError
-from ...evals.choice import in_slices
-from ...evals.draws import Draw, Measure
-from ...evals.writer import Writer
+from ...experiment.cases import in_slices
+from ...experiment.measures import Aim
 from ...repair.brief import INSTRUCTIONS, Attempt, Brief, Example
 from ...repair.candidates import Candidate, partial_reverts
 from ...repair.edits import edit_size
 from ...repair.guards import CaseText, Guards
-from ...report.wording.phrases import count
 from ...results import RunResult
-from ...session.rows import typical
-from ...session.session import Session
+from ...results.rows import typical
+from ...runners.inspect.writer import Writer
 from ...settings import Limits
 from ...trials import OutOfBudget
+from ..shared.active_run import ActiveRun
 from .growth import GrowthLimits
 from .measures import every_score
 
@@ -61,19 +63,23 @@ class FixSearch:
         survey: None if the budget ended before it was complete.
     """
 
-    def __init__(self, session: Session, cause: RunResult, limits: Limits, seed: int) -> None:
-        self.session, self.cause, self.limits = session, cause, limits
-        change = session.change
+    def __init__(self, active: ActiveRun, aims: Sequence[Aim], cause: RunResult, limits: Limits, seed: int) -> None:
+        self.active, self.cause, self.limits = active, cause, limits
+        self._aims, change, experiment = aims, active.change, active.experiment
         reverted = set(cause.revert or (change.settings if cause.status == "model_changed" else ()))
-        self.variants: list[Variant] = [change.good, change.bad, change.variant(change.all - reverted)]
+        self.variants: list[Variant] = [
+            experiment.good,
+            experiment.bad,
+            experiment.variant(experiment.tested - reverted),
+        ]
         self.measures: list[Measure] = []
         self._seed = seed
-        self._growth = GrowthLimits(limits, lambda prompt: session.evaluator.draws_of(self.variants[prompt]))
+        self._growth = GrowthLimits(limits, lambda prompt: active.evaluator.draws_of(self.variants[prompt]))
         self.survey: Survey | None = None
         self.race: Race | None = None
         self.entries: list[Entry] = []
         self.winner: Entry | None = None
-        texts = [CaseText(case.input, [case.target]) for case in session.cases]
+        texts = [CaseText(case.input, [case.target]) for case in active.cases]
         self._guards = Guards(
             change.good.files, change.bad.files, self.variants[REVERT].files, change.versions.unchanged, texts
         )
@@ -82,16 +88,16 @@ class FixSearch:
         self, given: Sequence[Candidate], writer: Writer | None, rounds: int, intent: str | None, alpha: float
     ) -> None:
         """Go on until a candidate is verified, or the rounds or the budget end. `alpha` is what the search left."""
-        session, cause, say = self.session, self.cause, self.session.progress.say
+        active, cause, say = self.active, self.cause, self.active.progress.say
         culprits = [
-            hunk.id for hunk in cause.culprits if isinstance(hunk.id, int) and hunk.id in session.change.text.all
+            hunk.id for hunk in cause.culprits if isinstance(hunk.id, int) and hunk.id in active.change.text.all
         ]
-        waiting = [*given, *partial_reverts(session.change.text, culprits, cause.revert, [p.id for p in cause.parts])]
+        waiting = [*given, *partial_reverts(active.change.text, culprits, cause.revert, [p.id for p in cause.parts])]
         with suppress(OutOfBudget):
             say("The cause is found. Next comes a look at what the change improved, and then the search for a fix.")
-            self.measures = every_score(session)
+            self.measures = every_score(active, self._aims)
             self.board = self._new_board()
-            broken = [index for index, case in enumerate(session.cases) if case.id in cause.broken_cases]
+            broken = [index for index, case in enumerate(active.cases) if case.id in cause.broken_cases]
             rules = self._rules(alpha)
             self.survey = survey(self.board, broken, rules.min_drop)
             self.race = Race(self.board, self.survey, rules, self._growth if self.limits.growth_limits else None)
@@ -126,18 +132,18 @@ class FixSearch:
 
     def before(self, files: Files) -> Files:
         """The bad prompt's version of a candidate's files."""
-        bad = {**self.session.change.versions.unchanged, **self.variants[BAD].files}
+        bad = {**self.active.change.versions.unchanged, **self.variants[BAD].files}
         return {name: bad[name] for name in files if name in bad}
 
     def draws(self, prompt: int, case: int) -> list[Draw]:
-        return self.session.evaluator.history[self.variants[prompt], case]
+        return self.active.evaluator.history[self.variants[prompt], case]
 
     def _rules(self, alpha: float) -> GateRules:
-        limits, cases = self.limits, self.session.cases
+        limits, cases = self.limits, self.active.cases
         return GateRules(
             len(cases),
             alpha,
-            self.session.scale.share_of_range(limits.min_drop),
+            self.active.scale.share_of_range(limits.min_drop),
             limits.min_change,
             limits.max_regression_rate,
             in_slices(cases, limits.must_hold),
@@ -149,17 +155,17 @@ class FixSearch:
         seen = [
             ((prompt, case), self._scores(draw))
             for prompt, variant in enumerate(self.variants)
-            for case, draws in enumerate(self.session.evaluator.draws_of(variant))
+            for case, draws in enumerate(self.active.evaluator.draws_of(variant))
             for draw in draws
-            if draw.other_values or len(self.session.evaluator.runner.suite.scorers) == 1
+            if len(draw.scores) > 1 or len(self.active.evaluator.runner.suite.scorers) == 1
         ]
-        return Scoreboard(self._observe, (len(self.session.cases), len(self.measures)), seen, self._seed)
+        return Scoreboard(self._observe, (len(self.active.cases), len(self.measures)), seen, self._seed)
 
     def _observe(self, calls: Sequence[Call]) -> list[list[float]]:
-        evaluator = self.session.evaluator
+        evaluator = self.active.evaluator
         draws = evaluator.draws([(self.variants[prompt], case) for prompt, case in calls])
         # A call that the budget cut off must not count against a candidate.
-        if evaluator.out_of_budget:
+        if evaluator.stopped:
             raise OutOfBudget
         return [self._scores(draw) for draw in draws]
 
@@ -184,7 +190,7 @@ class FixSearch:
     def _write(self, writer: Writer, intent: str | None, number: int) -> list[Entry]:
         """Ask the writer once. A failed call or an unusable reply costs this round only."""
         brief = self._brief(intent)
-        self.session.progress.say(f"Asking {writer.name} for fixes, in writing round {number}.")
+        self.active.progress.say(f"Asking {writer.name} for fixes, in writing round {number}.")
         try:
             reply = writer.ask(INSTRUCTIONS, f"{brief.text(self._attempts())}{' Try again.' * (number - 1)}")
             proposals, problem = brief.read(reply), "The reply holds no fix between <fix> and </fix>."
@@ -235,11 +241,9 @@ class FixSearch:
         assert self.survey
         examples = []
         for case, scorer in [cell for cell in cells if not self.survey.held_out[cell[0]]][:limit]:
-            measure, about = self.measures[scorer], self.session.cases[case]
+            measure, about = self.measures[scorer], self.active.cases[case]
             high, low = (typical(self.draws(prompt, case), measure)[0] for prompt in (better, worse))
-            # Only the main scorer's explanation is kept with a draw.
-            is_main = scorer == bool(self.session.scale.amount)
-            why = [f"{measure.name}: {side.score}. {side.reason * is_main}".strip() for side in (high, low)]
+            why = [f"{measure.name}: {side.score}. {side.reason}".strip() for side in (high, low)]
             examples.append(Example(about.input, about.target, high.output, why[0], low.output, why[1]))
         return examples
 

@@ -6,22 +6,20 @@ from pathlib import Path
 from typing import Any
 
 from ...change.change import read_single
+from ...draws.measure import Measure
+from ...draws.runner import Case
 from ...engine import stats
 from ...errors import BisectError
-from ...evals.choice import choose_eval
-from ...evals.draws import Measure
-from ...evals.records import Case
-from ...report.wording.phrases import count
 from ...results import Command, FlakyRow, JudgeCheck, NoiseResult, Variance, VisibleDrop
-from ...session.capping import require_reported, uncapped
-from ...session.command_lines import eval_words
-from ...session.epochs import draw_epochs
-from ...session.rows import scored, typical
-from ...session.session import Session, open_session
+from ...results.rows import typical
 from ...settings import Limits, Settings
 from ...spec import recorded
 from ...store.folder import STATE
 from ...store.history import find_home
+from ..shared.active_run import ActiveRun, start
+from ..shared.capping import require_reported, uncapped
+from ..shared.command_lines import eval_words
+from ..shared.epochs import draw_epochs
 from .labels import Label, Outputs, check_judge, read_labels, write_sheet
 
 
@@ -58,21 +56,20 @@ def noise(
     trusted = read_labels(labels) if labels else []
     if labels and not options.dir and Path(labels).with_name(STATE).exists():
         options = replace(options, dir=Path(labels).parent)
-    change = read_single(str(prompt))
-    choice = choose_eval(change.versions, options).model_copy(update={"gradings": gradings})
-    with open_session("noise", change, choice, options) as session:
-        _check_before_spending(session, trusted)
-        require_reported(session)
-        outputs = draw_epochs(session, epochs)
-        if amount := session.scale.amount:
-            draws = session.evaluator.draws_of(change.bad)
-            session.evaluator.measure = measure = uncapped(amount, draws)
-            outputs, min_drop = [scored(row, measure) for row in draws], measure.scale.share_of_range(min_drop)
-        cases, scale = session.cases, session.scale
-        measured = _measure(session, outputs, alpha, min_drop)
-        sheet = write_sheet(session.folder, cases, outputs)
+    with start(["noise"], read_single(str(prompt)), options, gradings=gradings) as active:
+        _check_before_spending(active, trusted)
+        require_reported(active)
+        outputs = draw_epochs(active, epochs)
+        if amount := active.scale.amount:
+            draws = active.evaluator.draws_of(active.experiment.bad)
+            measure = uncapped(amount, active.experiment.suite.scorer, draws)
+            active = active.on(active.evaluator.measured_by(measure))
+            outputs, min_drop = list(map(measure.scored, draws)), measure.scale.share_of_range(min_drop)
+        cases, scale = active.cases, active.scale
+        measured = _measure(active, outputs, alpha, min_drop)
+        sheet = write_sheet(active.folder, cases, outputs)
         span = scale.high - scale.low
-        judge = _judge(session, trusted, outputs, alpha)
+        judge = _judge(active, trusted, outputs, alpha)
         again = [str(prompt), *eval_words(options), "--labels", str(sheet)]
         again += ["--epochs", str(epochs)] * (epochs != 4) + ["--gradings", str(gradings)] * (gradings != 2)
         commands = [Command(label="Check the judge", words=["inspect-bisect", "noise", *again])]
@@ -81,13 +78,13 @@ def noise(
             words = ["inspect-bisect", "record", str(prompt), *eval_words(options)]
             commands.append(Command(label="Record", words=words))
         if labels and not trusted:
-            session.notes.append(f"No row of {labels} has a label yet, so the scorer was not checked.")
-        return session.finish(
+            active.note("no_labels", file=str(labels))
+        return active.finish(
             NoiseResult,
             alpha=alpha,
             epochs=epochs,
             gradings=gradings,
-            finished=not session.evaluator.out_of_budget,
+            finished=not active.evaluator.stopped,
             score=scale.level(measured.score),
             score_on_new_cases=scale.level(measured.score_on_new_cases),
             variance=Variance(
@@ -95,7 +92,7 @@ def noise(
                 data=measured.data_variance * span**2,
                 judge=measured.judge_variance and measured.judge_variance * span**2,
             ),
-            flaky_cases=[_flaky(cases[each.case], each, outputs, session.evaluator.measure) for each in measured.flaky],
+            flaky_cases=[_flaky(cases[each.case], each, outputs, active.evaluator.measure) for each in measured.flaky],
             missing_cases=[cases[case].id for case in measured.missing],
             visible_drops=[
                 VisibleDrop(
@@ -116,17 +113,17 @@ def noise(
         )
 
 
-def _check_before_spending(session: Session, labels: list[Label]) -> None:
-    if session.evaluator.budget.calls <= len(session.cases):
-        raise BisectError(f"Noise shows only in a second epoch. Raise --max-calls to {2 * len(session.cases)} or more.")
-    if labels and session.scale.amount:
+def _check_before_spending(active: ActiveRun, labels: list[Label]) -> None:
+    if active.evaluator.budget.calls <= len(active.cases):
+        raise BisectError(f"Noise shows only in a second epoch. Raise --max-calls to {2 * len(active.cases)} or more.")
+    if labels and active.scale.amount:
         raise BisectError("--labels checks the scorer, so it does not go with --measure. Leave one of them out.")
-    if labels and not {label.case for label in labels} & {str(case.id) for case in session.cases}:
+    if labels and not {label.case for label in labels} & {str(case.id) for case in active.cases}:
         raise BisectError(f"No label is for a case of this suite: it has no case {labels[0].case}. Check --labels.")
 
 
-def _measure(session: Session, outputs: Outputs, alpha: float, min_drop: float) -> stats.Noise:
-    scale = session.scale
+def _measure(active: ActiveRun, outputs: Outputs, alpha: float, min_drop: float) -> stats.Noise:
+    scale = active.scale
     regraded = not scale.amount and any(
         draw.regrades and not math.isnan(scale.score(draw.regrades[0])) for row in outputs for _, draw in row
     )
@@ -144,11 +141,8 @@ def _flaky(case: Case, flaky: stats.FlakyCase, outputs: Outputs, measure: Measur
     return FlakyRow(id=case.id, input=case.input, mean=scale.value(flaky.mean), scores=scores, best=best, worst=worst)
 
 
-def _judge(session: Session, labels: list[Label], outputs: Outputs, alpha: float) -> JudgeCheck | None:
-    judge = check_judge(labels, session.cases, outputs, alpha) if labels else None
+def _judge(active: ActiveRun, labels: list[Label], outputs: Outputs, alpha: float) -> JudgeCheck | None:
+    judge = check_judge(labels, active.cases, outputs, alpha) if labels else None
     if unused := len(labels) - (judge.labelled if judge else 0):
-        session.notes.append(
-            f"{count(unused, 'label')} of {len(labels):,} matched no output of this run, and went unused. "
-            "Label this run's outputs, or give --dir the folder of the run that the labelled ones came from."
-        )
+        active.note("unused_labels", unused=unused, labels=len(labels))
     return judge

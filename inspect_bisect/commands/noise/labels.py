@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ...draws.draw import Draw
+from ...draws.runner import Case
 from ...engine import stats
 from ...errors import BisectError
-from ...evals.draws import Draw
-from ...evals.records import Case
 from ...results import JudgeCheck
-from ...session.rows import passes
+from ...results.rows import passes
 from ...store.folder import write_whole
 from ...text_files import BOM, read_text
 

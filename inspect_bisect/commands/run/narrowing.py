@@ -32,7 +32,7 @@ def narrow(bisection: Bisection, verdict: Verdict, broken: list[int]) -> list[Hu
 
         def variant(applied: frozenset[int], hunks: set[int] = hunks, pieces: Sequence[Hunk] = pieces) -> Variant:
             chosen = hunks if len(applied) == len(pieces) else {pieces[index - 1].id for index in applied}
-            return bisection.change.variant(repaired | chosen)
+            return bisection.variant(repaired | chosen)
 
         earlier = bisection.seen({repaired: frozenset(), repaired | hunks: whole}, broken)
         min_drop = _MIN_DROP / len(verdict.causes)
@@ -56,7 +56,7 @@ def _divisible(change: Change, verdict: Verdict) -> list[tuple[set[int], Sequenc
 
 def _is_large(change: Change, number: int) -> bool:
     """One short line in two parts is quicker read than searched."""
-    if number in change.settings:
+    if number not in change.text.all:
         return False
     hunk, parts = change.text.hunks[number - 1], len(change.text.parts(number))
     return parts > 2 or (parts == 2 and max(len(hunk.before), len(hunk.after)) > _ONE_GLANCE)

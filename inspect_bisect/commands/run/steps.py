@@ -2,25 +2,27 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from statistics import fmean
 from typing import NamedTuple
 
+from ...change.hunks import HunkId
 from ...change.variant import Variant
+from ...draws.draw import CaseId, Draw
+from ...draws.evaluator import VariantOf
+from ...draws.measure import Measure
 from ...engine.search import CulpritSearch, Verdict, bisect_midpoint
 from ...engine.stats import Sweep, broken_cases, gain, level
-from ...evals.draws import CaseId, Draw, Measure
-from ...evals.evaluator import VariantOf
-from ...evals.logged import logged_scores
-from ...report.wording.phrases import count, named
+from ...experiment.cases import weighted_cases
+from ...experiment.clearance import cases_without_score
+from ...runners.inspect.logged import logged_scores
 from ...scale import Scale
-from ...session.caveats import cases_without_score
-from ...session.session import Session
-from ...session.weighting import weighted_cases
 from ...settings import Limits
 from ...trials import Interval, OutOfBudget, Search, Trial
+from ..shared.active_run import ActiveRun
+from ..shared.numbering import Numbering, renumbered
 from .live import LiveSearch
 from .overlap import Followed, Lookahead
 
@@ -49,20 +51,27 @@ class Bisection:
     Attributes:
         alpha: The command's error rate.
         alpha_left: The part of it that the searches so far have left for the next claim.
-        suite: All the cases. Under a weighted metric, each is repeated in proportion to its weight.
+        hunks: Those that are searched.
+        suite: All the cases in focus. Under a weighted metric, each is repeated in proportion to its weight.
         cases: Those that are searched.
         bad: The hunks of the variant that a revert is measured against.
         live: The search over the hunks, once it has begun.
     """
 
-    def __init__(self, session: Session, alpha: float, min_drop: float, seed: int) -> None:
-        self.session, self.evaluator = session, session.evaluator
+    def __init__(
+        self, active: ActiveRun, alpha: float, min_drop: float, seed: int, focus: Sequence[int] | None
+    ) -> None:
+        self.active, self.evaluator = active, active.evaluator
         self.alpha = self.alpha_left = alpha
         self.min_drop, self.seed = min_drop, seed
-        weighted = None if session.scale.amount else weighted_cases(self.evaluator.runner.suite.headline, session.cases)
-        self.cases = self.suite = weighted or list(range(len(session.cases)))
-        session.weighted = bool(weighted)
-        self.change, self.bad = session.change, session.change.all
+        headline = active.experiment.suite.headline
+        weighted = None if active.scale.amount or focus else weighted_cases(headline, active.cases)
+        self.cases = self.suite = weighted or list(focus or range(len(active.cases)))
+        self._is_weighted = bool(weighted)
+        if headline and weighted:
+            active.note("weighted", name=headline.name)
+        self.change, self.hunks = active.change, active.experiment.tested
+        self.bad, self._left_in = self.hunks, frozenset[int]()
         self.live: LiveSearch | None = None
         self._earlier: defaultdict[tuple[str, CaseId], list[Draw]] = defaultdict(list)
         self._sweeps: dict[tuple[int, ...], _Sweeping] = {}
@@ -72,9 +81,17 @@ class Bisection:
         """The draws used so far. A resumed run has the same count at the same step, which the journal's is not."""
         return sum(map(len, [*self._earlier.values(), *self.evaluator.history.values()]))
 
+    def variant(self, hunks: Iterable[HunkId]) -> Variant:
+        return self.active.experiment.variant({*hunks, *self._left_in})
+
+    def leave_in(self, hunk: int) -> None:
+        """Have a hunk in every variant from now on, since none can be run without it."""
+        self._left_in |= {hunk}
+        self.hunks = self.bad = self.hunks - {hunk}
+
     def set_earlier_draws_aside(self) -> None:
         """Keep for steering what the folder held before its first search, such as the draws of a `blame`."""
-        scale = self.session.scale
+        scale = self.active.scale
         for draw in self.evaluator.set_aside(scale.question if scale.amount else _BOOKMARK):
             self._earlier[draw.key.variant, draw.key.case].append(draw)
 
@@ -88,24 +105,35 @@ class Bisection:
 
     def find(self, quick: bool, then_sweep: bool) -> Verdict:
         """Search the hunks. With `then_sweep`, the sweep runs beside the search's last slow calls."""
-        change, sizes = self.change, (len(self.change.all), len(self.cases))
-        subsets = {frozenset[int](), change.all, *(change.subset_of(key) for key in {key for key, _ in self._earlier})}
-        names = {hunks: hunks for hunks in sorted((each for each in subsets if each is not None), key=sorted)}
-        earlier = [*self._logged(), *self.seen(names, self.cases)]
+        numbering, examples = Numbering(self.hunks), {key: draws[0] for (key, _), draws in self._earlier.items()}
+        subsets = {frozenset[int](), self.hunks, *map(self.active.experiment.subset_of, examples.values())}
+        names = {
+            hunks: hunks for hunks in sorted((each & self.hunks for each in subsets if each is not None), key=sorted)
+        }
+        earlier = numbering.in_places([*self._logged(), *self.seen(names, self.cases)])
+        runs = [places for run in self.change.text.runs() if len(places := sorted(numbering.places(run))) > 1]
         search = CulpritSearch(
-            *sizes, self.alpha_left, self.min_drop, self.seed, earlier, change.text.runs(), quick, impatient=True
+            len(self.hunks),
+            len(self.cases),
+            self.alpha_left,
+            self.min_drop,
+            self.seed,
+            earlier,
+            runs,
+            quick,
+            impatient=True,
         )
-        self.live = LiveSearch(search, self.session, self.calls, SWEEP_CALLS_A_CASE * len(self.session.cases))
+        self.live = LiveSearch(search, numbering, self.active, self.calls, SWEEP_CALLS_A_CASE * len(self.active.cases))
 
         def follow(verdict: Verdict) -> Search[Sweep] | None:
             return self._sweeping(verdict).search if then_sweep and verdict.revert else None
 
-        everything = list(range(len(self.session.cases)))
-        verdict = self.drive(Followed(self.live, self.cases, follow), change.variant, everything)
+        everything = list(range(len(self.active.cases)))
+        verdict = self.drive(Followed(self.live, self.cases, follow), self.variant, everything)
         verdict = replace(verdict, unscored=tuple(dict.fromkeys(self.cases[case] for case in verdict.unscored)))
-        if self.session.weighted:  # The copies of a case are not new cases.
+        if self._is_weighted:  # The copies of a case are not new cases.
             verdict = replace(verdict, recovered_new_cases=None)
-        lost = sorted(set(cases_without_score(self.evaluator, change)).intersection(self.cases))
+        lost = sorted(set(cases_without_score(self.active.experiment, self.evaluator)).intersection(self.cases))
         # After a quick search, further draws would take those that its proof is to resume with.
         if not lost or not verdict.finished or not self.alpha_left:
             return verdict
@@ -113,19 +141,20 @@ class Bisection:
 
     def _hunks_that_fail(self, cases: list[int]) -> tuple[int, ...]:
         """Search with getting a score at all as the score. The hunks are only suspects, as an error is not a zero."""
-        scored = Measure(Scale(), "scored", lambda draw: not math.isnan(self.evaluator.measure(draw)))
-        search = CulpritSearch(len(self.change.all), len(cases), self.alpha_left, min_drop=0.5, seed=self.seed)
-        failing = self.drive(search, self.change.variant, cases, scored).culprits
-        if failing and not self.evaluator.out_of_budget:
-            causes = ["the new model"] * (self.change.model_hunk in failing)
-            if hunks := [number for number in failing if number != self.change.model_hunk]:
-                causes.append(named("hunk", hunks))
-            self.session.notes.append(f"The bad prompt's calls fail because of {' and '.join(causes)}.")
+        scored = Measure(Scale(), reader=lambda draw: not math.isnan(self.evaluator.measure(draw)))
+        numbering, model = Numbering(self.hunks), self.change.model_hunk
+        search = CulpritSearch(len(self.hunks), len(cases), self.alpha_left, min_drop=0.5, seed=self.seed)
+        found = self.drive(search, lambda places: self.variant(numbering.subset(places)), cases, scored)
+        failing = numbering.numbers(found.culprits)
+        if failing and not self.evaluator.stopped:
+            self.active.note("failing_hunks", model=model in failing, numbers=[n for n in failing if n != model])
         return failing
 
     def bisect(self, epochs: int) -> Verdict:
-        evaluate, sizes = self.evaluator.view(self.change.variant, self.cases), (len(self.change.all), len(self.cases))
-        return bisect_midpoint(evaluate, *sizes, epochs=epochs, alpha=self.alpha, min_drop=self.min_drop)
+        numbering, sizes = Numbering(self.hunks), (len(self.hunks), len(self.cases))
+        evaluate = self.evaluator.view(lambda places: self.variant(numbering.subset(places)), self.cases)
+        verdict = bisect_midpoint(evaluate, *sizes, epochs=epochs, alpha=self.alpha, min_drop=self.min_drop)
+        return renumbered(verdict, numbering.numbers)
 
     def keep_regressed_cases(self) -> bool:
         """Narrow the cases to those that the change broke, and say whether there are any.
@@ -133,15 +162,12 @@ class Bisection:
         The search tests its claims on fresh draws of whichever cases are kept, so this spends none of the error rate.
         A sweep can miss a case that breaks only at times, so finding none is no all-clear.
         """
-        evaluate, ends = self.evaluator.view(self.change.variant), (frozenset[int](), self.change.all)
-        self.cases = list(range(len(self.session.cases)))
+        evaluate, ends = self.evaluator.view(self.variant), (frozenset[int](), self.hunks)
+        self.cases = list(range(len(self.active.cases)))
         seen = [*self._logged(), *self.seen({hunks: hunks for hunks in ends}, self.cases)]
         sweep = broken_cases(evaluate, *ends, len(self.cases), alpha=self.alpha, seen=seen, seed=self.seed)
         if not sweep.broken:
-            self.session.notes.append(
-                "No single case was shown to have fallen by half the score range. So the search looked for a drop in "
-                "the mean of the whole suite."
-            )
+            self.active.note("no_broken_case")
             self.cases = self.suite
             return False
         self.cases = sorted(change.case for change in sweep.broken)
@@ -157,10 +183,10 @@ class Bisection:
         ends = self.bad, self.bad - set(verdict.revert)
         trials = [(hunks, case) for case in self.suite for hunks in ends]
         try:
-            scores = self.evaluator.view(self.change.variant)(trials)
+            scores = self.evaluator.view(self.variant)(trials)
         except OutOfBudget:
             return bare
-        if self.evaluator.out_of_budget:
+        if self.evaluator.stopped:
             return bare
         bad, repaired = ([[score] for score in scores[side::2]] for side in (0, 1))
         levels = {"bad": level(bad, alpha=self.alpha), "repaired": level(repaired, alpha=self.alpha)}
@@ -171,22 +197,15 @@ class Bisection:
         """The cases that the revert mends, from the whole suite."""
         if not verdict.revert:
             return []
-        has_run, notes = verdict.revert in self._sweeps, self.session.notes
+        has_run, note = verdict.revert in self._sweeps, self.active.note
         search, agreeing_repeats, mostly_flaky = self._sweeping(verdict)
-        sweep = search.verdict() if has_run else self.evaluator.drive(search, self.change.variant)
+        sweep = search.verdict() if has_run else self.evaluator.drive(search, self.variant)
         if not sweep.finished:
-            notes.append("The budget ended before every case was checked, so more cases may be broken.")
+            note("sweep_cut_short")
         elif agreeing_repeats and sweep.broken:
-            repeats = count(agreeing_repeats, "repeat")
-            notes.append(
-                f"The search made {repeats} of earlier calls, and the score never changed. The list of "
-                "broken cases rests on that agreement: they were not retested one by one."
-            )
+            note("sweep_not_retested", repeats=agreeing_repeats)
         elif mostly_flaky and sweep.unresolved:
-            notes.append(
-                "Most cases vary from one call to the next, so only those that fell furthest were retested. That "
-                f"leaves {count(len(sweep.unresolved), 'case')} that may be broken too."
-            )
+            note("sweep_of_flaky_cases", cases=len(sweep.unresolved))
         return [change.case for change in sweep.broken]
 
     def as_observed(self, verdict: Verdict) -> Verdict:
@@ -194,7 +213,9 @@ class Bisection:
         prompts = {"good": frozenset[int](), "bad": self.bad, "repaired": self.bad - set(verdict.revert)}
         shifts = dict.fromkeys(prompts, 0.0)
         for name in verdict.levels if verdict.repeats_agree else ():
-            scores = [self._scores(self.draws(self.change.variant(prompts[name]), case)) for case in self.suite]
+            scores = [
+                self.evaluator.measure.scores(self.draws(self.variant(prompts[name]), case)) for case in self.suite
+            ]
             if all(scores):
                 shifts[name] = fmean(map(fmean, scores)) - verdict.levels[name].estimate
 
@@ -212,9 +233,9 @@ class Bisection:
 
     def gain_from(self, cases: list[int], repaired: frozenset[int]) -> float:
         """What these cases add to the suite's gain from the bad prompt to `repaired`, by their scores so far."""
-        ends, gains = [self.change.variant(hunks) for hunks in (self.bad, repaired)], {}
+        ends, gains = [self.variant(hunks) for hunks in (self.bad, repaired)], {}
         for case in cases:
-            before, after = (self._scores(self.draws(variant, case)) for variant in ends)
+            before, after = (self.evaluator.measure.scores(self.draws(variant, case)) for variant in ends)
             if before and after:
                 gains[case] = fmean(after) - fmean(before)
         return fmean(gains.get(case, 0.0) for case in self.suite)
@@ -222,7 +243,7 @@ class Bisection:
     def _sweeping(self, verdict: Verdict) -> _Sweeping:
         if verdict.revert in self._sweeps:
             return self._sweeps[verdict.revert]
-        ends, n_cases = (self.bad - set(verdict.revert), self.bad), len(self.session.cases)
+        ends, n_cases = (self.bad - set(verdict.revert), self.bad), len(self.active.cases)
         repeats = self._repeated_scores()
         flaky = {case for case, scores in repeats if min(scores) < max(scores)}
         agreeing = sum(len(scores) - 1 for _, scores in repeats) if verdict.repeats_agree and not flaky else 0
@@ -236,7 +257,7 @@ class Bisection:
             alpha=self.alpha,
             seen=seen,
             seed=self.seed,
-            min_change=_GROWN_SHARE if self.session.scale.amount else Limits.min_change,
+            min_change=_GROWN_SHARE if self.active.scale.amount else Limits.min_change,
             repeats_agree=bool(agreeing),
             retest_calls=round(_FLAKY_SWEEP_SHARE * self.calls) if mostly_flaky else None,
         )
@@ -245,7 +266,7 @@ class Bisection:
 
     def draws(self, variant: Variant, case: int) -> list[Draw]:
         """A variant's draws on a case: those that were set aside, and this run's."""
-        earlier = self._earlier.get((variant.key, self.session.cases[case].sample_id), [])
+        earlier = self._earlier.get((variant.key, self.active.cases[case].sample_id), [])
         return earlier + self.evaluator.history.get((variant, case), [])
 
     def seen(self, names: dict[frozenset[int], frozenset[int]], cases: list[int]) -> list[tuple[Trial, float]]:
@@ -254,24 +275,21 @@ class Bisection:
             ((name, index), score)
             for hunks, name in names.items()
             for index, case in enumerate(cases)
-            for score in self._scores(self.draws(self.change.variant(hunks), case))
+            for score in self.evaluator.measure.scores(self.draws(self.variant(hunks), case))
         ]
-
-    def _scores(self, draws: list[Draw]) -> list[float]:
-        return [score for draw in draws if not math.isnan(score := self.evaluator.measure(draw))]
 
     def _repeated_scores(self) -> list[tuple[int, list[float]]]:
         """The case and the scores, wherever one variant has been scored more than once on it."""
-        scored = [(case, self._scores(self.draws(variant, case))) for variant, case in self.evaluator.history]
+        scored = [
+            (case, self.evaluator.measure.scores(self.draws(variant, case))) for variant, case in self.evaluator.history
+        ]
         return [(case, scores) for case, scores in scored if len(scores) > 1]
 
     def _logged(self) -> Iterator[tuple[Trial, float]]:
         logs = self.change.versions.logs
         if logs and (self.change.settings or not logs.model_changed):
-            for hunks, logged in ((frozenset[int](), logs.good), (self.change.all, logs.bad)):
-                scores = logged_scores(
-                    logged, self.session.cases, self.evaluator.runner.suite.scorer, self.session.scale
-                )
+            for hunks, logged in ((frozenset[int](), logs.good), (self.hunks, logs.bad)):
+                scores = logged_scores(logged, self.active.cases, self.evaluator.runner.suite.scorer, self.active.scale)
                 yield from (((hunks, index), score) for index, case in enumerate(self.cases) for score in scores[case])
 
 

@@ -2,12 +2,13 @@
 
 import textwrap
 
+from ...english import count, named, sentences
 from ...results import BlamedHunk, BlameResult, Effect
 from ...trials import Interval
 from ..blocks import Block, Hunks, Report, Section, Table, Tag, Tone
 from ..safety import one_line
 from .hunks import diff, gist
-from .phrases import Units, count, named, sentences, unscored
+from .phrases import Units, unscored
 from .shared import assemble
 
 _TONES: dict[str, Tone] = {"harms": "bad", "helps": "good", "unclear": "plain"}

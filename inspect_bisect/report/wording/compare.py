@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from ...amounts import AMOUNTS
+from ...english import count, listing, sentences
 from ...results import CompareResult, SliceRow
 from ...results.compare import ReasonCode
 from ...trials import Interval
 from ..blocks import Block, Figure, KeyFigures, Report, Section, Table, Tag, Tone
-from .phrases import Units, count, listing, more_calls, sentences, unscored, version_noun
+from .phrases import Units, more_calls, unscored, version_noun
 from .shared import assemble, case_section, dominant_slice, flipped_assertions
 
 VERDICTS: dict[str, Tone] = {"PASS": "good", "FAIL": "bad", "OPEN": "unsure"}
@@ -58,7 +59,7 @@ def explain(code: ReasonCode, result: CompareResult) -> str:
         if result.output_growth
         else "Output tokens have a limit, but too few were reported to check it.",
         "fewer_scores": "The bad prompt's answers get a score less often than the good one's.",
-        "blind_spot": "The scores could hide harm, as the notes explain.",
+        "blind_spot": "The change was not fully tested, as the notes explain.",
         "out_of_budget": "The budget ran out before the gate could decide.",
     }[code]
 
@@ -96,7 +97,10 @@ def _headline(result: CompareResult, units: Units) -> tuple[str, Tone]:
     if result.passed and result.levels and result.scale.amount:
         return f"PASS on {units.noun}. The score was not tested.", "good"
     if result.passed:
-        return f"PASS: {'the change may ship' if result.levels else 'nothing changed'}.", "good"
+        if result.narrowed_to:
+            return f"PASS for {listing(result.narrowed_to, 3)} alone. Other changed files were not tested.", "good"
+        nothing = "nothing changed that reaches the model" if result.findings else "nothing changed"
+        return f"PASS: {'the change may ship' if result.levels else nothing}.", "good"
     if result.status == "inconclusive":
         return "Inconclusive: no harm is confirmed, but the change has not passed.", "unsure"
     codes = {reason.code for reason in result.reasons}

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 
 from ...amounts import AMOUNTS
+from ...english import count, listing, named, sentences
 from ...results import CandidateRow, DemoResult, FixResult, PromptFigures
 from ...scale import Scale
 from ..blocks import Block, Hunks, Report, Section, Table, Tag, Tone
 from .hunks import abridged, diff
-from .phrases import Units, count, listing, named, sentences
+from .phrases import Units
 from .run import culprit_diffs, describe_run
 from .shared import assemble, case_section
 

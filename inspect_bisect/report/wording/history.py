@@ -1,12 +1,13 @@
 """The results of `record`, `log` and `split`."""
 
+from ...english import count, listing, sentences
 from ...results import Drop, LogEntry, LogResult, RecordResult, SplitResult
 from ..blocks import Block, Hunks, KeyFigures, Report, Section, Table, Tag, Tone, TrendPlot
 from ..safety import one_line
 from .blame import verdict_tag
 from .compare import slice_section
 from .hunks import diff
-from .phrases import Units, count, listing, sentences, tone_of, unscored, version_noun
+from .phrases import Units, tone_of, unscored, version_noun
 from .shared import HUNK, assemble
 
 _FAILING_CASES = 20

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from ...change.hunks import show_whitespace
+from ...english import count, listing
 from ...results import HunkRow, HunksResult
 from ..blocks import Block, Diff, Hunks, Notes, Report, Tag
 from ..safety import clip, one_line
-from .phrases import count, listing
 
 _GIST_CHARACTERS = 60
 _CONTEXT_CHARACTERS, _ABRIDGED_CHARACTERS = 60, 360
@@ -31,6 +31,8 @@ def diff(hunk: HunkRow, tag: Tag | None = None, evidence: str = "") -> Diff:
     place += [f'under "{hunk.heading}"'] if hunk.heading else []
     if hunk.kind == "setting":
         place = [f"the setting {hunk.heading}"]
+    if hunk.kind == "file":
+        place = [f"the whole of {hunk.file}"]
     place += [f"from commit {hunk.commit}"] if hunk.commit else []
     words = [(mark, show_whitespace(text) if hunk.kind == "whitespace" else text) for mark, text in hunk.words]
     return Diff(f"{'Part' if is_part else 'Hunk'} {hunk.id}", ", ".join(place), words, tag, evidence, is_part)
@@ -52,6 +54,8 @@ def abridged(whole: Diff) -> Diff:
 
 def gist(hunk: HunkRow) -> str:
     """A hunk in a few words, for a table."""
+    if hunk.kind == "file":
+        return one_line(f"the whole of {hunk.file}", _GIST_CHARACTERS)
     if hunk.kind == "setting":
         return one_line(f"{hunk.heading}: {hunk.before} -> {hunk.after}", _GIST_CHARACTERS)
     text = hunk.after or hunk.before

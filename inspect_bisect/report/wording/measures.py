@@ -1,8 +1,9 @@
 """What every report says of the measure that it aimed at, and of the others."""
 
 from ...amounts import AMOUNTS
+from ...english import sentences
 from ...results import MovedMeasure, Result
-from .phrases import Units, sentences
+from .phrases import Units
 
 
 def direction_and_cap(result: Result) -> list[str]:

@@ -1,9 +1,10 @@
 """The result of `noise`."""
 
+from ...english import count, sentences
 from ...results import NoiseResult
 from ...trials import Interval
 from ..blocks import Block, CaseCard, Cases, Figure, KeyFigures, Report, Section, Table, Tone
-from .phrases import Units, count, roughly, sentences, unscored
+from .phrases import Units, roughly, unscored
 from .shared import assemble, reply
 
 

@@ -1,9 +1,10 @@
 """The results of `merge`, `list_cases` and `preview`."""
 
+from ...english import count
 from ...results import CasesResult, MergeResult, PreviewResult
 from ..blocks import Report, Table
 from .compare import describe_compare
-from .phrases import Units, count
+from .phrases import Units
 from .shared import assemble, case_section
 
 

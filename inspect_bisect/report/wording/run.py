@@ -3,10 +3,11 @@
 import re
 from statistics import fmean
 
+from ...english import count, named, sentences
 from ...results import Cause, FixResult, RunResult
 from ..blocks import Block, Diff, Figure, Hunks, KeyFigures, Report, Section, StepPlot, Table, Tag, Tone
 from .hunks import abridged, diff, gist, parts_of
-from .phrases import Units, count, more_calls, named, opposite, sentences
+from .phrases import Units, more_calls, opposite
 from .shared import HUNK, assemble, case_section, dominant_slice, flipped_assertions
 
 _CULPRIT, _AT_FAULT, _IN_BLOCK = (Tag(label, "bad") for label in ("culprit", "at fault", "in the block"))

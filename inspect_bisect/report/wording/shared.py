@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from ...english import count, listing, sentences
 from ...results import CaseRow, Command, Result, Side
 from ...store.folder import PAGE
 from ..blocks import Block, CaseCard, Cases, Notes, Reply, Report, Section, Table, Tone
 from .measures import direction_and_cap, other_measures
-from .phrases import Units, compact, count, listing, sentences
+from .phrases import Units, compact
 from .steps import next_steps
 
 HUNK = "A hunk is one edit to the prompt, such as a sentence that was added or reworded."

@@ -4,15 +4,12 @@ import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import fields
-from pathlib import PurePosixPath
 from typing import Any
 
 from ...settings import DELIVERY_SETTINGS, Limits, Settings
 from ..redaction import without_secrets
 from .repository import Repository
-from .request import changed_files
 
-_NO_PART_OF_AN_EVAL = ("README", ".gitignore", "inspect-bisect.toml")
 _BUDGET_AND_PLACE = {"max_calls", "token_budget", "dir", "progress"}
 _SHARED_WITH = {
     "run": {"alpha", "min_drop", "seed"},
@@ -30,17 +27,12 @@ def gate_digest(arguments: Mapping[str, Any]) -> str:
 
 
 def change_arguments(repository: Repository, good: str, bad: str) -> dict[str, Any]:
-    """The arguments with which a command runs on the prompts of two commits, and on the eval as it is committed."""
-    prompts = filter(repository.is_prompt, changed_files(repository.root, good, bad))
+    """The arguments with which a command tests all that differs between two commits. Nothing may narrow that."""
     return {
         "good": good,
         "bad": bad,
-        "paths": [str(repository.root / name) for name in prompts],
-        # The working copy may be on another branch, or hold someone's unfinished change to the task.
-        "checkout": any(
-            not repository.is_prompt(name) and not PurePosixPath(name).name.startswith(_NO_PART_OF_AN_EVAL)
-            for name in repository.differences_from(bad)
-        ),
+        "prompts": [str(repository.root / name) for name in repository.prompts],
+        "paths": [],
     }
 
 

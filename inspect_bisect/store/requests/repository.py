@@ -3,12 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
 
 from ...change.sources.files import SourceFile, files_in_commit, is_skipped, prompt_text
 from ...change.sources.git import GitError, git, git_text, resolve_commit
 from ...errors import BisectError
-from ..history.branches import commit_tree
 
 
 class BranchMoved(BisectError):
@@ -71,23 +69,6 @@ class Repository:
         """A prompt's text under a name that it once had. It is empty if that commit removed the file."""
         file = files_in_commit(self.root, commit[:7], commit, name).get(name)
         return prompt_text(file) if file else ""
-
-    def differences_from(self, commit: str) -> list[str]:
-        """The tracked files that the working copy does not have as a commit has them."""
-        options = ["--name-only", "--no-renames", "-z"]
-        return git_text("--no-optional-locks", "diff", *options, commit, "--", cwd=self.root).split("\0")[:-1]
-
-    def commit_working_copy(self) -> str:
-        """A commit on top of HEAD with the prompts as they are on disk. No branch leads to it."""
-        head = resolve_commit("HEAD", self.root)
-        if head is None:
-            raise BisectError("The repository has no commit to compare the prompts with. Commit them first.")
-        with TemporaryDirectory() as scratch:
-            own_index = {"GIT_INDEX_FILE": str(Path(scratch, "index"))}
-            git("read-tree", head, cwd=self.root, env=own_index)
-            git("--literal-pathspecs", "add", "--all", "--", *self.prompts, cwd=self.root, env=own_index)
-            tree = git("write-tree", cwd=self.root, env=own_index).decode().strip()
-        return commit_tree(self.root, tree, [head], "Uncommitted edits\n")
 
     def advance(self, branch: str, old: str, new: str) -> None:
         """Move a branch from `old` to its descendant `new`. Where it is checked out, the files follow.

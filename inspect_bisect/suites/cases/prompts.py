@@ -13,7 +13,7 @@ from ...change.registries import parse_reference
 from ...change.sources.files import SourceFile, prompt_text
 from ...change.sources.versions import unread_prompt
 from ...errors import BisectError
-from ...evals.active import swap_source
+from ...runners.inspect.active import swap_source
 from .dataset import slice_value
 
 _INPUT = "{input}"

@@ -13,7 +13,7 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from ...change.scoring import CASE_SCORING
 from ...change.sources.promptfoo import only_provider
-from ...evals.active import TASK_NOTE
+from ...runners.inspect.active import TASK_NOTE
 from .assertions.table import all_assertions
 from .code import js
 from .config import Config

@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 from inspect_ai.model import Model
 
-from ....evals.active import ToolSwaps, tool_swaps
+from ....runners.inspect.active import ToolSwaps, tool_swaps
 
 WireFormat = Literal["chat", "responses", "anthropic", "gemini"]
 

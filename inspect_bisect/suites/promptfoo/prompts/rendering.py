@@ -8,7 +8,7 @@ from typing import Any, Literal
 from uuid import uuid4
 
 from ....errors import BisectError
-from ....evals import active
+from ....runners.inspect import active
 from ..code import js
 from ..code.scripts import Script
 from ..config import Config

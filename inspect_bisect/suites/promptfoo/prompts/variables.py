@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ....errors import BisectError
-from ....evals import active
+from ....runners.inspect import active
 from ....text_files import read_text
 from ..code import js
 from ..code.scripts import Script, is_script

@@ -1,0 +1,1 @@
+"""The steps that several commands take in the same way."""

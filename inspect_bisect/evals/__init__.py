@@ -1,1 +1,0 @@
-"""Runs trials as Inspect evals."""

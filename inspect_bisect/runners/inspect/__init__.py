@@ -1,0 +1,1 @@
+"""Runs variants as Inspect evals, in this process or in scratch trees."""

@@ -1,0 +1,57 @@
+"""The scores, ids and settings in a user's own logs."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from ...change.sources import LoggedRun, LogPair
+from ...digests import digest
+from ...draws.draw import CaseId
+from ...draws.runner import Case
+from ...scale import Scale
+from .loading import content_digest
+
+
+def logged_scores(run: LoggedRun, cases: Sequence[Case], scorer: str, scale: Scale) -> list[list[float]]:
+    """Each case's scores in a log, one for each epoch that has one. An amount's scale has none."""
+    by_content = {case.content: index for index, case in enumerate(cases)}
+    by_id = {case.id: index for index, case in enumerate(cases)}
+    scores: list[list[float]] = [[] for _ in cases]
+    for sample in [] if scale.amount else run.log.samples or []:
+        content, index = content_digest(sample), by_id.get(sample.id)
+        # The id decides between samples that ask the same, and where the prompt is built into the input.
+        if index is None or cases[index].content != content:
+            index = by_content.get(content, index)
+        if index is not None and not sample.error and scorer in (sample.scores or {}):
+            assert sample.scores
+            score = scale.score(sample.scores[scorer].value)
+            scores[index] += [] if math.isnan(score) else [score]
+    return scores
+
+
+def with_logged_ids(cases: list[Case], run: LoggedRun) -> list[Case]:
+    """The cases under the ids that a log has for them. Inspect numbers samples after it has shuffled them."""
+    logged: defaultdict[str, dict[CaseId, str]] = defaultdict(dict)
+    for sample in run.log.samples or []:
+        logged[content_digest(sample)][sample.id] = digest(sample.metadata or {})
+    if all(case.id in logged.get(case.content, [case.id]) for case in cases):
+        return cases
+    renamed = []
+    for case in cases:
+        alike = logged[case.content]
+        # The metadata decides between samples that ask the same.
+        id = next((id for id, details in alike.items() if details == case.details), next(iter(alike), None))
+        if id is not None:
+            del alike[id]
+        shown = f"{case.id} (not in the log)" if id is None else id
+        renamed.append(case.model_copy(update={"id": shown, "task_id": case.id}))
+    return renamed
+
+
+def logged_settings(logs: LogPair | None) -> list[Any]:
+    """Everything that two logs were run with, and so every secret that they may repeat."""
+    return [
+        [run.log.eval.model_dump(exclude={"dataset"}, exclude_none=True), run.log.plan.model_dump(exclude_none=True)]
+        for run in ((logs.good, logs.bad) if logs else ())
+    ]

@@ -1,0 +1,1 @@
+"""Runs each variant from a scratch tree that holds its files, in a process of its own."""
