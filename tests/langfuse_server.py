@@ -1,13 +1,15 @@
-"""The three prompt endpoints of Langfuse's public API, on loopback, as the client's API definition describes them."""
+"""The three prompt endpoints of Langfuse's public API, on loopback, as its client and its server's source describe them."""
 
 import base64
 import json
+import re
 import threading
+from datetime import datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 _PROMPTS = "/api/public/v2/prompts"
-_NOW = "2026-03-01T12:00:00.000Z"
+_TAG = re.compile(r"@@@langfusePrompt:name=([^|]+)\|(version|label)=(.+?)@@@")
 
 
 class LangfuseServer(ThreadingHTTPServer):
@@ -17,6 +19,9 @@ class LangfuseServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.prompts = []
+        self.always_resolves = False  # As servers did before they took `resolve=false`.
+        self.loses_replies = False
+        self._now = datetime(2026, 3, 1, 12)
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -27,14 +32,41 @@ class LangfuseServer(ThreadingHTTPServer):
         self.server_close()
 
     def add(self, name, prompt, labels=(), **fields):
-        """A label is on one version at a time, and `latest` is on the newest."""
-        labels, earlier = [*labels, "latest"], self.named(name)
-        for each in earlier:
-            each["labels"] = [label for label in each["labels"] if label not in labels]
-        defaults = {"type": "text" if isinstance(prompt, str) else "chat", "config": {}, "tags": [], "createdAt": _NOW}
-        version = {"name": name, "version": len(earlier) + 1, "prompt": prompt, "labels": labels}
-        self.prompts.append(defaults | fields | version)
+        """`latest` is on the newest version. Tags belong to the prompt, and stay unless new ones are given."""
+        earlier = self.named(name)
+        defaults = {"type": "text" if isinstance(prompt, str) else "chat", "config": {}}
+        defaults["tags"] = earlier[-1]["tags"] if earlier else []
+        version = {"id": f"{name}-{len(earlier)}", "name": name, "version": len(earlier) + 1, "prompt": prompt}
+        self.prompts.append(defaults | fields | version | {"labels": []})
+        self.label(name, len(earlier) + 1, *labels, "latest")
+        self.prompts[-1]["createdAt"] = self.prompts[-1]["updatedAt"]
         return self.prompts[-1]
+
+    def label(self, name, number, *labels):
+        """A label is on one version at a time. A version that gains or loses one counts as updated."""
+        self._now += timedelta(minutes=1)
+        for each in self.named(name):
+            kept = [label for label in each["labels"] if label not in labels] + [*labels] * (each["version"] == number)
+            if kept != each["labels"]:
+                each.update(labels=kept, updatedAt=f"{self._now.isoformat()}.000Z")
+
+    def find(self, name, version=None, label=None):
+        found = (each for each in self.named(name) if str(each["version"]) == version or label in each["labels"])
+        return next(found, None)
+
+    def resolved(self, root):
+        """A version with the prompts that it includes filled in, as they are now."""
+        graph = {}
+
+        def fill(parent):
+            def text_of(tag):
+                child = self.find(tag[1], **{tag[2]: tag[3]})
+                graph.setdefault(parent["id"], []).append({key: child[key] for key in ("id", "name", "version")})
+                return json.dumps(fill(child))[1:-1]
+
+            return json.loads(_TAG.sub(text_of, json.dumps(parent["prompt"])))
+
+        return root | {"prompt": fill(root), "resolutionGraph": {"dependencies": graph} if graph else None}
 
     def named(self, name):
         return [each for each in self.prompts if each["name"] == name]
@@ -47,14 +79,16 @@ class _Handler(BaseHTTPRequestHandler):
         if address.path == _PROMPTS:
             return self._reply(200, _listing(self.server.named(query["name"])))
         name = address.path.removeprefix(f"{_PROMPTS}/")
-        for each in [] if "/" in name else self.server.named(unquote(name)):
-            if str(each["version"]) == query.get("version") or query.get("label") in each["labels"]:
-                return self._reply(200, each)
-        return self._reply(404, {"message": "Prompt not found", "error": "LangfuseNotFoundError"})
+        found = "/" not in name and self.server.find(unquote(name), query.get("version"), query.get("label"))
+        if not found:
+            return self._reply(404, {"message": "Prompt not found", "error": "LangfuseNotFoundError"})
+        is_raw = query.get("resolve") == "false" and not self.server.always_resolves
+        return self._reply(200, found if is_raw else self.server.resolved(found))
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self._reply(201, self.server.add(**body) if self._is_authorized() else None)
+        made = self.server.add(**body) if self._is_authorized() else None
+        self._reply(*((504, {}) if self.server.loses_replies else (201, made)))
 
     def log_message(self, *arguments):
         pass
@@ -80,7 +114,7 @@ def _listing(versions):
             **{key: latest[key] for key in ("name", "type", "tags")},
             "versions": [each["version"] for each in versions],
             "labels": [label for each in versions for label in each["labels"]],
-            "lastUpdatedAt": _NOW,
+            "lastUpdatedAt": latest["updatedAt"],
             "lastConfig": latest["config"],
         }
         for latest in versions[-1:]
