@@ -53,8 +53,13 @@ def write_commits(repo: Path, base: str, steps: Sequence[CommitDraft], author: s
     return commits[1:]
 
 
-def commit_tree(repo: Path, tree: str, parents: Sequence[str], message: str, author: str = "") -> str:
+def commit_tree(
+    repo: Path, tree: str, parents: Sequence[str], message: str, author: str = "", sign: bool = True
+) -> str:
+    """Make a commit. With `sign` it follows `commit.gpgSign`, which `git commit-tree` by itself ignores."""
     options = [word for parent in parents for word in ("-p", parent)]
+    if sign and git_text("config", "--type=bool", "--default=false", "commit.gpgSign", cwd=repo) == "true":
+        options.append("--gpg-sign")
     sha = git("commit-tree", *options, tree, cwd=repo, stdin=message.encode(), env=identity(repo, author))
     return sha.decode().strip()
 

@@ -1,12 +1,11 @@
 """The versions of a prompt file on a branch, where a merged request counts as one version."""
 
-import re
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from ...change.sources.git import git
+from ...change.sources.git import blame, git, git_text
 
 _FIELDS = [
     "%H",
@@ -16,7 +15,6 @@ _FIELDS = [
     "%s",
     *(f"%(trailers:key={key},valueonly)" for key in ("Change-request", "Gate-override")),
 ]
-_BLAME_HEADER = re.compile(rb"^([0-9a-f]{40,64}) \d+ \d+(?: \d+)?$", re.MULTILINE)
 
 
 class Version(NamedTuple):
@@ -49,6 +47,12 @@ def timeline(repo: Path, tip: str) -> dict[str, Version]:
     return versions
 
 
+@lru_cache(maxsize=2)
+def ancestors(repo: Path, tip: str) -> set[str]:
+    """The commits of a branch and of all that were merged into it."""
+    return set(git_text("rev-list", tip, "--", cwd=repo).split())
+
+
 @lru_cache(maxsize=256)
 def names_by_version(repo: Path, tip: str, file: str) -> dict[str, str]:
     """The commits of the timeline that changed a file, the latest first, each with the name that the file had."""
@@ -60,5 +64,4 @@ def names_by_version(repo: Path, tip: str, file: str) -> dict[str, str]:
 @lru_cache(maxsize=16)
 def line_origins(repo: Path, tip: str, file: str) -> list[str]:
     """For each line of a file, the commit of the timeline that brought it."""
-    blamed = git("blame", "--first-parent", "--porcelain", tip, "--", file, cwd=repo)
-    return [sha.decode() for sha in _BLAME_HEADER.findall(blamed)]
+    return blame(repo, file, "--first-parent", tip)
