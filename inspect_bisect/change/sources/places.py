@@ -65,7 +65,8 @@ def _on_disk(given: Path) -> Location:
     if not (path.is_file() or path.is_dir()):
         raise BisectError(f"{given} is a pipe or a device. Save the prompt to a file and name that.")
     here = Path.cwd().resolve()
-    root = top_level(path if path.is_dir() else path.parent) or (here if path.is_relative_to(here) else path.parent)
+    repo = top_level(path if path.is_dir() else path.parent, strict=False)  # Files can be compared without git.
+    root = repo or (here if path.is_relative_to(here) else path.parent)
     return Location(root, PurePosixPath(path.relative_to(root).as_posix()), files_on_disk(given))
 
 

@@ -30,7 +30,7 @@ class ProjectFiles:
     """The text files of the git repository around a folder, or of the folder itself outside git."""
 
     def __init__(self, folder: Path) -> None:
-        self.root = top_level(folder) or folder
+        self.root = top_level(folder, strict=False) or folder
 
     def longer_versions(self, file: str, prompt: str) -> dict[str, str]:
         """The files, and the strings in files, that hold all of a prompt file's text and more, by a name to show."""

@@ -1,11 +1,13 @@
 """`noise`: can this suite see a drop of this size, and at what cost?"""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ...change.change import read_single
+from ...change.sources.git import GitError
 from ...engine import stats
 from ...errors import BisectError
 from ...evals.choice import choose_eval
@@ -77,9 +79,10 @@ def noise(
         again += ["--epochs", str(epochs)] * (epochs != 4) + ["--gradings", str(gradings)] * (gradings != 2)
         commands = [Command(label="Check the judge", words=["inspect-bisect", "noise", *again])]
         commands = [] if amount else commands
-        if (home := find_home(str(prompt))) and home.commit:
-            words = ["inspect-bisect", "record", str(prompt), *eval_words(options)]
-            commands.append(Command(label="Record", words=words))
+        with suppress(GitError):
+            if (home := find_home(str(prompt))) and home.commit:
+                words = ["inspect-bisect", "record", str(prompt), *eval_words(options)]
+                commands.append(Command(label="Record", words=words))
         if labels and not trusted:
             session.notes.append(f"No row of {labels} has a label yet, so the scorer was not checked.")
         return session.finish(
