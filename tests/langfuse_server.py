@@ -1,4 +1,4 @@
-"""The three prompt endpoints of Langfuse's public API, on loopback, as its client and its server's source describe them."""
+"""The three prompt endpoints of Langfuse's public API, on loopback, as its source describes them."""
 
 import base64
 import json
@@ -18,6 +18,8 @@ class LangfuseServer(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
+        keys = {"LANGFUSE_PUBLIC_KEY": self.public_key, "LANGFUSE_SECRET_KEY": self.secret_key}
+        self.environment = {"LANGFUSE_BASE_URL": self.url, **keys}
         self.prompts = []
         self.always_resolves = False  # As servers did before they took `resolve=false`.
         self.loses_replies = False
@@ -64,7 +66,7 @@ class LangfuseServer(ThreadingHTTPServer):
                 graph.setdefault(parent["id"], []).append({key: child[key] for key in ("id", "name", "version")})
                 return json.dumps(fill(child))[1:-1]
 
-            return json.loads(_TAG.sub(text_of, json.dumps(parent["prompt"])))
+            return json.loads(_TAG.sub(text_of, json.dumps(parent["prompt"], ensure_ascii=False)))
 
         return root | {"prompt": fill(root), "resolutionGraph": {"dependencies": graph} if graph else None}
 

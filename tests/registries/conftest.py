@@ -33,7 +33,6 @@ def mlflow(empty_database, workdir, monkeypatch):
 @pytest.fixture
 def langfuse(workdir, monkeypatch):
     with LangfuseServer() as server:
-        monkeypatch.setenv("LANGFUSE_BASE_URL", server.url)
-        monkeypatch.setenv("LANGFUSE_PUBLIC_KEY", server.public_key)
-        monkeypatch.setenv("LANGFUSE_SECRET_KEY", server.secret_key)
+        for name, value in server.environment.items():
+            monkeypatch.setenv(name, value)
         yield server

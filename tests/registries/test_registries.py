@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import sys
 from pathlib import Path
 
@@ -139,6 +140,38 @@ def test_a_new_version_moves_no_alias(scheme, request):
     assert (name, made.template, made.message) == (f"{scheme}:clerk/2", CHAT, "Use digits")
     assert made.config == config
     assert fetch(parse_reference(f"{scheme}:clerk@production")).version.number == 1
+
+
+def test_a_fix_keeps_its_versions_tags_and_log_shows_aliases(cli, mlflow):
+    mlflow.register_prompt("clerk", shop.GOOD, tags={"owner": "sales"})
+    mlflow.register_prompt("clerk", shop.BAD, tags={"owner": "support"})
+    mlflow.set_prompt_alias("clerk", "production", 1)
+    for _ in range(2):
+        assert register_version(fetch(parse_reference("mlflow:clerk/1")), {"clerk.md": "Hi."}, "Mend").endswith("/3")
+    assert mlflow.get_prompt_version("clerk", 3).tags == {"owner": "sales"}
+    assert mlflow.get_prompt("clerk").tags["owner"] == "support"
+    subjects = [entry["subject"] for entry in cli("log", "mlflow:clerk", "--json").json["entries"]]
+    assert subjects == ["@production", "", "Mend"]
+
+
+def test_a_lost_reply_registers_one_version(langfuse):
+    langfuse.add("clerk", shop.GOOD, tags=["sales"])
+    langfuse.loses_replies = True
+    assert register_version(fetch(parse_reference("langfuse:clerk/1")), {"clerk.md": "Hi."}, "Mend").endswith("/2")
+    assert [each["tags"] for each in langfuse.prompts] == [["sales"]] * 2
+
+
+def test_past_versions_are_recorded_and_outside_git_kept_in_a_file(cli, langfuse, provider):
+    for text in ("Too old.", shop.GOOD, shop.BAD):
+        langfuse.add("clerk", text)
+    shop.write(cases=3)
+    provider.answer = shop.clerk
+    done = cli("record", "langfuse:clerk", "--since", 2, *EVAL, "--epochs", 1, "--json")
+    assert done.stderr.startswith("Scoring 2 of 2 versions takes 6 model calls.")
+    assert [bool(entry["score"]) for entry in done.json["entries"]] == [False, True, True]
+    shutil.rmtree(".bisect")
+    assert cli("record", "langfuse:clerk", "--last", 2, *EVAL).exit_code == 0
+    assert (len(provider.requests), Path("inspect-bisect-scores.jsonl").read_text().count("\n")) == (6, 2)
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,12 @@
 """Langfuse's prompt management."""
 
+import json
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from typing import Any
 from urllib.parse import quote
 
@@ -18,6 +20,7 @@ from .registry import PromptVersion
 _KEYS = ("LANGFUSE_PUBLIC_KEY", "LANGFUSE_SECRET_KEY")
 _AT_ONCE = 8
 _CLOUD = "https://cloud.langfuse.com"
+_INCLUDE = re.compile(r"@@@langfusePrompt:name=([^|]+)\|(version|label)=(.+?)@@@")
 
 
 class LangfuseRegistry:
@@ -30,15 +33,35 @@ class LangfuseRegistry:
         public_key, secret_key = (os.environ[name] for name in _KEYS)
         # The `Langfuse` class is one object for the whole process, and its tracing belongs to the user's task.
         self._prompts = LangfuseAPI(base_url=self._address, username=public_key, password=secret_key).prompts
+        self._stored = cache(self._fetch_stored)
 
-    def get(self, name: str, version: int | str) -> PromptVersion:
-        wanted: dict[str, Any] = {"version" if isinstance(version, int) else "label": version}
-        with self._explained():
-            found = self._prompts.get(quote(name, safe=""), **wanted)
-        template = found.prompt if isinstance(found.prompt, str) else [_message(each) for each in found.prompt]
+    def get(self, name: str, version: int | str, chosen: Mapping[str, int] | None = None) -> PromptVersion:
+        """The server would fill in each included prompt as it is today, so that is done here."""
+        found = self._stored(name, version)
+        created = str(getattr(found, "createdAt", ""))
+        # An older server fills them in regardless, and does not say which ones were included by a label.
+        graph = (found.resolution_graph or {}).get("dependencies", {})
+        includes = {child["name"]: child["version"] for children in graph.values() for child in children}
+        moved = list(includes)
+
+        def filled(template: Any) -> Any:
+            return json.loads(_INCLUDE.sub(text_of_child, json.dumps(template, ensure_ascii=False)))
+
+        def text_of_child(tag: re.Match[str]) -> str:
+            child_name, kind, value = tag.groups()
+            wanted = int(value) if kind == "version" else (chosen or {}).get(child_name, value)
+            child = self._stored(child_name, wanted)
+            if kind == "label":
+                if includes.setdefault(child_name, child.version) != child.version:
+                    raise BisectError(f"it includes two versions of {child_name} by label. Include one by its number.")
+                if not _has_kept_its_labels(child, since=created):
+                    moved.append(child_name)
+            return json.dumps(filled(child.prompt))[1:-1]
+
+        template = filled(found.prompt if isinstance(found.prompt, str) else [_message(each) for each in found.prompt])
         config = found.config if isinstance(found.config, dict) else {}
-        date = str(getattr(found, "createdAt", ""))[:10]
-        return PromptVersion(found.version, template, config, found.commit_message or "", date, found.labels)
+        about = found.commit_message or "", created[:10], found.labels
+        return PromptVersion(found.version, template, config, *about, includes=includes, moved=moved)
 
     def versions(self, name: str) -> list[PromptVersion]:
         with self._explained():
@@ -57,6 +80,11 @@ class LangfuseRegistry:
             # A retry after a lost reply would register the version twice.
             return int(self._prompts.create(request=request, request_options={"max_retries": 0}).version)
 
+    def _fetch_stored(self, name: str, version: int | str) -> Any:
+        wanted: dict[str, Any] = {"version" if isinstance(version, int) else "label": version}
+        with self._explained():
+            return self._prompts.get(quote(name, safe=""), resolve=False, **wanted)
+
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
@@ -71,6 +99,12 @@ class LangfuseRegistry:
             else:
                 cause = f"answered with status {error.status_code}: {str(error.body)[:100]}"
             raise BisectError(f"{self._address} {cause}.") from error
+
+
+def _has_kept_its_labels(version: Any, since: str) -> bool:
+    """Langfuse's API has no history of labels, but a version counts as updated whenever it gains or loses one."""
+    is_the_only_one = version.version == 1 and "latest" in version.labels
+    return is_the_only_one or "" < str(getattr(version, "updatedAt", "")) <= since
 
 
 def _message(found: Any) -> dict[str, Any]:

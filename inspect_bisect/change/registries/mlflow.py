@@ -2,10 +2,13 @@
 
 import os
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 from ...errors import BisectError
 from .registry import PromptVersion
@@ -19,6 +22,9 @@ _DEFAULTS = {
     "MLFLOW_LOGGING_LEVEL": "ERROR",
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",
 }
+# The Databricks SDK has retries of its own, which only a time limit shorter than their first pause turns off.
+_NO_RETRIES = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0", "MLFLOW_DATABRICKS_ENDPOINT_HTTP_RETRY_TIMEOUT": "1"}
+_AT_ONCE = 8
 
 
 class MlflowRegistry:
@@ -36,7 +42,8 @@ class MlflowRegistry:
         database = address.removeprefix("sqlite:///").partition("?")[0]
         if address.startswith("sqlite:///") and not Path(database).is_file():
             raise BisectError(f"there is no database {database}. Check MLFLOW_TRACKING_URI.")
-        self._client: Any = MlflowClient(os.environ.get("MLFLOW_TRACKING_URI", address), address)
+        # MLflow works out the registry's address itself. For `databricks`, that is `databricks-uc`.
+        self._client: Any = MlflowClient(os.environ.get("MLFLOW_TRACKING_URI") or address)
 
     def get(self, name: str, version: int | str) -> PromptVersion:
         client = self._client
@@ -53,22 +60,34 @@ class MlflowRegistry:
             pages = [self._client.search_prompt_versions(name)]
             while pages[-1].token:
                 pages.append(self._client.search_prompt_versions(name, page_token=pages[-1].token))
-        return [_version(found) for page in pages for found in page]
+        with ThreadPoolExecutor(_AT_ONCE) as pool:  # A search leaves out the aliases.
+            return list(pool.map(partial(self.get, name), [found.version for page in pages for found in page]))
 
     def register(self, name: str, version: PromptVersion) -> int:
+        from mlflow.utils.rest_utils import get_workspace_client
+
         config = dict(version.config)
         response_format = config.pop(_RESPONSE_FORMAT, None)
-        with _explained():
-            made = self._client.register_prompt(
-                name, version.template, version.message, response_format=response_format, model_config=config or None
-            )
+        # A retry after a lost reply would register the version twice. A kept Databricks client keeps its time limit.
+        get_workspace_client.cache_clear()
+        try:
+            with _explained(), patch.dict(os.environ, _NO_RETRIES):
+                # `register_prompt` would also write the version's tags over those of the prompt.
+                made = self._client.create_prompt_version(
+                    name, version.template, version.message, version.tags, response_format, config or None
+                )
+        finally:
+            get_workspace_client.cache_clear()
         return int(made.version)
 
 
 def _version(found: Any) -> PromptVersion:
     config = (found.model_config or {}) | ({_RESPONSE_FORMAT: found.response_format} if found.response_format else {})
-    date = datetime.fromtimestamp(found.creation_timestamp / 1000, UTC).date().isoformat()
-    return PromptVersion(found.version, found.template, config, found.commit_message or "", date, found.aliases)
+    created = found.creation_timestamp  # From Databricks, it is a protobuf `Timestamp`.
+    date = datetime.fromtimestamp(created // 1000 if isinstance(created, int) else created.seconds, UTC).date()
+    tags = {key: value for key, value in found.tags.items() if not key.startswith(("mlflow.", "_mlflow"))}
+    about = found.commit_message or "", date.isoformat(), found.aliases, tags
+    return PromptVersion(found.version, found.template, config, *about)
 
 
 @contextmanager

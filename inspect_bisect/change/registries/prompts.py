@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -76,9 +77,23 @@ def fetch(reference: PromptReference) -> RegisteredPrompt:
     wanted = reference.alias if reference.number is None else reference.number
     if wanted is None:
         raise BisectError(f"{reference} names no version. Write {reference}/3 or {reference}@production.")
+    chosen = dict(reference.includes)
     with using(reference.scheme, f"read {reference}") as registry:
-        version = registry.get(reference.name, wanted)
-    return RegisteredPrompt(reference._replace(number=version.number), version)
+        version = registry.get(reference.name, wanted, *[chosen] * bool(chosen))
+    prompt = _registered(reference, version)
+    for name, number in chosen.items() - version.includes.items():
+        raise BisectError(
+            f"Cannot put version {number} of {name} into {reference.prompt}. Either that does not include it by a "
+            "label, or the server is too old to show where. Check the name, or use the version that the label has now."
+        )
+    # An alias asks for what is served now. A number may mean any time since that version was made.
+    if not reference.alias and (unknown := [name for name in version.moved if name not in chosen]):
+        raise BisectError(
+            f"{reference} includes {unknown[0]} by a label that may have moved since, and the registry does not say "
+            f"where it was. Name the version to include: {prompt.reference} is the text as it is served today. "
+            f"`inspect-bisect log {reference.scheme}:{unknown[0]}` lists the others."
+        )
+    return prompt
 
 
 def fetch_all(reference: PromptReference) -> list[RegisteredPrompt]:
@@ -87,7 +102,7 @@ def fetch_all(reference: PromptReference) -> list[RegisteredPrompt]:
         versions = sorted(registry.versions(reference.name), key=lambda version: version.number)
     if not versions:
         raise BisectError(f"The registry has no version of {reference.prompt}. Check the name.")
-    return [RegisteredPrompt(reference._replace(number=each.number, alias=None), each) for each in versions]
+    return [_registered(reference._replace(alias=None), each) for each in versions]
 
 
 def pin(spec: str, earlier: object = None) -> str:
@@ -99,15 +114,37 @@ def pin(spec: str, earlier: object = None) -> str:
     if not reference or reference.number is not None or not reference.alias:
         return spec
     pinned = parse_reference(str(earlier))
-    if pinned and pinned.number is not None and pinned._replace(number=None) == reference:
+    is_same = pinned and pinned._replace(number=None, includes=reference.includes) == reference
+    if pinned and is_same and pinned.number is not None and {*reference.includes} <= {*pinned.includes}:
         return str(pinned)
     return str(fetch(reference).reference)
 
 
 def register_version(base: RegisteredPrompt, files: Mapping[str, str], message: str) -> str:
-    """Register `base` with its text from `files` as a new version, move no alias, and return that version's name."""
-    text = files.get(base.file, base.text)
-    version = replace(base.version, template=json.loads(text) if base.is_chat else text, message=message, aliases=())
-    with using(base.reference.scheme, f"register a version of {base.reference.prompt}") as registry:
-        number = registry.register(base.reference.name, version)
-    return f"{base.reference.prompt}/{number}"
+    """Register `base` with its text from `files` as a new version, move no alias, and return that version's name.
+
+    If that was done before, by an earlier run or by a request whose reply was lost, nothing is added.
+    """
+    text, reference = files.get(base.file, base.text), base.reference
+    new = replace(base.version, template=json.loads(text) if base.is_chat else text, message=message, aliases=())
+
+    def existing() -> int | None:
+        later = (each.version for each in fetch_all(reference) if each.version.number > base.version.number)
+        wanted = new.template, new.config, message
+        return next((each.number for each in later if (each.template, each.config, each.message) == wanted), None)
+
+    if not (number := existing()):
+        try:
+            with using(reference.scheme, f"register a version of {reference.prompt}") as registry:
+                number = registry.register(reference.name, new)
+        except BisectError:
+            with suppress(BisectError):
+                number = existing()
+            if not number:
+                raise
+    return f"{reference.prompt}/{number}"
+
+
+def _registered(reference: PromptReference, version: PromptVersion) -> RegisteredPrompt:
+    includes = tuple(sorted(version.includes.items()))
+    return RegisteredPrompt(reference._replace(number=version.number, includes=includes), version)

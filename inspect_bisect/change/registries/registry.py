@@ -28,6 +28,9 @@ class PromptVersion:
         message: What its author said about it.
         date: When it was made, as YYYY-MM-DD.
         aliases: The names that point at it now, such as `production`.
+        tags: Its own tags, which a fix of it keeps.
+        includes: The version of each prompt that it includes by an alias. `template` has their texts filled in.
+        moved: Those of them whose alias may have pointed at another version since this one was made.
     """
 
     number: int
@@ -36,19 +39,25 @@ class PromptVersion:
     message: str = ""
     date: str = ""
     aliases: Sequence[str] = ()
+    tags: dict[str, str] = field(default_factory=dict)
+    includes: dict[str, int] = field(default_factory=dict)
+    moved: Sequence[str] = ()
 
 
 class Registry(Protocol):
     """A store of prompts. It is made with no arguments, and any exception that it raises is shown as one line."""
 
     def get(self, name: str, version: int | str) -> PromptVersion:
-        """The version with this number, or the one that this alias points at."""
+        """The version with this number, or the one that this alias points at.
+
+        A registry whose versions have `includes` also takes a third argument, with versions to fill in instead.
+        """
 
     def versions(self, name: str) -> Sequence[PromptVersion]:
         """All versions of a prompt, in any order."""
 
     def register(self, name: str, version: PromptVersion) -> int:
-        """Add a version with this template, config and message, move no alias, and return its number."""
+        """Add a version with this template, config, message and tags, move no alias, and return its number."""
 
 
 @cache

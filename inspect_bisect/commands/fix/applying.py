@@ -1,13 +1,13 @@
 """`--apply`: the one place where `fix` writes outside the run's folder."""
 
+import os
+import stat
 from collections.abc import Mapping
 
 from ...change.registries import register_version
 from ...change.sources import Versions
 from ...errors import BisectError
-from ...evals.suite import digest
 from ...session.session import Session
-from ...store.folder import write_whole
 
 
 def check_can_apply(versions: Versions) -> None:
@@ -28,11 +28,7 @@ def apply_fix(session: Session, files: Mapping[str, str]) -> bool:
     edited = {name: text for name, text in files.items() if text != before.get(name)}
     try:
         if registered := versions.registered[1]:
-            # A resume must not register the same fix again.
-            receipt = session.folder / f"registered-{digest(dict(files))[:12]}"
-            if not receipt.exists():
-                write_whole(receipt, register_version(registered, files, "A fix that inspect-bisect verified"))
-            version = receipt.read_text("utf-8")
+            version = register_version(registered, files, "A fix that inspect-bisect verified")
             session.notes.append(f"The fix is registered as {version}. No alias was moved.")
             return True
         _require_unchanged(versions, {**versions.bad, **{name: before[name] for name in edited if name in before}})
@@ -51,4 +47,8 @@ def _require_unchanged(versions: Versions, files: Mapping[str, str]) -> None:
             raise BisectError(
                 f"{path} is not the bad prompt's version of that file, so --apply would overwrite other work. Leave "
                 "--apply out, and apply fix.patch yourself."
+            )
+        if not (os.access(path, os.W_OK) and path.stat().st_mode & (stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH)):
+            raise BisectError(
+                f"{path} is read-only, so --apply cannot write it. Make it writable, or leave --apply out."
             )
