@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from .errors import BisectError
 
 if TYPE_CHECKING:
-    from .store.requests import Repository
+    from .store.requests.repository import Repository
 
 CONFIG_FILE = "inspect-bisect.toml"
 UI_BUDGET = 20_000
@@ -17,6 +17,7 @@ _OWN_KEYS: dict[str, tuple[type, str]] = {
     "prompts": (list, 'a list of files or folders, as in ["prompts/support.md"]'),
     "base": (str, 'the name of a branch, as in "main"'),
     "remote": (str, 'the name of a remote, as in "origin"'),
+    "push": (bool, "true or false"),
     "auto-merge": (bool, "true or false"),
     "ui-budget": (int, "a number of model calls"),
 }
@@ -31,7 +32,8 @@ class Project:
         file: The config file. Its paths start at its folder.
         prompts: The prompt files and folders.
         base: The branch whose prompts are in use. By default `main`, or `master` if there is no `main`.
-        remote: Where `ui` pushes requests. By default `origin`, if there is one. An empty name turns that off.
+        remote: Where notes and requests are shared. By default `origin`, if there is one. An empty name turns that off.
+        push: Whether `merge` and `ui` push the base when they merge into it.
         auto_merge: Whether `ui` merges a request as soon as its gate passes.
         ui_budget: The model calls that `ui` may spend in any 24 hours.
         options: The other keys, which are defaults for the command-line options of the same names.
@@ -41,6 +43,7 @@ class Project:
     prompts: list[str] = field(default_factory=list)
     base: str | None = None
     remote: str | None = None
+    push: bool = False
     auto_merge: bool = False
     ui_budget: int = UI_BUDGET
     options: dict[str, Any] = field(default_factory=dict)
@@ -51,8 +54,8 @@ class Project:
 
     def repository(self) -> "Repository":
         """The prompts' place in git."""
-        from .change.sources.git import git_text, resolve_commit, top_level
-        from .store.requests import Repository
+        from .change.sources.git import resolve_commit, top_level
+        from .store.requests.repository import Repository
 
         root = top_level(self.folder)
         if root is None:
@@ -66,16 +69,29 @@ class Project:
             raise BisectError(
                 f"A prompt must be a file or folder inside {root}, and {outside[0]} is not. Edit {self.file}."
             )
-        remotes = git_text("remote", cwd=root).split()
-        if self.remote and self.remote not in remotes:
+        remote = self.remote_in(root)
+        if not remote and self.remote:
             raise BisectError(f"The repository has no remote {self.remote!r}. Correct `remote` in {self.file}.")
-        usual = (name for name in ("main", "master") if resolve_commit(f"refs/heads/{name}", root))
-        return Repository(
-            root,
-            self.base or next(usual, "main"),
-            tuple(path.relative_to(root).as_posix() for path in paths),
-            "origin" if self.remote is None and "origin" in remotes else self.remote or None,
-        )
+        folders = ["heads", *([f"remotes/{remote}"] if remote else [])]
+        usual = (name for name in ("main", "master") for at in folders if resolve_commit(f"refs/{at}/{name}", root))
+        return Repository(root, self.base or next(usual, "main"), self.prompts_in(root), remote, self.push)
+
+    def prompts_in(self, root: Path) -> tuple[str, ...]:
+        """The prompts that lie in a work tree, from its top level."""
+        paths = ((self.folder / prompt).resolve() for prompt in self.prompts)
+        return tuple(path.relative_to(root).as_posix() for path in paths if root in path.parents)
+
+    def remote_in(self, root: Path) -> str | None:
+        from .change.sources.git import git_text
+
+        name = "origin" if self.remote is None else self.remote
+        return name if name in git_text("remote", cwd=root).split() else None
+
+
+def project_of(root: Path) -> Project:
+    """The config that applies to a work tree, or else the defaults."""
+    here = Path.cwd().resolve()
+    return find_project(here if here.is_relative_to(root) else root) or Project(root / CONFIG_FILE)
 
 
 def find_project(start: Path | None = None) -> Project | None:

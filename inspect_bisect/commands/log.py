@@ -10,9 +10,9 @@ from itertools import islice
 from pathlib import Path, PurePosixPath
 from statistics import fmean
 
-from ..change.sources.git import git_text
 from ..engine import stats
 from ..errors import BisectError
+from ..report.wording.history import short_name
 from ..report.wording.phrases import count, listing
 from ..results import Command, Drop, FallenCase, FlippedSlice, LogEntry, LogResult, SliceRow, Tokens
 from ..session.rows import slice_rows
@@ -60,7 +60,7 @@ class _Score:
 
 @recorded
 def log(prompt: str, *, alpha: float = Limits.alpha, dir: str | Path | None = None) -> LogResult:
-    """List a prompt's versions with the scores that `record` attached to them.
+    """List a prompt's versions with the scores that `record` attached to them. The team's are fetched first.
 
     Args:
         prompt: A file or folder in a git repository. `REV:path` gives the history up to that revision.
@@ -89,7 +89,7 @@ def log(prompt: str, *, alpha: float = Limits.alpha, dir: str | Path | None = No
             scores.append(_Score(commit, snapshot, previous, previous.series if previous else len(scores)))
             entries.append(_entry(scores[-1], _first_ancestor(timeline, commit, reversed(scores)), alpha))
 
-    result = LogResult(good=prompt, bad=prompt, alpha=alpha, entries=entries)
+    result = LogResult(good=prompt, bad=prompt, alpha=alpha, entries=entries, notes=timeline.problems)
     for good, bad, gain in reversed(_drops(scores, alpha)):
         _add_drop(result, timeline, good, bad, gain)
     if unreadable:
@@ -97,10 +97,6 @@ def log(prompt: str, *, alpha: float = Limits.alpha, dir: str | Path | None = No
         result.notes.append(f"{problem} If a newer inspect-bisect wrote there, upgrade.")
     if scores and not result.commands:
         result.commands = _keep_watch(timeline, entries[-1], scores[-1].snapshot)
-    elif not scores and isinstance(timeline, GitTimeline) and "origin" in git_text("remote", cwd=timeline.root).split():
-        # Without the stars, git would fail if nobody has pushed a score.
-        fetch = ["git", "fetch", "origin", f"{NOTES_REF}*:{NOTES_REF}*"]
-        result.commands = [Command(label="Fetch your team's scores", words=fetch)]
     with claim(dir or _FOLDER, {"command": ["log"]}) as folder:
         save_result(result, folder)
     return result
@@ -167,7 +163,8 @@ def _add_drop(result: LogResult, timeline: Timeline, good: _Score, bad: _Score, 
             drop.hunks = list_hunks(*ends).hunks if versions else []
     result.drops.append(drop)
     if versions and len(result.commands) < _OFFERED_DROPS:
-        result.commands.append(_command(f"Bisect {shas[0][:7]}..{shas[1][:7]}", ["run", *ends], timeline, snapshot))
+        label = f"Bisect {'..'.join(map(short_name, shas))}"
+        result.commands.append(_command(label, ["run", *ends], timeline, snapshot))
 
 
 def _fallen_cases(good: _Score, bad: _Score) -> list[FallenCase]:

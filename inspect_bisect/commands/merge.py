@@ -1,16 +1,20 @@
 """`merge`: gate a branch, merge it, and keep its scores."""
 
+import os
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
-from ..change.sources.git import git, resolve_commit
+from ..change.sources.git import GitError, git
 from ..config import require_project
 from ..errors import BisectError
 from ..report.wording import describe
-from ..results import Command, MergeResult
+from ..results import Command, CompareResult, MergeResult
 from ..settings import Progress
-from ..store.history import NOTES_REF
+from ..store.history.remote import fetch
+from ..store.history.scores import publish_notes
+from ..store.redaction import Redactor
 from ..store.requests import (
-    REQUEST_NOTES_REF,
     ChangeRequest,
     Repository,
     bring_up_to_date,
@@ -18,22 +22,26 @@ from ..store.requests import (
     find_request,
     gate_digest,
     merge_request,
+    note_outside_merges,
     settings_for,
 )
 from .compare import compare
 from .record import record
+from .report import load_result
 
 
 def merge(
-    branch: str, *, override: str | None = None, progress: Progress | None = None, **arguments: Any
+    branch: str, *, override: str | None = None, push: bool = False, progress: Progress | None = None, **arguments: Any
 ) -> MergeResult:
     """Merge a branch into the base if the gate passes on it. The project's config names the prompts and the base.
 
-    If the base has moved, it is first merged into the branch, so that the gate sees the text that would go live.
+    The remote is fetched. If the base has moved, it is then merged into the branch, so that the gate sees the text
+    that would go live. The verdict and the scores are pushed as notes.
 
     Args:
         branch: A local branch, or one of the remote's.
         override: A reason to merge without running the gate. The merge commit records it.
+        push: Push the merge too, as `push = true` in the config does.
         progress: Hears the plan and the progress.
         **arguments: The eval and the gate's limits, as for `compare`.
 
@@ -43,8 +51,46 @@ def merge(
     if override is not None and not override.strip():
         raise BisectError("--override needs the reason for merging without a pass. The merge commit records it.")
     arguments["progress"] = progress or Progress()
-    repository, digest = require_project().repository(), gate_digest(arguments)
-    request = find_request(repository, _local_branch(repository, branch))
+    repository, problems = _fetched(push)
+    repository.require_current_base()
+    request = _open_request(repository, branch)
+    try:
+        result = _gate_and_merge(request, override, arguments)
+    finally:  # A verdict was paid for even if the merge then fails.
+        if repository.remote and not problems:
+            problems = publish_notes(repository.root, repository.remote)
+    result.notes += [problem for problem in problems if not result.gate or problem not in result.gate.notes]
+    if repository.remote and result.commit:
+        if repository.pushes_base:
+            result.notes.append(f"The merge was pushed to {repository.remote}.")
+        else:
+            words = ["git", "push", repository.remote, repository.base]
+            result.commands.append(Command(label="Publish the merge", words=words))
+    return result
+
+
+def _fetched(push: bool) -> tuple[Repository, list[str]]:
+    """The repository, and why it could not be fetched. A merge that is not pushed can do without."""
+    project = require_project()
+    project, problems = replace(project, push=push or project.push), []
+    repository = project.repository()
+    if push and not repository.remote:
+        raise BisectError(f"--push needs a remote. Add one named origin, or set `remote` in {project.file}.")
+    try:
+        if repository.remote:
+            fetch(repository.root, repository.remote, branches=True)
+    except GitError as error:
+        if repository.pushes_base:
+            raise
+        problems.append(Redactor()(f"{repository.remote} could not be read, and got no notes. {error}"))
+    return project.repository(), problems  # Only now may a CI job's clone show which branch is the base.
+
+
+def _open_request(repository: Repository, name: str) -> ChangeRequest:
+    """A branch's request, brought up to date."""
+    branch = _local_branch(repository, name)
+    note_outside_merges(repository, branch)
+    request = find_request(repository, branch)
     if request.state == "open" and request.tip != repository.tip(request.branch):
         raise BisectError(f"{repository.remote} has later commits on {request.branch}. Pull them, then try again.")
     if request.state != "open":
@@ -54,15 +100,20 @@ def merge(
         request = find_request(repository, request.branch)
     if not request.files:
         raise BisectError(f"{request.branch} has the same prompts as {repository.base}, so there is nothing to gate.")
+    return request
 
+
+def _gate_and_merge(request: ChangeRequest, override: str | None, arguments: dict[str, Any]) -> MergeResult:
+    repository, digest = request.repository, gate_digest(arguments)
     result = MergeResult(good=repository.base, bad=request.branch, status="merged")
-    if not request.has_passed(digest) and not override:
+    if not (override or _has_passed_here(request, digest)):
         # The same gate always has the same folder, so running this command again resumes it.
         usual = f".bisect/merge-{request.base_tip[:7]}-{request.tip[:7]}-{digest[:4]}"
         in_folder: dict[str, Any] = {"dir": arguments.get("dir") or usual}
         change = change_arguments(repository, request.base_tip, request.tip)
         gate = compare(**(arguments | change | in_folder), record=True)
-        verdict = {"status": gate.status, "text": describe(gate).headline, "dir": gate.dir or ""}
+        folder = os.path.relpath(gate.dir or usual, repository.root)
+        verdict = {"status": gate.status, "text": describe(gate).headline, "dir": folder}
         request.add("gate", base=request.base_tip, gate_digest=digest, **verdict)
         result.gate, result.dir, result.calls = gate, gate.dir, gate.calls
         if gate.status != "passed":
@@ -73,11 +124,16 @@ def merge(
     if not request.has_passed(digest):
         result.override = override
         _score(request, result, arguments)
-    if repository.remote:
-        refs = [ref for ref in (NOTES_REF, REQUEST_NOTES_REF) if resolve_commit(ref, repository.root)]
-        words = ["git", "push", repository.remote, repository.base, *refs]
-        result.commands.append(Command(label="Publish the merge and its scores", words=words))
     return result
+
+
+def _has_passed_here(request: ChangeRequest, digest: str) -> bool:
+    """Whoever can push can write a note, so a pass counts only with its run's folder."""
+    if request.has_passed(digest) and (verdict := request.gate(digest)):
+        with suppress(BisectError):
+            gate = load_result(request.repository.root / verdict.dir)
+            return isinstance(gate, CompareResult) and gate.passed and gate.bad.startswith(verdict.commit)
+    return False
 
 
 def _local_branch(repository: Repository, name: str) -> str:

@@ -37,6 +37,8 @@ class RecordResult(Result):
     missing_cases: list[str | int] = []
     fingerprint: str
     """Names the cases and the scorer. It does not depend on the prompt."""
+    setup: str = ""
+    """Names the model and its settings too. Scores with the same setup can be compared."""
 
     @property
     def exit_code(self) -> int:
@@ -116,6 +118,12 @@ class LogResult(Result):
     """The oldest first."""
     drops: list[Drop] = []
     """The latest first."""
+    left_unscored: list[str] = []
+    """The versions that `record --since` or `--last` could not score. The notes say why."""
+
+    @property
+    def exit_code(self) -> int:
+        return 3 if self.left_unscored else 0
 
 
 class SplitCommit(BaseModel):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Event, Thread
 
+from ..change.sources.git import is_shallow
 from .outcomes import act_on
 from .publishing import look_for_pushed_branches
 from .workspace import Workspace
@@ -37,9 +38,10 @@ def watching(workspace: Workspace) -> Iterator[None]:
             look_for_pushed_branches(workspace.repository)
             stop.wait(_SECONDS_BETWEEN_FETCHES)
 
+    if is_shallow(workspace.repository.root):  # No page may read, and keep, a history that is cut short.
+        look_for_pushed_branches(workspace.repository)
     catch_up(workspace)
-    if workspace.repository.remote:
-        Thread(target=keep_fetching, daemon=True).start()
+    Thread(target=keep_fetching, daemon=True).start()
     watcher = Thread(target=watch, daemon=True)
     watcher.start()
     try:

@@ -18,7 +18,7 @@ def describe_record(result: RecordResult) -> Report:
     units = Units(result.scale, result.alpha)
     commit = result.commit or ""
     stored = {
-        "recorded": f"The scores were recorded on {version_noun(commit)} {commit[:7]}.",
+        "recorded": f"The scores were recorded on {version_noun(commit)} {short_name(commit)}.",
         "outside_git": "The prompt is not in a git repository, so nothing was recorded.",
         "unfinished": "The budget ran out, so nothing was recorded.",
     }
@@ -40,7 +40,7 @@ def describe_log(result: LogResult) -> Report:
     above = None
     for entry in result.entries:
         units = Units(entry.scale, result.alpha)
-        version = [entry.commit[:7], entry.date, one_line(entry.subject, 40), *[entry.model] * models]
+        version = [short_name(entry.commit), entry.date, one_line(entry.subject, 40), *[entry.model] * models]
         level = units.level(entry.score.estimate) if entry.score else "-"
         change = units.signed(entry.change.estimate) if entry.change else ""
         tokens = f"{entry.tokens.input:,.0f} / {entry.tokens.output:,.0f}" if entry.tokens else ""
@@ -53,11 +53,11 @@ def describe_log(result: LogResult) -> Report:
         *(_drop(drop, result) for drop in result.drops[:_TOLD_DROPS]),
         Table(columns, rows, ["Score", "Change", "Tokens in / out"]),
         "Each change is from the last score with the same model, settings, cases and scorer." if several else "",
-        "" if scored else "`inspect-bisect record` scores a version and keeps the result for this list.",
+        "" if scored else "To score the last five versions, run `inspect-bisect record` with `--last 5`.",
     ]
     sections = [_plots(result, scored), *(_drop_section(drop, result) for drop in result.drops[:_TOLD_DROPS])]
     bisects = {
-        f"Bisect {_range(drop)}": f"Find the edit that made the score worse from {drop.good[:7]} to {drop.bad[:7]}"
+        f"Bisect {_range(drop)}": f"Find the edit that made the score worse from {_range(drop, ' to ')}"
         for drop in result.drops
     }
     return assemble(result, *_log_headline(result, scored), answer, sections, bisects)
@@ -81,6 +81,11 @@ def describe_split(result: SplitResult) -> Report:
     ]
     headline = f"Wrote {count(len(rows), 'commit')} to the new branch {result.branch}."
     return assemble(result, headline, "plain", answer, instructions={"Read": "Read the commits"})
+
+
+def short_name(commit: str) -> str:
+    """A sha's start, or a registry's version in full."""
+    return commit if version_noun(commit) == "version" else commit[:7]
 
 
 def _failing(result: RecordResult, units: Units) -> Section | None:
@@ -109,7 +114,7 @@ def _log_headline(result: LogResult, scored: list[LogEntry]) -> tuple[str, Tone]
     drops = count(len(result.drops), "drop") if result.drops else "no drop"
     found = f"The history holds {drops} that noise cannot explain." if any(entry.change for entry in scored) else ""
     fell = bool(result.drops) and result.drops[0].bad == latest.commit
-    return sentences(f"The latest score is {level}, at {latest.commit[:7]}.", found), "bad" if fell else "plain"
+    return sentences(f"The latest score is {level}, at {short_name(latest.commit)}.", found), "bad" if fell else "plain"
 
 
 def _drop(drop: Drop, result: LogResult) -> str:
@@ -119,11 +124,11 @@ def _drop(drop: Drop, result: LogResult) -> str:
         if drop.versions
         else "The prompt is the same at both, so the cause is probably the provider or the task's code."
     )
-    return f"From {drop.good[:7]} to {drop.bad[:7]} the score got worse by {units.size(drop.change.estimate)}. {cause}"
+    return f"From {_range(drop, ' to ')} the score got worse by {units.size(drop.change.estimate)}. {cause}"
 
 
-def _range(drop: Drop) -> str:
-    return f"{drop.good[:7]}..{drop.bad[:7]}"
+def _range(drop: Drop, joint: str = "..") -> str:
+    return short_name(drop.good) + joint + short_name(drop.bad)
 
 
 def _drop_section(drop: Drop, result: LogResult) -> Section | None:
@@ -162,7 +167,7 @@ def _remarks(entry: LogEntry, above: str | None) -> str:
         verdict: [row.name for row in entry.flipped_slices if row.verdict == verdict] for verdict in ("FAIL", "PASS")
     }
     remarks = [f"{listing(names, 4)} went to {verdict}" for verdict, names in flips.items() if names]
-    remarks += [f"compared with {entry.against[:7]}"] if entry.against and entry.against != above else []
+    remarks += [f"compared with {short_name(entry.against)}"] if entry.against and entry.against != above else []
     remarks += [f"{count(entry.missing, 'case')} got no score"] if entry.missing else []
     return entry.not_comparable or "; ".join(remarks)
 
@@ -177,7 +182,7 @@ def _plots(result: LogResult, scored: list[LogEntry]) -> Section | None:
         first = entries[0]
         units = Units(first.scale, result.alpha)
         points = [
-            units.level_point(f"{entry.commit[:7]} {entry.subject}", entry.score, _tone(entry))
+            units.level_point(f"{short_name(entry.commit)} {entry.subject}", entry.score, _tone(entry))
             for entry in entries[-_PLOTTED:]
             if entry.score
         ]

@@ -2,7 +2,8 @@
 
 from .branches import CommitDraft, write_branch
 from .homes import Home, find_home, home_of_change
-from .snapshots import NOTES_REF, ScoredCase, Snapshot, attach, keep, read_snapshots
+from .scores import keep
+from .snapshots import NOTES_REF, ScoredCase, Snapshot, read_snapshots
 
 __all__ = [
     "NOTES_REF",
@@ -10,7 +11,6 @@ __all__ = [
     "Home",
     "ScoredCase",
     "Snapshot",
-    "attach",
     "find_home",
     "home_of_change",
     "keep",

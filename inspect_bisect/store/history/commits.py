@@ -22,8 +22,8 @@ def commits_up_to(repo: Path, tip: str) -> list[Commit]:
 
 
 def changing(repo: Path, revisions: str, path: str) -> set[str]:
-    """The commits of a range that changed a file or folder."""
-    return set(git_text("rev-list", revisions, "--", f":(literal){path}", cwd=repo).split())
+    """The commits of a range that changed a file or folder. A merge stands for all the commits that it brought."""
+    return set(git_text("rev-list", "--first-parent", revisions, "--", f":(literal){path}", cwd=repo).split())
 
 
 def descends_from(repo: Path, commit: str, ancestor: str) -> bool:
@@ -31,6 +31,5 @@ def descends_from(repo: Path, commit: str, ancestor: str) -> bool:
 
 
 def changed_files(repo: Path, good: str, bad: str, path: str) -> list[str]:
-    return git_text("diff-tree", "-r", "-z", "--name-only", good, bad, "--", f":(literal){path}", cwd=repo).split("\0")[
-        :-1
-    ]
+    names = git_text("diff-tree", "-r", "-z", "--name-only", good, bad, "--", f":(literal){path}", cwd=repo)
+    return names.split("\0")[:-1]

@@ -16,7 +16,7 @@ class Home(NamedTuple):
     """A prompt's place in a repository, or in a registry.
 
     Attributes:
-        repo: The top level of the work tree.
+        repo: The top level of the work tree. For a registry outside git, the current folder.
         path: The prompt's file or folder, from there.
         commit: The commit that holds this very version, or None if it is not committed.
         digest: Set for a registry's version. `path` is then like `mlflow:support`, and `commit` like `v3`.
@@ -43,7 +43,8 @@ def find_home(spec: str) -> Home | None:
 
 
 def registry_home(prompt: RegisteredPrompt) -> Home:
-    return Home(Path.cwd().resolve(), prompt.reference.prompt, f"v{prompt.version.number}", prompt.digest)
+    reference, here = prompt.reference, Path.cwd().resolve()
+    return Home(top_level(here) or here, reference.prompt, f"v{reference.number}{reference.pins}", prompt.digest)
 
 
 def home_of_change(history: Revisions, names: Sequence[str]) -> Home:

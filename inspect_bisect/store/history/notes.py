@@ -1,12 +1,11 @@
 """Git notes that hold one record a line."""
 
 from collections.abc import Callable, Sequence
-from io import BytesIO
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import BaseFileLock, FileLock
 
-from ...change.sources.git import git, git_text
+from ...change.sources.git import git, git_text, read_blobs
 from .identity import identity
 
 
@@ -17,16 +16,26 @@ def note_blobs(repo: Path, ref: str) -> dict[str, str]:
 
 
 def read_lines(repo: Path, blobs: Sequence[str]) -> list[list[bytes]]:
-    """The lines of each blob, from one git process."""
-    output = BytesIO(git("cat-file", "--batch", cwd=repo, stdin="".join(f"{blob}\n" for blob in blobs).encode()))
-    contents = [output.read(int(output.readline().split()[-1]) + 1) for _ in blobs]
-    return [[line for line in content.split(b"\n") if line.strip()] for content in contents]
+    return [[line for line in content.split(b"\n") if line.strip()] for content in read_blobs(repo, blobs)]
 
 
-def edit_note(repo: Path, ref: str, commit: str, edit: Callable[[list[bytes]], list[bytes]]) -> None:
-    """Replace the lines of a commit's note. With no line left, the note is removed."""
-    # `git notes` moves its ref without checking the old value, so one of two writers at once would be lost.
-    with FileLock(repo / git_text("rev-parse", "--git-common-dir", cwd=repo) / "inspect-bisect.lock"):
+def edit_note(repo: Path, ref: str, commit: str, edit: Callable[[list[bytes]], list[bytes]]) -> list[bytes]:
+    """Replace the lines of a commit's note, and return the new ones."""
+    with lock(repo):
         blob = note_blobs(repo, ref).get(commit)
-        note = b"\n".join(edit(read_lines(repo, [blob])[0] if blob else []))
-        git("notes", "--ref", ref, "add", "--force", "--file", "-", commit, cwd=repo, stdin=note, env=identity(repo))
+        old = read_lines(repo, [blob])[0] if blob else []
+        if set(new := edit(old)) != set(old):
+            words = ["notes", "--ref", ref, "add", "--force", "--file", "-", commit]
+            git(*words, cwd=repo, stdin=b"\n".join(new), env=identity(repo))
+    return new
+
+
+def join_notes(repo: Path, ref: str, theirs: str) -> None:
+    """Merge someone else's commit of a notes ref into ours. A note that both have changed keeps the lines of both."""
+    with lock(repo):
+        git("notes", "--ref", ref, "merge", "--quiet", "--strategy=cat_sort_uniq", theirs, cwd=repo, env=identity(repo))
+
+
+def lock(repo: Path, purpose: str = "") -> BaseFileLock:
+    """`git notes` moves its ref without checking the old value, so one of two writers at once would be lost."""
+    return FileLock(repo / git_text("rev-parse", "--git-common-dir", cwd=repo) / f"inspect-bisect{purpose}.lock")

@@ -1,10 +1,8 @@
-"""A prompt's scores, kept in a git note on its commit.
+"""A prompt's scores, as a line of a git note. With one snapshot a line, two people's notes can be joined."""
 
-A note holds one snapshot a line, so that `git notes merge --strategy cat_sort_uniq` can join two people's notes.
-A registry's version has no commit, so its snapshots are lines of a file that a team can commit.
-"""
-
+import hashlib
 import json
+from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -12,11 +10,10 @@ from pydantic import BaseModel, Field
 
 from ...scale import Scale
 from ...settings import DELIVERY_SETTINGS
-from .homes import Home
-from .notes import edit_note, note_blobs, read_lines
+from .notes import note_blobs, read_lines
+from .texts import CommittedText
 
 NOTES_REF = "refs/notes/inspect-bisect"
-REGISTRY_SCORES = Path(".bisect/registry-scores.jsonl")
 FORMAT = 1
 
 
@@ -42,6 +39,8 @@ class Snapshot(BaseModel):
         options: The command-line options that run the same eval.
         folder: Where those options were given, from the top level.
         tokens: The mean `input` and `output` tokens of a call. The first snapshots have none.
+        text: What was scored, if it is in git. The first snapshots have none.
+        version: What was scored, if it is in a registry. See `Home.registry_key`.
     """
 
     format: int = FORMAT
@@ -58,6 +57,23 @@ class Snapshot(BaseModel):
     folder: str
     cases: list[ScoredCase] = Field(min_length=1)
     tokens: dict[str, float] | None = Field(default=None, exclude_if=lambda tokens: tokens is None)
+    text: CommittedText | None = Field(default=None, exclude_if=lambda text: text is None)
+    version: str = Field(default="", exclude_if=lambda version: not version)
+
+    @property
+    def line(self) -> bytes:
+        return self.model_dump_json(ensure_ascii=True).encode()
+
+    @property
+    def setup(self) -> str:
+        """Names the model, its settings, the cases and the scorer. Scores with the same setup can be compared."""
+        parts = [self.model, _shaping(self), self.dataset_digest, self.scorer_digest, len(self.cases)]
+        return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
+
+    @property
+    def slot(self) -> tuple[str, ...]:
+        """A later snapshot replaces one of the same note that has the same slot."""
+        return self.path, self.version, self.setup
 
     @property
     def fingerprint(self) -> str:
@@ -81,54 +97,27 @@ class Snapshot(BaseModel):
         return [what for what, applies in differs.items() if applies]
 
 
-def keep(home: Home, snapshot: Snapshot) -> None:
-    """Store a snapshot with its prompt's commit, or with its version in a registry."""
-    assert home.commit
-    if not home.digest:
-        attach(home.repo, home.commit, snapshot)
-        return
-    file = home.repo / REGISTRY_SCORES
-    file.parent.mkdir(exist_ok=True)
-    with file.open("a", encoding="utf-8") as lines:
-        lines.write(json.dumps({"version": home.registry_key, **snapshot.model_dump(mode="json")}) + "\n")
-
-
-def read_registry_snapshots(root: Path) -> dict[str, list[Snapshot]]:
-    """The snapshots by `Home.registry_key`. A later one replaces any of the same model and suite."""
-    file = root / REGISTRY_SCORES
-    found: dict[str, list[Snapshot]] = {}
-    for line in file.read_bytes().splitlines() if file.exists() else ():
-        if snapshot := _parse(line):
-            key = json.loads(line).get("version")
-            found[key] = [*(old for old in found.get(key, []) if not _is_replaced(old, snapshot)), snapshot]
-    return found
-
-
-def attach(repo: Path, commit: str, snapshot: Snapshot) -> None:
-    """Add a snapshot to a commit's note, in place of any of the same prompt, model and suite."""
-    new = snapshot.model_dump_json(ensure_ascii=True).encode()
-    edit_note(
-        repo,
-        NOTES_REF,
-        commit,
-        lambda lines: [*(line for line in lines if not _is_replaced(_parse(line), snapshot)), new],
-    )
-
-
-def move_snapshots(repo: Path, source: str, target: str) -> None:
-    """Give a commit's snapshots to another with the same files, so that the history shows them once."""
-    if blob := note_blobs(repo, NOTES_REF).get(source):
-        edit_note(repo, NOTES_REF, target, lambda lines: [*lines, *read_lines(repo, [blob])[0]])
-        edit_note(repo, NOTES_REF, source, lambda lines: [])
-
-
 def read_snapshots(repo: Path) -> dict[str, list[Snapshot | None]]:
     """Each commit's snapshots. None stands for a line that is damaged, or that a newer release wrote."""
     return {commit: snapshots_in(repo, blob) for commit, blob in note_blobs(repo, NOTES_REF).items()}
 
 
 def snapshots_in(repo: Path, blob: str) -> list[Snapshot | None]:
-    return list(map(_parse, read_lines(repo, [blob])[0]))
+    return latest(map(parse_snapshot, read_lines(repo, [blob])[0]))
+
+
+def latest(snapshots: Iterable[Snapshot | None]) -> list[Snapshot | None]:
+    """Those that no later one has replaced, the oldest first. Joining two notes brings replaced ones back."""
+    in_order = sorted(snapshots, key=lambda snapshot: snapshot.recorded if snapshot else "")
+    return list({each.slot if each else number: each for number, each in enumerate(in_order)}.values())
+
+
+def parse_snapshot(line: bytes) -> Snapshot | None:
+    try:
+        content = json.loads(line)
+        return Snapshot.model_validate(content) if content["format"] <= FORMAT else None
+    except (ValueError, KeyError, TypeError):
+        return None
 
 
 def _only_cases_differ(one: Snapshot, other: Snapshot) -> bool:
@@ -142,15 +131,3 @@ def _shaping(snapshot: Snapshot) -> dict[str, Any]:
     """The settings that shape an answer. The first notes hold some that do not."""
     generate = snapshot.settings.get("generate", {})
     return snapshot.settings | {"generate": {name: generate[name] for name in generate.keys() - DELIVERY_SETTINGS}}
-
-
-def _is_replaced(old: Snapshot | None, new: Snapshot) -> bool:
-    return old is not None and old.path == new.path and not old.differences(new)
-
-
-def _parse(line: bytes) -> Snapshot | None:
-    try:
-        content = json.loads(line)
-        return Snapshot.model_validate(content) if content["format"] <= FORMAT else None
-    except (ValueError, KeyError, TypeError):
-        return None

@@ -8,7 +8,8 @@ from .editing import Conflict, bring_up_to_date, conflicts, open_request, revise
 from .events import REQUEST_NOTES_REF, MeasuredEdit, RequestEvent, add_event, read_events
 from .gate import change_arguments, gate_digest, settings_for
 from .merging import merge_request
-from .remote import fetch, is_pushed, pull_request_url, push
+from .outside import note_outside_merges
+from .remote import is_pushed, pull_request_url, push
 from .repository import BranchMoved, Repository
 from .request import ChangeRequest, changed_files, find_request, list_requests
 
@@ -25,12 +26,12 @@ __all__ = [
     "change_arguments",
     "changed_files",
     "conflicts",
-    "fetch",
     "find_request",
     "gate_digest",
     "is_pushed",
     "list_requests",
     "merge_request",
+    "note_outside_merges",
     "open_request",
     "pull_request_url",
     "push",

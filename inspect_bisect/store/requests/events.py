@@ -4,14 +4,18 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
-from ...change.sources.git import resolve_commit
+from ...change.sources.git import object_ids, resolve_commit
 from ..history.notes import edit_note, note_blobs, read_lines
+from ..history.texts import CommittedText, committed_text
 
 REQUEST_NOTES_REF = "refs/notes/inspect-bisect-requests"
+
+Sha = Annotated[str, Field(pattern=r"^[0-9a-f]*$")]
+"""Notes come from the remote, and these reach git's command line."""
 
 EventKind = Literal[
     "opened", "edited", "updated", "comment", "approved", "closed", "reopened", "gate", "measured", "merged"
@@ -39,26 +43,37 @@ class RequestEvent(BaseModel):
         status: The gate's verdict.
         gate_digest: Names the eval and the limits that the gate applied.
         dir: The run's folder.
-        merge: The merge commit.
+        merge: The commit that brought the change to the base.
+        prompts: The prompts of `commit`, by which a squash is known. The first events have none.
+        trees: For a gate, the files of `base` and of `commit`. The first events have none.
     """
 
     kind: EventKind
     branch: str
-    commit: str
+    commit: Sha
     at: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC))
     author: str = ""
     text: str = ""
-    base: str = ""
+    base: Sha = ""
     status: str = ""
     gate_digest: str = ""
     dir: str = ""
-    merge: str = ""
+    merge: Sha = ""
     edits: list[MeasuredEdit] = []
+    prompts: CommittedText | None = None
+    trees: tuple[str, ...] = ()
 
 
 def add_event(repo: Path, event: RequestEvent) -> None:
-    line = event.model_dump_json(exclude_defaults=True).encode()
+    trees = trees_of(repo, event.base, event.commit) if event.kind == "gate" else ()
+    whole = event.model_copy(update={"prompts": committed_text(repo, event.commit), "trees": trees})
+    line = whole.model_dump_json(exclude_defaults=True).encode()
     edit_note(repo, REQUEST_NOTES_REF, event.commit, lambda lines: [*lines, line])
+
+
+@lru_cache(maxsize=256)
+def trees_of(repo: Path, *commits: str) -> tuple[str, ...]:
+    return tuple(object_ids(repo, [f"{commit}^{{tree}}" for commit in commits]))
 
 
 def read_events(repo: Path) -> tuple[RequestEvent, ...]:

@@ -1,12 +1,12 @@
-"""Pushing a request, fetching those of others, and a request's page on the forge."""
+"""A request on the remote, and its page on the forge."""
 
 import re
 from urllib.parse import quote
 
-from ...change.sources.git import git, git_text
+from ...change.sources.git import git_text
+from ..history.remote import push_branch
 from .repository import Repository
 
-_SECONDS = 30
 _REMOTE_URL = re.compile(
     r"(?:https?://(?:[^/]*@)?(?P<web>[\w.-]+(?::\d+)?)/|ssh://(?:[^/]*@)?(?P<ssh>[\w.-]+)(?::\d+)?/"
     r"|(?:[^/]*@)?(?P<scp>[\w.-]+):(?!/))(?P<path>[\w./~-]+?)(?:\.git)?/?"
@@ -16,16 +16,7 @@ _REMOTE_URL = re.compile(
 def push(repository: Repository, branch: str) -> None:
     """Push a branch, never by force. Without a remote, do nothing."""
     if repository.remote:
-        words = ["push", "--quiet", "--", repository.remote, f"refs/heads/{branch}:refs/heads/{branch}"]
-        git(*words, cwd=repository.root, env={"GIT_TERMINAL_PROMPT": "0"}, timeout=_SECONDS)
-
-
-def fetch(repository: Repository) -> None:
-    """Update the remote-tracking branches, and nothing else."""
-    if remote := repository.remote:
-        options = ["--quiet", "--prune", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap="]
-        words = ["fetch", *options, "--", remote, f"+refs/heads/*:refs/remotes/{remote}/*"]
-        git(*words, cwd=repository.root, env={"GIT_TERMINAL_PROMPT": "0"}, timeout=_SECONDS)
+        push_branch(repository.root, repository.remote, branch, f"refs/heads/{branch}")
 
 
 def is_pushed(repository: Repository, branch: str, tip: str) -> bool:

@@ -24,12 +24,14 @@ class Repository:
         base: The branch whose prompts are in use.
         prompts: The prompt files and folders, from the top level.
         remote: The remote that requests are pushed to, if any.
+        pushes_base: Whether a merge is pushed there too.
     """
 
     root: Path
     base: str
     prompts: tuple[str, ...]
     remote: str | None = None
+    pushes_base: bool = False
 
     def tip(self, branch: str) -> str | None:
         return resolve_commit(f"refs/heads/{branch}", self.root)
@@ -42,11 +44,26 @@ class Repository:
         return not git_text("rev-list", "--max-count=1", earlier, f"^{commit}", cwd=self.root)
 
     def base_tip(self) -> str:
-        if tip := self.tip(self.base):
-            return tip
+        """The live commit. It is the remote's if the local branch is missing or behind."""
+        local, remote = self.tip(self.base), self.remote_tip(self.base)
+        if remote and (local in (None, remote) or (local and self.holds(remote, local))):
+            return remote
+        if local:
+            return local
         raise BisectError(
             f"The repository has no branch {self.base!r}. Commit the prompts to it, or correct `base` in the config."
         )
+
+    def require_current_base(self) -> None:
+        """Refuse a base that a merge would leave behind its remote, or whose own commits a merge would push."""
+        tip, remote = self.base_tip(), self.remote_tip(self.base)
+        if remote and not self.holds(tip, remote):
+            raise BisectError(
+                f"{self.base} and {self.remote}/{self.base} have each gained commits, so nothing can be merged until "
+                "someone pulls and pushes that branch. With `push = true` in the config, they would not drift apart."
+            )
+        if self.pushes_base and self.remote and tip != remote:
+            raise BisectError(f"{self.base} has commits that {self.remote} lacks. Push those first, then try again.")
 
     def is_prompt(self, name: str) -> bool:
         path = PurePosixPath(name)
@@ -87,7 +104,7 @@ class Repository:
             git("read-tree", head, cwd=self.root, env=own_index)
             git("--literal-pathspecs", "add", "--all", "--", *self.prompts, cwd=self.root, env=own_index)
             tree = git("write-tree", cwd=self.root, env=own_index).decode().strip()
-        return commit_tree(self.root, tree, [head], "Uncommitted edits\n")
+        return commit_tree(self.root, tree, [head], "Uncommitted edits\n", sign=False)
 
     def advance(self, branch: str, old: str, new: str) -> None:
         """Move a branch from `old` to its descendant `new`. Where it is checked out, the files follow.
@@ -96,10 +113,10 @@ class Repository:
 
         Raises:
             BranchMoved: If the branch is no longer at `old`.
-            BisectError: If uncommitted work is in the way.
+            BisectError: If git refuses, as it does when uncommitted work is in the way.
         """
         work_tree, local = self._work_tree_of(branch), self.tip(branch)
-        if local != old == self.remote_tip(branch) and branch != self.base and (not local or self.holds(old, local)):
+        if local != old and self.remote_tip(branch) in (old, new) and (not local or self.holds(old, local)):
             old = local or ""
         try:
             if work_tree is None:
@@ -109,7 +126,7 @@ class Repository:
                 git("merge", "--ff-only", "--no-autostash", "--no-overwrite-ignore", "--quiet", new, cwd=work_tree)
                 return
         except GitError as error:
-            if self.tip(branch) == old and work_tree is None:
+            if self.tip(branch) == old and "would be overwritten" not in str(error):
                 raise
             if self.tip(branch) == old:
                 raise BisectError(

@@ -8,12 +8,15 @@ from pathlib import Path
 from typing import Literal
 
 from ...change.hunks import TextChange, split_change
-from ...change.sources.git import GitError, git_text
+from ...change.sources.git import GitError, git_text, is_shallow, object_ids
 from ...errors import BisectError
-from .events import EventKind, RequestEvent, add_event, read_events
+from ..history.timeline import ancestors, timeline
+from .events import EventKind, RequestEvent, add_event, read_events, trees_of
 from .repository import Repository
 
 _BRANCH_FORMAT = "%(refname)%00%(objectname)%00%(authordate:iso-strict)%00%(authorname)%00%(subject)"
+
+EventsByBranch = dict[str, tuple[RequestEvent, ...]]
 
 
 @dataclass(frozen=True)
@@ -74,10 +77,14 @@ class ChangeRequest:
         return next((event for event in reversed(self.events) if event.kind in kinds), None)
 
     def gate(self, gate_digest: str) -> RequestEvent | None:
-        """The latest verdict on exactly this text, against this base, by this eval and these limits."""
-        wanted = (self.tip, self.base_tip, gate_digest)
-        verdicts = (event for event in reversed(self.events) if event.kind == "gate")
-        return next((event for event in verdicts if (event.commit, event.base, event.gate_digest) == wanted), None)
+        """The latest verdict on exactly these files and the base's, by this eval and these limits."""
+        for event in reversed(self.events):
+            if (event.kind, event.gate_digest) == ("gate", gate_digest) and (
+                (event.base, event.commit) == (self.base_tip, self.tip)
+                or event.trees == trees_of(self.repository.root, self.base_tip, self.tip)
+            ):
+                return event
+        return None
 
     def has_passed(self, gate_digest: str) -> bool:
         verdict = self.gate(gate_digest)
@@ -100,21 +107,13 @@ class ChangeRequest:
 
 def list_requests(repository: Repository) -> list[ChangeRequest]:
     """Every request, whatever its state, the most recently changed first."""
-    root, base_tip = repository.root, repository.base_tip()
-    events: dict[str, list[RequestEvent]] = defaultdict(list)
-    for event in read_events(root):
-        events[event.branch].append(event)
-
-    requests = {}
-    for branch, history in events.items():
-        if merges := [index for index, event in enumerate(history) if event.kind == "merged"]:
-            start = merges[-2] + 1 if len(merges) > 1 else 0
-            requests[branch] = _merged(repository, history[merges[-1]], history[start:])
-            # A branch that goes on after its merge is a new request.
-            events[branch] = history[merges[-1] + 1 :]
-
+    base_tip = repository.base_tip()
+    merged, unmerged = _histories(repository.root, base_tip)
+    requests = _merged_requests(repository, base_tip, merged)
     for branch, (tip, date, author, subject) in _unmerged_branches(repository, base_tip).items():
-        own = tuple(events[branch])
+        if any(event.commit == tip for event in merged.get(branch, ())):
+            continue  # It was squashed or rebased, and has not moved since.
+        own = unmerged.get(branch, ())
         opened = next((event for event in own if event.kind == "opened"), None)
         title, author = (opened.text, opened.author) if opened else (subject, author)
         changed_at = max([datetime.fromisoformat(date), *(event.at for event in own)])
@@ -124,12 +123,19 @@ def list_requests(repository: Repository) -> list[ChangeRequest]:
     return sorted(requests.values(), key=lambda request: request.changed_at, reverse=True)
 
 
+def unmerged_events(repository: Repository) -> EventsByBranch:
+    """The events of each request that is not known to be merged, even if its branch is gone."""
+    return _histories(repository.root, repository.base_tip())[1]
+
+
 def find_request(repository: Repository, branch: str) -> ChangeRequest:
     for request in list_requests(repository):
         if request.branch == branch:
             return request
     if not (repository.tip(branch) or repository.remote_tip(branch)):
         raise BisectError(f"There is no branch {branch!r}. Check the name, or fetch it.")
+    if is_shallow(repository.root):
+        raise BisectError(f"This clone is too shallow to show what {branch} changes. Run `git fetch --unshallow`.")
     raise BisectError(f"The branch {branch} changes none of the prompts that {repository.base} has now.")
 
 
@@ -151,10 +157,42 @@ def _unmerged_branches(repository: Repository, base_tip: str) -> dict[str, list[
     return branches
 
 
-def _merged(repository: Repository, merge: RequestEvent, events: list[RequestEvent]) -> ChangeRequest:
-    opened = next((event for event in events if event.kind == "opened"), None)
-    title, author = (opened.text, opened.author) if opened else (merge.branch, merge.author)
-    return ChangeRequest(repository, merge.branch, merge.commit, merge.base, title, author, merge.at, tuple(events))
+def _histories(repo: Path, base_tip: str) -> tuple[EventsByBranch, EventsByBranch]:
+    """The events of each branch's latest merged request, and those of a request that it has begun since."""
+    merged: dict[str, list[RequestEvent]] = defaultdict(list)
+    unmerged: dict[str, list[RequestEvent]] = defaultdict(list)
+    for event in read_events(repo):
+        done = merged[event.branch]
+        if event.kind != "merged":
+            is_late = any(event.commit in (each.commit, each.merge) for each in done)
+            (done if is_late else unmerged[event.branch]).append(event)
+        # A merge may never have been pushed, and two clones may each have noted the same one.
+        elif event.merge in ancestors(repo, base_tip):
+            if any(each.merge == event.merge for each in done):
+                done += [*unmerged.pop(event.branch, []), event]
+            else:
+                merged[event.branch] = [*unmerged.pop(event.branch, []), event]
+    past, present = ({name: tuple(own) for name, own in side.items() if name and own} for side in (merged, unmerged))
+    return past, present
+
+
+def _merged_requests(repository: Repository, base_tip: str, histories: EventsByBranch) -> dict[str, ChangeRequest]:
+    merges = {name: next(each for each in events if each.kind == "merged") for name, events in histories.items()}
+    present = set(object_ids(repository.root, [merge.commit for merge in merges.values()]))
+    requests = {}
+    for branch, merge in merges.items():
+        events = [event for event in histories[branch] if event.kind != "merged" or event is merge]
+        landed = timeline(repository.root, base_tip).get(merge.merge)
+        title, author = (landed.title, landed.author) if landed else (branch, merge.author)
+        title, author = next(((each.text, each.author) for each in events if each.kind == "opened"), (title, author))
+        tip = merge.commit
+        if tip not in present:  # The squash stands in for a deleted branch.
+            tip = merge.merge
+            events = [
+                each.model_copy(update={"commit": tip}) if each.commit == merge.commit else each for each in events
+            ]
+        requests[branch] = ChangeRequest(repository, branch, tip, merge.base, title, author, merge.at, tuple(events))
+    return requests
 
 
 def _proposes_a_change(request: ChangeRequest) -> bool:
