@@ -12,19 +12,25 @@ from .outcome import execute, spec_of
 @click.argument("prompt")
 @options.evaluation
 @click.option("--epochs", type=options.COUNT, help="Runs of the suite.  [default: enough for 200 calls, at most 4]")
+@click.option("--since", metavar="REV", help="Score each version from this revision, or this number in a registry, on.")
+@click.option("--last", type=options.COUNT, metavar="N", help="Score each of the last N versions.")
 @options.alpha
 @options.formats
-def record(as_json: bool, markdown: bool, **arguments: Any) -> None:
+def record(as_json: bool, markdown: bool, since: str | None, last: int | None, **arguments: Any) -> None:
     """Score a prompt by slice, and attach the scores to its commit.
 
-    PROMPT is a file, a folder or REV:path. The scores go into a git note. Outside git they are only printed.
-    For a registry's version, such as mlflow:NAME/3, they go into .bisect/registry-scores.jsonl.
+    PROMPT is a file, a folder, REV:path or a registry's version. The scores go into a git note, which is pushed to
+    the remote. With --since or --last, it says the price, scores each version that has no comparable score, and
+    prints the log.
 
     \b
       inspect-bisect record prompt.md --task support.py --model openai/gpt-4o-mini
-      inspect-bisect record HEAD~3:prompt.md --task support.py --model openai/gpt-4o-mini
+      inspect-bisect record prompt.md --last 10 --task support.py --model openai/gpt-4o-mini
     """
-    execute(spec_of(arguments), as_json, markdown)
+    spec = spec_of(arguments)
+    if since or last:
+        spec = spec.with_arguments(since=since, last=last).model_copy(update={"command": "backfill"})
+    execute(spec, as_json, markdown)
 
 
 @options.command

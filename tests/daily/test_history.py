@@ -144,9 +144,9 @@ def test_recording_again_replaces_only_its_own_line(clerk, cli, git, commit):
         cli(*RECORD, "--epochs", 1, *words)
     lines = git(*NOTES, "show").splitlines()
     assert lines[:2] == foreign
-    assert [(line["format"], line["model"]) for line in map(json.loads, lines[2:])] == [
-        (1, "desk/worse"),
+    assert sorted((line["format"], line["model"]) for line in map(json.loads, lines[2:])) == [
         (1, "desk/clerk"),
+        (1, "desk/worse"),
     ]
     assert cli("log", "bad.md", "--json").json["notes"][0].startswith("2 scores in refs/notes/inspect-bisect could not")
 
@@ -178,11 +178,57 @@ def test_a_score_is_compared_with_an_ancestor_and_not_with_a_sibling_branch(cli,
     root = scored("Start", 0.0, bad="Start.\n")
     git("switch", "--quiet", "--create", "side")
     scored("Mend", 1.0, bad="Mended.\n")
+    commit("Polish", bad="Polished.\n")
     git("switch", "--quiet", "main")
     scored("Elsewhere", 0.0, other="text")
     git("merge", "--quiet", "--no-edit", "side")
     result = cli("log", "bad.md", "--json").json
-    assert ([entry["against"] for entry in result["entries"]], result["drops"]) == ([None, root, root], [])
+    assert ([entry["against"] for entry in result["entries"]], result["drops"]) == ([None, root, root, None], [])
+
+
+def test_a_merge_is_one_version_however_many_commits_it_brought(cli, git, commit):
+    versions = [commit("Start", bad="Start.\n")]
+    for name in ("one", "two"):
+        git("switch", "--quiet", "--create", name)
+        for number in range(3):
+            commit(f"Edit {number}", bad=f"Edit {number} of {name}.\n")
+        git(*NOTES, "add", "-m", note([[float(name == "one")]] * 20))
+        git("switch", "--quiet", "main")
+        git("merge", "--quiet", "--no-ff", "--no-edit", name)
+        versions.append(git("rev-parse", "HEAD"))
+    result = cli("log", "bad.md", "--json").json
+    assert [entry["commit"] for entry in result["entries"]] == versions
+    assert [(drop["good"], drop["bad"], drop["versions"]) for drop in result["drops"]] == [(*versions[1:], 1)]
+
+
+def test_past_versions_are_recorded_in_one_command_with_the_price_first(clerk, cli, commit):
+    large = shop.GOOD.replace("a shop", "a large shop")
+    shas = [commit(f"Version {n}", bad=text) for n, text in enumerate(["Too old.\n", shop.GOOD, large])]
+    start = commit("Unrelated", other="text")
+    cli(*RECORD, "--epochs", 2)
+    shas += [commit(f"Later {n}", bad=text) for n, text in enumerate([shop.GOOD, shop.BAD])]
+    clerk.asked.clear()
+
+    words = [*RECORD, "--epochs", 2, "--since", shas[1]]
+    price = "Scoring 3 of 4 versions takes 16 model calls. Already scored: 1."  # Two have the same text.
+    refused = cli(*words, "--max-calls", 15)
+    assert (refused.exit_code, price in refused.stderr, clerk.asked) == (2, True, [])
+    done = cli(*words, "--max-calls", 16, "--json")
+    assert (done.exit_code, done.stderr.splitlines()[0], done.json["calls"], len(clerk.asked)) == (0, price, 16, 16)
+    scores = {entry["commit"]: entry["score"]["estimate"] for entry in done.json["entries"] if entry["score"]}
+    assert scores == {shas[1]: 1, start: 1, shas[3]: 1, shas[4]: 0.5}
+
+    assert "Scoring 0 of 3 versions" in cli(*RECORD, "--since", start).stderr
+    assert "Scoring 1 of 1 version" in cli(*RECORD, "--last", 1, "--epochs", 1, "--temperature", 0.5).stderr
+    assert "--since takes a git revision" in cli(*RECORD, "--since", "last week").stderr
+
+
+def test_a_past_version_that_cannot_be_run_is_named_and_the_others_are_scored(clerk, cli, commit):
+    broken = commit("Binary", bad="\0")
+    commit("Text", bad=shop.GOOD)
+    done = cli(*RECORD, "--last", 5, "--epochs", 1, "--json")
+    assert (done.exit_code, done.json["left_unscored"], len(clerk.asked)) == (3, [broken], 4)
+    assert "is binary" in done.json["notes"][-1]
 
 
 def test_log_outside_git_says_so(workdir, cli):
