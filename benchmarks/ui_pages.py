@@ -76,7 +76,7 @@ def write_history(rng):
     for number, sha in enumerate(shas):
         # Each note is a blob of its own, so that none is read for the price of another.
         scores = cases[-1 if sha == shas[-1] else number % 10].replace('"recorded": "', f'"recorded": "{number} ')
-        about = {"branch": f"prompt/{number}", "commit": sha, "base": shas[number - 1], "author": "Team"}
+        about = {"branch": f"prompt/{number}", "commit": sha, "base": shas[number - 1], "merge": sha, "author": "Team"}
         events = [RequestEvent(kind=kind, text="A change", **about) for kind in ("opened", "comment", "gate", "merged")]
         notes[NOTES_REF] += [f"N inline {sha}\n", data(scores)]
         notes[REQUEST_NOTES_REF] += [f"N inline {sha}\n", data("\n".join(event.model_dump_json() for event in events))]

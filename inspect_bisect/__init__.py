@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .commands.backfill import backfill as backfill
     from .commands.blame import blame as blame
     from .commands.compare import compare as compare
     from .commands.demo import demo as demo
@@ -31,6 +32,7 @@ _HOMES = {
     "BisectError": "errors",
     "Progress": "settings",
     "Settings": "settings",
+    "backfill": "commands.backfill",
     "blame": "commands.blame",
     "compare": "commands.compare",
     "demo": "commands.demo",

@@ -43,6 +43,7 @@ def init(prompts: tuple[str, ...], task: str | None, model: str | None) -> None:
 @options.evaluation
 @options.gate
 @click.option("--override", metavar="REASON", help="Merge without a pass. The merge commit records the reason.")
+@click.option("--push", is_flag=True, help="Push the merge to the remote, together with its scores.")
 @options.formats
 def merge(as_json: bool, markdown: bool, **arguments: Any) -> None:
     """Gate a branch, merge it if it passes, and store its scores.

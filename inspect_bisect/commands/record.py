@@ -55,6 +55,7 @@ def record(prompt: str, *, epochs: int | None = None, alpha: float = Limits.alph
         means = [fmean(row or [math.nan]) for row in scores]
         level = stats.level(scores, alpha=alpha)
         status = _store(session, home, scores)
+        snapshot = snapshot_of(session, home or Home(Path.cwd(), prompt, None), scores)
         return session.finish(
             RecordResult,
             status=status,
@@ -70,7 +71,8 @@ def record(prompt: str, *, epochs: int | None = None, alpha: float = Limits.alph
                 if row and not passes(mean)
             ],
             missing_cases=[case.id for case, row in zip(cases, scores, strict=True) if not row],
-            fingerprint=snapshot_of(session, home or Home(Path.cwd(), prompt, None), scores).fingerprint,
+            fingerprint=snapshot.fingerprint,
+            setup=snapshot.setup,
             commands=_next_steps(session, home, status, epochs),
         )
 
@@ -88,7 +90,7 @@ def _store(session: Session, home: Home | None, scores: Sequence[Sequence[float]
     elif not any(scores):
         why = "no case got a score"
     else:
-        keep(home, snapshot_of(session, home, scores))
+        session.notes += keep(home, snapshot_of(session, home, scores))
         return "recorded"
     session.notes.append(f"Nothing was recorded, since {why}.")
     return "refused"

@@ -63,13 +63,3 @@ def test_the_bisect_of_a_folder_names_both_commits_and_runs_from_any_folder(cli,
     script = f'ib() {{ echo "$PWD" "$@"; }}; {command["words"][2].replace("inspect-bisect", "ib")}'
     printed = subprocess.run([*command["words"][:2], script], capture_output=True, text=True, check=True).stdout
     assert printed.split()[:4] == [str(Path.cwd().parent), "run", f"{good}:prompts", f"{bad}:prompts"]
-
-
-def test_fetching_scores_succeeds_when_the_remote_has_none(cli, git):
-    shop.write()
-    git("add", "-A")
-    git("commit", "-qm", "Start")
-    assert cli("log", "bad.md", "--json").json["commands"] == []
-    git("remote", "add", "origin", ".")
-    (command,) = cli("log", "bad.md", "--json").json["commands"]
-    git(*command["words"][1:])

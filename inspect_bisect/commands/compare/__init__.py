@@ -7,6 +7,7 @@ from typing import Any
 
 from ...amounts import SCORE
 from ...change.change import read_change
+from ...change.sources.git import top_level
 from ...engine import stats
 from ...errors import BisectError
 from ...evals.choice import choose_eval, with_setting_hunks
@@ -92,6 +93,8 @@ def compare(
     versions = change.versions
     if record and (versions.logs or not rerun):
         raise BisectError("--record needs fresh scores of a prompt in git. Give no logs, and leave out --no-rerun.")
+    if record:
+        top_level(versions.root)  # Git may refuse the repository, which must be known before the calls.
     if record and options.measure != SCORE:
         raise BisectError("--record keeps scores, which a gate with --measure does not test. Use --max-growth instead.")
     choice = choose_eval(versions, options, every_score=options.measure == SCORE)
@@ -208,7 +211,7 @@ def _record(session: Session, result: CompareResult) -> None:
     elif not epochs:
         session.notes.append("Nothing was recorded, since nothing was measured. `record` scores a single prompt.")
     else:
-        keep(home, snapshot_of(session, home, [row[:epochs] for row in scores]))
+        session.notes += keep(home, snapshot_of(session, home, [row[:epochs] for row in scores]))
         result.recorded = home.commit
 
 
