@@ -25,6 +25,8 @@ class HunkRow(BaseModel):
     words: list[tuple[Literal["same", "removed", "added"], str]]
     commit: str | None = None
     """The short sha and subject of the commit that brought it."""
+    rewordings: list[str] = []
+    """Those of the commits that have reworded it since, the oldest first."""
 
 
 class Side(BaseModel):

@@ -20,10 +20,12 @@ _FEW_VALUES = 5
 
 def hunk_row(hunk: Hunk, change: Change | None = None) -> HunkRow:
     history = change.versions.history if change else None
-    commit = history.commit_of(hunk.file, hunk.good_lines, hunk.bad_lines) if history else None
+    commits = [" ".join(commit) for commit in history.commits_of(hunk)] if history else []
     about = {name: getattr(hunk, name) for name in ("id", "kind", "heading", "before", "after")}
     file, line = change.place_of(hunk) if change else (hunk.file, hunk.line)
-    return HunkRow(**about, file=file, line=line, words=hunk.word_diff(), commit=" ".join(commit) if commit else None)
+    return HunkRow(
+        **about, file=file, line=line, words=hunk.word_diff(), commit=next(iter(commits), None), rewordings=commits[1:]
+    )
 
 
 def case_row(

@@ -85,4 +85,5 @@ def test_a_deletion_names_its_commit_across_a_rename(repo):
     repo.commit("Drop digits", {"v1.md": OLD.replace("\nWrite it in digits.\n", "")})
     repo.git("mv", "v1.md", "v2.md")
     repo.commit("Rename", {})
-    assert read_change(good, "HEAD").versions.history.commit_of("v2.md", [5], []).subject == "Drop digits"
+    change = read_change(good, "HEAD")
+    assert [commit.subject for commit in change.versions.history.commits_of(*change.hunks)] == ["Drop digits"]

@@ -1,5 +1,8 @@
+import json
+
 import pytest
 
+from inspect_bisect import list_hunks
 from inspect_bisect.change.sources import read_prompt, read_versions
 from inspect_bisect.errors import BisectError
 
@@ -71,31 +74,48 @@ def test_refusals(repo, good, bad, message):
         read_versions(good, bad)
 
 
-def test_each_edit_names_its_commit(repo):
-    good = repo.commit("First", {"p.md": "a\nb\nc\nd\n"})
-    reword = repo.commit("Reword a", {"p.md": "A\nb\nc\nd\n"})
-    repo.commit("Unrelated", {"other.md": "x"})
-    repo.commit("Drop c", {"p.md": "A\nb\nd\n"})
-    repo.commit("Add e", {"p.md": "A\nb\nd\ne\n"})
-    history = read_versions(good, "HEAD").history
-    assert history.commit_of("p.md", [1], [1]) == (reword[:7], "Reword a")
-    assert history.commit_of("p.md", [3], []).subject == "Drop c"
-    assert history.commit_of("p.md", [], [4]).subject == "Add e"
-    assert history.commit_of("other.md", [], [1]).subject == "Unrelated"
-    assert history.commit_of("p.md", [2], [2]) is None
+def commits(good, bad="HEAD"):
+    """The subjects of each hunk's commits, by its text."""
+    rows = [(hunk.after or hunk.before, [hunk.commit, *hunk.rewordings]) for hunk in list_hunks(good, bad).hunks]
+    return {" ".join(text.split()): [each.partition(" ")[2] for each in titles] for text, titles in rows}
+
+
+@pytest.mark.parametrize("file", ["p.md", "p.json"])
+def test_an_edit_names_the_commit_that_brought_it_and_later_rewordings(repo, file):
+    steps = {
+        "First": "Be brief. Quote the fee. Say goodbye to them.",
+        "Add empathy": 'Be brief. Open with "warm" empathy. Quote the fee. Say goodbye to them.',
+        "Edit the same line": 'Be brief. Open with "warm" empathy. Quote the exact fee. Say goodbye to them.',
+        "Fix wording": 'Be brief. Open with "warm" human empathy. Quote the exact fee. Say goodbye to them all.',
+        "Drop goodbye": 'Be brief. Open with "warm" human empathy. Quote the exact fee.',
+    }
+    for subject, text in steps.items():
+        repo.commit(subject, {file: text + "\n" if file == "p.md" else json.dumps({"system": text})})
+    assert list(commits("HEAD~4").values()) == [
+        ["Add empathy", "Fix wording"],
+        ["Edit the same line"],
+        ["Drop goodbye"],
+    ]
+
+
+def test_wrapping_a_line_is_no_rewording_and_a_move_names_its_commit(repo):
+    rules = ["Quote the fee in euros.", "Never give advice on tax.", "Sign with your name."]
+    repo.commit("First", {"p.md": "\n\n".join(rules) + "\n"})
+    repo.commit("Add", {"p.md": "\n\n".join([*rules, "Open with warm empathy."]) + "\n"})
+    repo.commit("Move", {"p.md": "\n\n".join([*rules[1:], rules[0], "Open with warm empathy."]) + "\n"})
+    repo.commit("Wrap", {"p.md": "\n\n".join([*rules[1:], rules[0], "Open with\nwarm empathy."]) + "\n"})
+    assert commits("HEAD~3") == {"Open with": ["Add"], "warm empathy.": ["Add"], rules[0]: ["Move"]}
 
 
 def test_removals_are_traced_on_a_branch_that_has_diverged(repo):
-    repo.commit("First", {"p.md": "a\nb\nc\n", "gone.md": "g\n"})
+    repo.commit("First", {"p.md": "Be brief.\n\nQuote the fee.\n\nSmile.\n", "gone.md": "Greet them."})
     repo.git("switch", "-c", "feature")
-    repo.commit("Drop b", {"p.md": "a\nc\n"})
+    repo.commit("Drop the fee", {"p.md": "Be brief.\n\nSmile.\n"})
     repo.commit("Drop a file", {"gone.md": None})
     repo.git("switch", "main")
-    repo.commit("Add a title", {"p.md": "title\na\nb\nc\n"})
-    history = read_versions("main", "feature").history
-    assert history.commit_of("p.md", [3], []).subject == "Drop b"
-    assert history.commit_of("gone.md", [1], []).subject == "Drop a file"
-    assert history.commit_of("p.md", [1], []) is None
+    repo.commit("Add a rule", {"p.md": "Sign your name.\n\nBe brief.\n\nQuote the fee.\n\nSmile.\n"})
+    named = {hunk.before: hunk.commit and hunk.commit.partition(" ")[2] for hunk in list_hunks("main", "feature").hunks}
+    assert named == {"Quote the fee.": "Drop the fee", "Greet them.": "Drop a file", "Sign your name.": None}
 
 
 def test_export_writes_the_whole_tree_and_touches_nothing(repo, tmp_path):

@@ -32,6 +32,7 @@ def diff(hunk: HunkRow, tag: Tag | None = None, evidence: str = "") -> Diff:
     if hunk.kind == "setting":
         place = [f"the setting {hunk.heading}"]
     place += [f"from commit {hunk.commit}"] if hunk.commit else []
+    place += [f"reworded in {listing(hunk.rewordings, 3)}"] if hunk.rewordings else []
     words = [(mark, show_whitespace(text) if hunk.kind == "whitespace" else text) for mark, text in hunk.words]
     return Diff(f"{'Part' if is_part else 'Hunk'} {hunk.id}", ", ".join(place), words, tag, evidence, is_part)
 
