@@ -91,6 +91,11 @@ def _project_for(command: str, revision: str | None) -> Project | None:
     """A branch must not set the terms of its own gate, so `merge` goes by the base's config if there is one."""
     project = find_project()
     if revision is None and project and command == "merge":
+        from ..store.history.remote import fetch
+
+        repository = project.repository()
+        if repository.remote and not (repository.tip(repository.base) or repository.remote_tip(repository.base)):
+            fetch(repository.root, repository.remote, branches=True)  # A CI job's clone may hold only the branch.
         revision = project.repository().base_tip()
     if revision is None:
         return project

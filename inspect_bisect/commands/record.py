@@ -55,6 +55,7 @@ def record(prompt: str, *, epochs: int | None = None, alpha: float = Limits.alph
         means = [fmean(row or [math.nan]) for row in scores]
         level = stats.level(scores, alpha=alpha)
         status = _store(active, home, scores)
+        snapshot = snapshot_of(active, home or Home(Path.cwd(), prompt, None), scores)
         return active.finish(
             RecordResult,
             status=status,
@@ -70,7 +71,8 @@ def record(prompt: str, *, epochs: int | None = None, alpha: float = Limits.alph
                 if row and not passes(mean)
             ],
             missing_cases=[case.id for case, row in zip(cases, scores, strict=True) if not row],
-            fingerprint=snapshot_of(active, home or Home(Path.cwd(), prompt, None), scores).fingerprint,
+            fingerprint=snapshot.fingerprint,
+            setup=snapshot.setup,
             commands=_next_steps(active, home, status, epochs),
         )
 
@@ -87,7 +89,7 @@ def _store(active: ActiveRun, home: Home | None, scores: Sequence[Sequence[float
     elif not any(scores):
         why = "unscored"
     else:
-        keep(home, snapshot_of(active, home, scores))
+        active.noted.extend(keep(home, snapshot_of(active, home, scores)))
         return "recorded"
     active.note("not_recorded", why=why, name=active.change.names[1])
     return "refused"

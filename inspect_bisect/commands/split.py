@@ -10,8 +10,9 @@ from ..change.sources.files import files_in_commit, prompt_text
 from ..change.sources.git import resolve_commit, top_level
 from ..change.sources.places import locate
 from ..errors import BisectError
+from ..findings import Finding
 from ..report.wording.blame import commit_message
-from ..report.wording.findings import worded
+from ..report.wording.findings import add_findings
 from ..results import BlamedHunk, BlameResult, Command, SplitCommit, SplitResult
 from ..results.rows import hunk_row
 from ..store.history import CommitDraft, write_branch
@@ -74,11 +75,11 @@ def split(
     ]
     shas = [start, *write_branch(versions.root, branch, start, steps)][-len(hunks) - 1 :]
     invalid = [
-        f"The prompt is not valid at the commit of hunk {stop}: {problem}"
+        Finding.of("invalid_commit", number=stop, problem=problem)
         for stop in range(1, len(hunks))
         if (problem := text.problem(range(1, stop + 1)))
     ]
-    return SplitResult(
+    result = SplitResult(
         good=good,
         bad=bad,
         branch=branch,
@@ -89,9 +90,10 @@ def split(
         ],
         blame_dir=blamed.dir if blamed else None,
         **(blamed.model_dump(include={"scale", "alpha"}) if blamed else {}),
-        notes=[*map(worded, versions.findings), *invalid],
         commands=[Command(label="Read", words=["git", "log", "--patch", "--reverse", f"{shas[0][:10]}..{branch}"])],
     )
+    add_findings(result, [*versions.findings, *invalid])
+    return result
 
 
 def _start(good: str, bad: str, versions: Versions) -> str:

@@ -19,7 +19,7 @@ def tree_for(change: Change, known: Sequence[str] = ()) -> tuple[ScratchTree, Pl
     good, bad = change.text.good, change.text.bad
     if history := change.versions.history:
         return ScratchTree(history.repo, history.bad), {name: [name] for name in {*good, *bad}}
-    tree = ScratchTree(top_level(Path.cwd()) or Path.cwd().resolve(), None)
+    tree = ScratchTree(top_level(Path.cwd(), strict=False) or Path.cwd().resolve(), None)
     versions = {name: {side[name].encode() for side in (good, bad) if side.get(name)} for name in {*good, *bad}}
     sizes = {len(content) for contents in versions.values() for content in contents}
     paths = {Path(parent, name) for parent, _, names in os.walk(tree.root) for name in names}

@@ -38,7 +38,7 @@ class ScratchTree:
         self.repo, self.root = repo, self.folder / "tree" / repo.name
         if commit:
             Revisions(repo, commit, commit).export(self.root)
-        own, linked = self._in_git(with_tracked=not commit) if top_level(repo) else self._outside_git()
+        own, linked = self._in_git(with_tracked=not commit) if top_level(repo, strict=False) else self._outside_git()
         # Code must be a copy, or it would find its neighbours in the user's tree.
         for name in own:
             self._bring(name, copy=os.path.lexists(repo / name) and (repo / name).lstat().st_size <= MAX_FILE_BYTES)

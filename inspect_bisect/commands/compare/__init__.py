@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from ...amounts import SCORE
+from ...change.sources.git import top_level
 from ...draws.measure import ANY_OUTCOME
 from ...draws.queue import Budget
 from ...engine import stats
@@ -87,6 +88,8 @@ def compare(
     versions = change.versions
     if record and (versions.logs or not rerun):
         raise BisectError("--record needs fresh scores of a prompt in git. Give no logs, and leave out --no-rerun.")
+    if record:
+        top_level(versions.root)  # Git may refuse the repository, which must be known before the calls.
     if record and options.measure != SCORE:
         raise BisectError("--record keeps scores, which a gate with --measure does not test. Use --max-growth instead.")
     with start(["compare"], change, options, "gated") as active:
@@ -192,7 +195,7 @@ def _record(active: ActiveRun, result: CompareResult) -> None:
     elif not epochs:
         active.note("not_recorded", why="unmeasured")
     else:
-        keep(home, snapshot_of(active, home, [row[:epochs] for row in scores]))
+        active.noted.extend(keep(home, snapshot_of(active, home, [row[:epochs] for row in scores])))
         result.recorded = home.commit
 
 

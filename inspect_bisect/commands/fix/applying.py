@@ -1,12 +1,12 @@
 """`--apply`: the one place where `fix` writes outside the run's folder."""
 
+import os
+import stat
 from collections.abc import Mapping
 
 from ...change.registries import register_version
 from ...change.sources import Versions
-from ...digests import digest
 from ...errors import BisectError
-from ...store.folder import write_whole
 from ..shared.active_run import ActiveRun
 
 
@@ -28,11 +28,7 @@ def apply_fix(active: ActiveRun, files: Mapping[str, str]) -> bool:
     edited = {name: text for name, text in files.items() if text != before.get(name)}
     try:
         if registered := versions.registered[1]:
-            # A resume must not register the same fix again.
-            receipt = active.folder / f"registered-{digest(dict(files))[:12]}"
-            if not receipt.exists():
-                write_whole(receipt, register_version(registered, files, "A fix that inspect-bisect verified"))
-            version = receipt.read_text("utf-8")
+            version = register_version(registered, files, "A fix that inspect-bisect verified")
             active.note("registered", version=version)
             return True
         _require_unchanged(versions, {**versions.bad, **{name: before[name] for name in edited if name in before}})
@@ -51,4 +47,8 @@ def _require_unchanged(versions: Versions, files: Mapping[str, str]) -> None:
             raise BisectError(
                 f"{path} is not the bad prompt's version of that file, so --apply would overwrite other work. Leave "
                 "--apply out, and apply fix.patch yourself."
+            )
+        if not (os.access(path, os.W_OK) and path.stat().st_mode & (stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH)):
+            raise BisectError(
+                f"{path} is read-only, so --apply cannot write it. Make it writable, or leave --apply out."
             )

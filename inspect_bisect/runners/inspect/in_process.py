@@ -31,10 +31,9 @@ class SwapRunner:
         self._choice, self._bad, self._quotes = choice, change.bad, Quotes(change)
         self._lookout = Lookout(SwapTarget.of(change))
         self._loaded: dict[str, LoadedEval] = {}
-        self._versions = {
-            text.encode() for side in (change.text.good, change.text.bad) for text in side.values() if text
-        }
-        self.root = top_level(Path.cwd()) or Path.cwd().resolve()
+        sides = change.text.good, change.text.bad
+        self._versions = {text.encode(): name for side in sides for name, text in side.items() if text}
+        self.root = top_level(Path.cwd(), strict=False) or Path.cwd().resolve()
         self._reads = Reads(self.root)
         self._holds_a_version: dict[str, str | None] = {}
         self.suite = describe(self._load(change.bad))
@@ -43,7 +42,7 @@ class SwapRunner:
 
     @property
     def prompt_files(self) -> dict[str, str]:
-        """The project's files that the task has read and that hold a version of a changed file, with that one's name."""
+        """Each file that the task has read and that holds a version of a changed file, with that one's name."""
         sizes = set(map(len, self._versions))
         for name in self._reads.names - self._holds_a_version.keys():
             path = self.root / name
