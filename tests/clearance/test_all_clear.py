@@ -213,7 +213,7 @@ def test_a_laxer_scoring_is_used_for_both_sides(branch, cli):
 
 @pytest.mark.slow
 def test_path_narrows_the_question_and_the_headline_says_so(branch, cli):
-    branch(HARMS["few-shot data"])
+    branch(edit("shots.jsonl", "digits", "plain digits"))
     done = cli("compare", "main", "HEAD", "--path", "prompts")
     assert (done.exit_code, done.stdout.startswith("PASS for prompts alone.")) == (0, True)
 
