@@ -11,7 +11,7 @@ from .errors import BisectError
 
 DELIVERY_SETTINGS = frozenset(
     {"adaptive_connections", "max_connections", "batch", "cache", "cache_prompt"}
-    | {"max_retries", "timeout", "attempt_timeout", "stream_idle_timeout"}
+    | {"max_retries", "max_transient_retries", "timeout", "attempt_timeout", "stream_idle_timeout"}
 )
 """Inspect's generation settings that change how a call is delivered, and not what the model answers."""
 

@@ -17,6 +17,7 @@ from .journal import Bookmark, Journal
 from .measure import Measure
 from .queue import Budget, DrawQueue, PendingDraw
 from .runner import Case, Runner
+from .waiting import reporting_silence
 
 VariantOf = Callable[[frozenset[int]], Variant]
 """Says what the subsets in a search's trials stand for. Usually it is `Experiment.variant`."""
@@ -194,7 +195,8 @@ class _Exchange:
                 break
             self._show_progress()
             logs, start = _next_folder(journal.path.with_name("logs")), len(journal.draws)
-            evaluator.runner.run(queue, logs)
+            with queue.interruption, reporting_silence(lambda: len(journal.draws), self._tell_of_silence):
+                evaluator.runner.run(queue, logs)
             if len(journal.draws) == start:
                 raise BisectError(f"The eval ended without running a sample. Its log is in {logs}.")
 
@@ -237,6 +239,13 @@ class _Exchange:
         self._show_progress()
         self._tell(number, draw, failures)
         self._ask_for_more()
+
+    def _tell_of_silence(self, seconds: float) -> None:
+        evaluator, error = self._evaluator, self._queue.last_error
+        evaluator._progress.say(
+            f"Still waiting for {evaluator.runner.suite.model}: no call has ended for {seconds:.0f} seconds. "
+            + (f"The last error was: {error}" if error else "There has been no error.")
+        )
 
     def _tell_of_failures(self) -> None:
         hunks, errors = self._queue.failing_hunks()

@@ -3,6 +3,7 @@
 import heapq
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import NamedTuple, Protocol
 
 from ..change.hunks import HunkId, format_subset
@@ -10,6 +11,7 @@ from ..change.variant import Variant
 from ..errors import BisectError
 from .draw import Draw, Key
 from .journal import Journal, Lost
+from .waiting import Interruption
 
 OUTAGE_STREAK = 10
 """After so many failures in a row nothing more is started, until a check shows that the provider works."""
@@ -38,6 +40,12 @@ class DrawSource(Protocol):
     def may_retry(self, pending: PendingDraw) -> bool:
         """Whether a request of the draw that has failed is worth sending again."""
 
+    def starting(self) -> None:
+        """Hear that the eval has begun."""
+
+    def retrying(self, error: str) -> None:
+        """Hear why a request is about to be sent again."""
+
     def record(self, pending: PendingDraw, draw: Draw) -> None:
         """Take a draw's outcome. It may raise an error, to stop the eval."""
 
@@ -58,6 +66,12 @@ class DrawsInOrder(DrawSource):
 
     def may_retry(self, pending: PendingDraw) -> bool:
         return True
+
+    def starting(self) -> None:
+        pass
+
+    def retrying(self, error: str) -> None:
+        pass
 
 
 class Budget(NamedTuple):
@@ -85,6 +99,8 @@ class DrawQueue:
     Attributes:
         setups: A variant of each setup that has had a pending to run.
         redact: Hides the run's secrets, for whatever a runner stores.
+        interruption: Closes the queue on a first Ctrl-C, once the runner has said that it is `starting`.
+        last_error: Why a request was last retried, unless a draw has succeeded since.
         closed: Set it to have nothing more started or delivered.
     """
 
@@ -94,6 +110,7 @@ class DrawQueue:
         """`variants` are those that the command has used, by key."""
         self.setups: dict[str, Variant] = {}
         self.closed, self.redact = False, journal.redact
+        self.interruption, self.last_error = Interruption(partial(setattr, self, "closed", True)), ""
         self._journal, self._budget, self._variants, self._deliver = journal, budget, variants, deliver
         self._waiting: defaultdict[str, deque[PendingDraw]] = defaultdict(deque)
         self._running: Counter[str] = Counter()
@@ -110,6 +127,12 @@ class DrawQueue:
         """Whether there is more to run."""
         return not self.closed and any([*self._waiting.values(), *self._failed.values()])
 
+    def starting(self) -> None:
+        self.interruption.listen()
+
+    def retrying(self, error: str) -> None:
+        self.last_error = error
+
     def add(self, pending: PendingDraw) -> None:
         if pending.key in self._journal.settled:
             heapq.heappush(self._final, (self._journal.settled[pending.key], pending))
@@ -125,7 +148,7 @@ class DrawQueue:
         waiting, failed = self._waiting[setup], self._failed[setup]
         if self.closed or self._journal.replayed or not self._budget.allows(self._journal, self._running.total()):
             return None
-        if waiting and len(failed) < OUTAGE_STREAK:
+        if waiting and not self._is_an_outage(setup):
             pending = waiting.popleft()
         elif failed and not self._running[setup]:
             # With none known to work, the last draw is the least like those that failed.
@@ -137,7 +160,7 @@ class DrawQueue:
         return pending
 
     def confirm(self, pending: PendingDraw) -> bool:
-        if self.closed or (len(self._failed[pending.variant.setup]) >= OUTAGE_STREAK and not _is_check(pending)):
+        if self.closed or (self._is_an_outage(pending.variant.setup) and not _is_check(pending)):
             self.give_back(pending)
             return False
         return True
@@ -156,6 +179,11 @@ class DrawQueue:
         unanswered = self._unanswered_hunks()
         errors = self._errors_with(unanswered)
         return unanswered.intersection(*(variant.hunks or () for variant, _ in errors)), [draw for _, draw in errors]
+
+    def _is_an_outage(self, setup: str) -> bool:
+        """Each retry of a failed draw counts too, since it has taken as long as a failure or longer."""
+        retries = (self._journal.latest[pending.key].retries for pending in self._failed[setup])
+        return sum(1 + count for count in retries) >= OUTAGE_STREAK
 
     def _unanswered_hunks(self) -> set[HunkId]:
         """The hunks that no answered request has had. It is empty until there is an answer."""
@@ -178,6 +206,7 @@ class DrawQueue:
         self._running[setup] -= 1
         draw.hunks = None if pending.variant.hunks is None else format_subset(pending.variant.hunks)
         self._journal.append(draw)
+        self.last_error = draw.error or ""
         if not draw.failed:
             if not _is_check(pending):
                 self.add(pending)

@@ -1,6 +1,6 @@
 """Chooses how variants reach the model: by a swap in this process, or from scratch trees."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 
@@ -13,7 +13,7 @@ from ..findings import Finding
 from ..runners.choice import PROMPTFOO_TASK, EvalChoice
 from ..runners.inspect.harness import MISSES_ALLOWED
 from ..runners.inspect.in_process import SwapRunner
-from ..runners.inspect.scratch.runner import loads_weights
+from ..runners.inspect.loading import loads_weights
 from ..runners.inspect.swap import pieces_of, reverted_pieces
 from ..settings import Settings
 from .cases import choose_cases
@@ -80,6 +80,7 @@ def _swap_route(change: Change, choice: EvalChoice, settings: Settings, stack: E
             "Stored outputs are graded again only for a prompt that is sent to a grader alone, in a task with no "
             "sandbox. Check that the scorer uses one of the two versions, or give two git revisions and --checkout."
         )
+    findings += _varying_text(change, runner, cases)
     route = Route(
         change, runner, cases, standings, findings, unproven=versions.sent_later, sent_later=versions.sent_later
     )
@@ -99,6 +100,15 @@ def _swap_route(change: Change, choice: EvalChoice, settings: Settings, stack: E
         runner.expect_later(dry.texts)
         return replace(route, unproven=True, sent_later=True)
     return replace(route, unproven=route.unproven or (is_thorough and bool(dry.unseen)))
+
+
+def _varying_text(change: Change, runner: SwapRunner, cases: Sequence[Case]) -> Iterator[Finding]:
+    """A value that the task still sends as one of two logs did may have been edited after all, somewhere unseen."""
+    values = change.versions.recovered.varying
+    sent = "\n".join(runner.dry_run(cases[:1]).texts) if not all(value.is_the_clock for value in values) else ""
+    for good, bad, is_the_clock in values:
+        varies = is_the_clock or (sent and good not in sent and bad not in sent)
+        yield Finding.of("varying_text" if varies else "maybe_edited", good=good, bad=bad)
 
 
 def _unusable_arguments(

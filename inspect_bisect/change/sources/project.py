@@ -40,7 +40,7 @@ class ProjectFiles:
             if is_structured(file):
                 strings = "\n".join(passage.chars for passage in passages)
                 if Path(name).suffix == Path(file).suffix and all(each in strings for each in own):
-                    longer[name] = self._texts[name]
+                    longer[name] = self.texts[name]
                 continue
             for passage in passages:
                 if own[0] in passage.chars:
@@ -74,12 +74,12 @@ class ProjectFiles:
         words = sorted(re.findall(r"\w+", text), key=len)[-_WORDS_CHECKED:]
         return {
             name: _prose(name, source)
-            for name, source in self._texts.items()
+            for name, source in self.texts.items()
             if text and all(word in source or json.dumps(word)[1:-1] in source for word in words)
         }
 
     @cached_property
-    def _texts(self) -> dict[str, str]:
+    def texts(self) -> dict[str, str]:
         texts = {}
         for name in islice(self._names(), _MOST_FILES):
             path = self.root / name

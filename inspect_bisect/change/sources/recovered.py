@@ -9,6 +9,7 @@ from .requests import Sighting, Toolset
 from .rewrites import Rewrite
 from .templates import Column
 from .tool_edits import ToolEdit
+from .varying import VaryingValue
 
 # Hunks are numbered in the order of their files' names. This one comes after all those of a first request.
 LATER = "while-running/"
@@ -25,6 +26,7 @@ class Recovered:
         unchanged: The texts that both logs sent in the same place. One may look like a version of a file.
         tool_edits: The differences in tools that can be tested.
         findings: What the user should know, such as the differences that cannot be tested.
+        varying: The values that were taken for the task's own, such as the day's date, and are no edits.
         placeholders: The number of each placeholder so far.
     """
 
@@ -34,6 +36,7 @@ class Recovered:
     unchanged: set[Sighting] = field(default_factory=set)
     tool_edits: list[ToolEdit] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
+    varying: list[VaryingValue] = field(default_factory=list)
     placeholders: dict[Column, int] = field(default_factory=dict)
     _counts: Counter[str] = field(default_factory=Counter)
 

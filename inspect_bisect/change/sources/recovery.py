@@ -19,6 +19,7 @@ from .samples import SamplePair, match_samples
 from .templates import edit_signature, shared_length
 from .tool_edits import ToolComparison, compare_tools
 from .transcripts import LoggedAgent, Transcript, read_transcript
+from .varying import VaryingText
 
 if TYPE_CHECKING:
     from inspect_ai.log import EvalSample
@@ -46,7 +47,8 @@ def recover_prompts(logs: LogPair) -> Recovered:
     slots = list(dict.fromkeys(slot for case in cases for slot in (*case.good.texts, *case.bad.texts)))
     table = {slot: [case.sent(slot) for case in cases] for slot in slots}
     stems = {each.stems[1]: each.stems for case in cases for each in case.tools.descriptions}
-    recovered = Recovered(findings=findings + _own_settings(logs, cases))
+    varying = VaryingText(logs)
+    recovered = Recovered(findings=findings + _own_settings(logs, cases), varying=varying.values)
 
     for slot, rows in table.items():
         for case, row in zip(cases, rows, strict=True):
@@ -56,7 +58,7 @@ def recover_prompts(logs: LogPair) -> Recovered:
             continue
         if (rewrites := find_rewrites(rows, recovered.placeholders)) is None:
             raise _refusal(logs, _unexplained(slot, rows))
-        for rewrite in filter(any, rewrites):
+        for rewrite in map(varying.without, filter(any, rewrites)):
             name = recovered.add(slot.stem, rewrite, stems.get(slot.stem, ()))
             if dropped := sorted(set(PLACEHOLDER.findall(rewrite.good)) - set(PLACEHOLDER.findall(rewrite.bad))):
                 recovered.findings.append(Finding.of("dropped_placeholder", file=name, placeholders=dropped))

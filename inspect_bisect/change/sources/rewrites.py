@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..patterns import Captures, Occurrence, TextPattern, hole_name, occurrences
 from .templates import Column, Inferred, edit_signature, explain, infer, simplify
 
-PLACEHOLDER = re.compile(r"\{\{ (?:case|input|opening|reply|result)_\d+ \}\}")
+PLACEHOLDER = re.compile(r"\{\{ (?:case|input|opening|reply|result|run)_\d+ \}\}")
 _MOST_PROMPTS = 20
 
 

@@ -55,6 +55,8 @@ _TEMPLATES: dict[Kind, str | Callable[[dict[str, Any]], str]] = {
     + _REVISIONS,
     "log_difference": f"The logs also differ in {{names:list}}, which was not tested. {_REVISIONS} {_FILES}",
     "request_settings": "The task itself sent another {names:list} in each log, which was not tested. " + _REVISIONS,
+    "maybe_edited": "One log has {good!r} where the other has {bad!r}. That looks like text that varies by itself, "
+    f"such as a date, so it was not tested. If someone edited it, give two git revisions. {_FILES}",
     "later_settings": "Later requests{whose} have other settings in the two logs: {good} in the good one, and {bad} in "
     f"the bad one. That was not tested. {_REVISIONS}",
     "later_message": "After the first request, the {side} log sent a {message} that matches nothing in the {other} "
@@ -182,6 +184,7 @@ _TEMPLATES: dict[Kind, str | Callable[[dict[str, Any]], str]] = {
     "outside_path": "These files changed too, but --path leaves them out: {files:list}.",
     "other_files": "These files changed too. Each is tested if the eval reads it: {files:list}.",
     "unreachable": "The eval does not read {files:list}.",
+    "varying_text": "One log has {good!r} where the other has {bad!r}. That varies by itself, and is no edit.",
     "carried_by": "The prompt change came through {what} ({good} -> {bad}).",
     "edited_metadata": "The metadata of these samples differs between the two logs: {cases:list}.",
     "weighted": "The cases were weighed as the task's metric, {name}, does.",

@@ -7,12 +7,10 @@ import sys
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from contextvars import Context, copy_context
 from itertools import chain
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile, ZipFile
 
 import anyio
 import inspect_ai
@@ -25,10 +23,10 @@ from ...draws.draw import CaseId, Draw
 from ...draws.queue import DrawSource, PendingDraw
 from ...errors import BisectError
 from ...settings import RUN_OPTIONS, SAMPLE_LIMITS
-from ...store.redaction import Redactor
 from ..choice import EvalChoice
 from .harness import DrawState, Lookout, fit
 from .loading import LoadedEval, explained, model_of, open_roles
+from .own_logs import log_dir_for
 from .samples import read_draw
 
 _MOST_CONNECTIONS = 100  # The most that Inspect opens by itself.
@@ -91,6 +89,7 @@ class Feed(SampleSource):
 
     async def next_samples(self) -> list[Any] | None:
         self._context = copy_context()
+        self._source.starting()
         while True:
             self._start_more()
             if self._running:
@@ -155,6 +154,7 @@ class Feed(SampleSource):
             draw=repr(tuple(key)),
             epoch=key.repeat % self._own_epochs + 1,
             may_retry=lambda: self._source.may_retry(pending),
+            on_retry=self._source.retrying,
             is_rehearsal=self._is_rehearsal,
         )
         return self._states[case, epoch]
@@ -162,12 +162,17 @@ class Feed(SampleSource):
 
 def run_feeds(feeds: Sequence[Feed], choice: EvalChoice, logs: Path) -> None:
     """Run one eval with a task for each feed, and raise whatever stopped it."""
-    with _private_cache(), contextlib.redirect_stdout(sys.stderr), explained("The eval failed"):
+    with (
+        _private_cache(),
+        log_dir_for(logs, choice) as log_dir,
+        contextlib.redirect_stdout(sys.stderr),
+        explained("The eval failed"),
+    ):
         results = inspect_ai.eval(
             [feed.task for feed in feeds],
             model=None,
             max_tasks=len(feeds),
-            log_dir=str(logs),
+            log_dir=log_dir,
             log_format="eval",
             log_buffer=_LOG_BUFFER,
             display="none",
@@ -201,18 +206,3 @@ def _private_cache() -> Iterator[None]:
             del os.environ["INSPECT_CACHE_DIR"]
             if before is not None:
                 os.environ["INSPECT_CACHE_DIR"] = before
-
-
-def scrub_logs(logs: Path, redact: Redactor) -> None:
-    """Take secrets out of Inspect's logs, which hold the task's arguments and the provider's error messages."""
-    for file in logs.glob("*.eval"):
-        # A full disk leaves a broken archive, and is reported by the journal.
-        with suppress(OSError, BadZipFile), ZipFile(file) as archive:
-            if any(redact.finds_in(archive.read(entry).decode()) for entry in archive.infolist()):
-                draft = file.with_suffix(".draft")
-                with ZipFile(draft, "w") as clean:
-                    for entry in map(archive.getinfo, dict.fromkeys(archive.namelist())):
-                        clean.writestr(
-                            entry.filename, redact.in_json(archive.read(entry).decode()), entry.compress_type
-                        )
-                draft.replace(file)

@@ -13,7 +13,7 @@ from typing import Any
 
 import anyio
 from inspect_ai import Task
-from inspect_ai.hooks import BeforeModelGenerate, Hooks, hooks
+from inspect_ai.hooks import BeforeModelGenerate, Hooks, ModelRetry, hooks
 from inspect_ai.model import ChatMessage, GenerateConfig, Model, ModelOutput, get_model
 from inspect_ai.scorer import Score, Scorer, Target
 from inspect_ai.solver import Generate, Solver, TaskState, solver
@@ -88,6 +88,7 @@ class DrawState:
     context: Context = field(default_factory=Context)
     lookout: Lookout | None = None
     may_retry: Callable[[], bool] = lambda: True
+    on_retry: Callable[[str], None] = lambda error: None
     gave_up: bool = False
     grading: bool = False
     is_rehearsal: bool = False
@@ -265,6 +266,11 @@ def _register_hook() -> None:
     class SwapHook(Hooks):
         def enabled(self) -> bool:
             return _solving.get() is not None or _regrading.get()
+
+        async def on_model_retry(self, data: ModelRetry) -> None:
+            if drawing := _solving.get():
+                status = f" (HTTP {data.status_code})" if data.status_code else ""
+                drawing.on_retry(f"{data.exception_type}{status}, at attempt {data.attempt}.")
 
         async def on_before_model_generate(self, data: BeforeModelGenerate) -> None:
             drawing = _solving.get()

@@ -17,9 +17,10 @@ from ...draws.runner import Case
 from ..choice import EvalChoice
 from ..reads import Reads
 from .dry_run import DryRun
-from .feed import Feed, run_feeds, scrub_logs
+from .feed import Feed, run_feeds
 from .harness import Lookout
 from .loading import LoadedEval, describe, explained, load_eval, scorer_definitions
+from .own_logs import scrub_logs
 from .swap import SwapTarget
 from .swap.pieces import strings_in
 

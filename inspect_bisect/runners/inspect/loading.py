@@ -35,7 +35,8 @@ from .active import TASK_NOTE
 from .headline import headline_of, main_metric
 
 _CONSTANTS = (str, int, float, tuple, list, dict, set, frozenset, re.Pattern)
-_DEFAULT_RETRIES = 5  # Inspect's default is to retry for ever.
+# Inspect would wait and retry for ever. A rate limit passes in time, so only other failures have few retries.
+_PATIENCE = GenerateConfig(max_retries=10, max_transient_retries=3, attempt_timeout=300)
 _SHOWN_CHARACTERS = 2000
 _LONGEST_SLICE_VALUE = 80
 _LONGEST_TAG = 30  # A list of longer texts is content, such as documents, and names no slices.
@@ -55,9 +56,14 @@ class LoadedEval(NamedTuple):
     @property
     def config(self) -> GenerateConfig:
         """The task's generation settings, with the choice's on top."""
-        config = GenerateConfig(max_retries=_DEFAULT_RETRIES).merge(self.task.config)
+        config = self.task.config.merge(GenerateConfig(**self.choice.model.generate))
+        # A batch and a model on this machine may take any time, and Inspect cannot count a batch's failures apart.
+        may_take_long = config.batch or loads_weights(self.choice.model.name)
+        defaults = GenerateConfig(max_retries=5) if may_take_long else _PATIENCE
+        if config.max_retries is not None:
+            defaults = defaults.model_copy(update={"max_transient_retries": None})
         unset = dict.fromkeys(GenerateConfig.model_fields.keys() & self.choice.unset)
-        return config.merge(GenerateConfig(**self.choice.model.generate)).model_copy(update=unset)
+        return defaults.merge(config).model_copy(update=unset)
 
     @property
     def has_sandbox(self) -> bool:
@@ -66,6 +72,11 @@ class LoadedEval(NamedTuple):
     def scored_as(self, other: "LoadedEval") -> "LoadedEval":
         """This eval with another's scoring. Cases that hold their own assertions keep their task's scorer."""
         return self if CASE_SCORING in (self.task.metadata or {}) else self._replace(scoring=other)
+
+
+def loads_weights(model: str | None) -> bool:
+    """Whether each process would hold a copy of the model."""
+    return (model or "").partition("/")[0] in {"hf", "vllm", "vllm-completions", "sglang", "transformer_lens", "nnterp"}
 
 
 def load_task(spec: str, args: dict[str, Any]) -> Task:

@@ -103,6 +103,12 @@ class Rehearsal(NamedTuple):
     scorer_files: set[str]
 
 
+class Retry(NamedTuple):
+    """Sent during an eval, when a request has failed and is to be sent again."""
+
+    error: str
+
+
 def serve(parent: Connection, start_again: bool = False) -> None:
     """Answer each message, which names a method of `_Variant` and its arguments. An error is an answer too."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -190,6 +196,9 @@ class _Variant(DrawsInOrder):
         self._parent.send(draw.model_dump_json())
         if complaint:
             raise WrongTree(complaint)
+
+    def retrying(self, error: str) -> None:
+        self._parent.send(Retry(error))
 
     def _require_own_tree(self) -> None:
         if complaint := self._watch.complaint():

@@ -13,17 +13,14 @@ from ....change.variant import Variant
 from ....draws.draw import Draw, Key
 from ....draws.queue import DrawQueue, PendingDraw
 from ....errors import BisectError
-from ..feed import BEFORE_A_SCORE, scrub_logs
-from .child import Delivery, TaskInTree, WrongTree
+from ..feed import BEFORE_A_SCORE
+from ..loading import loads_weights
+from ..own_logs import scrub_logs
+from .child import Delivery, Retry, TaskInTree, WrongTree
 from .processes import Child, Processes
 
 MOST_PROCESSES = 12
 """A little more than the variants of one round of a search."""
-
-
-def loads_weights(model: str | None) -> bool:
-    """Whether each process would hold a copy of the model."""
-    return (model or "").partition("/")[0] in {"hf", "vllm", "vllm-completions", "sglang", "transformer_lens", "nnterp"}
 
 
 class ScratchRunner:
@@ -77,6 +74,7 @@ class _Dispatch:
 
     def run(self) -> None:
         children = self._runner.children
+        self._queue.starting()
         while self._start_more():
             busy = {children[variant].connection: variant for variant, batch in self._running.items() if batch}
             ready = wait(list(busy))
@@ -154,7 +152,9 @@ class _Dispatch:
             for pending in self._running.pop(variant).values():
                 self._record(pending, Draw(key=pending.key, error=str(error)))
             return
-        if answer:
+        if isinstance(answer, Retry):
+            self._queue.retrying(answer.error)
+        elif answer:
             draw = Draw.model_validate_json(answer)
             first, most = runner.description.at_once
             # As Inspect does within one process, open more connections until the provider turns some away.
