@@ -10,6 +10,7 @@ from .edits import EditScript, too_many_edits
 from .files import ChangedFile, too_deep
 from .hunk import Hunk, HunkId
 from .moves import join_moves
+from .partials import Inlined, restore_partials
 from .partition import partition
 from .patch import unified_diff
 from .subsets import Subset, parse_subset
@@ -43,15 +44,17 @@ def split_change(good: Files, bad: Files, *, split_moves: bool = False) -> "Text
                 f"The changed files hold {sum(sizes.values()):,} characters in the {end} version, and the limit is "
                 f"{MAX_CHARACTERS:,}. The largest is {max(sizes, key=sizes.__getitem__)}. Name only the prompt's files."
             )
-    script = EditScript(split_moves)
+    script, old, new = EditScript(split_moves), dict(good), dict(bad)
+    inlined = [] if split_moves else restore_partials(old, new)
     try:
-        files = [ChangedFile(script, name, good.get(name), bad.get(name)) for name in names]
+        changed = (name for name in names if old.get(name) != new.get(name))
+        files = [ChangedFile(script, name, old.get(name), new.get(name)) for name in changed]
     except RecursionError:
         raise too_deep(script.file) from None
     if not split_moves:
         join_moves(script, files)
     script.inseparable += list(find_dependencies(script, files))
-    return TextChange(good, bad, script, files)
+    return TextChange(good, bad, script, files, old, inlined)
 
 
 class TextChange:
@@ -65,10 +68,18 @@ class TextChange:
         warnings: What a user should know before trusting a subset.
     """
 
-    def __init__(self, good: Files, bad: Files, script: EditScript, files: Sequence[ChangedFile]) -> None:
+    def __init__(
+        self,
+        good: Files,
+        bad: Files,
+        script: EditScript,
+        files: Sequence[ChangedFile],
+        good_with_partials: Files,
+        inlined: Sequence[Inlined],
+    ) -> None:
         self.good: Files = dict(good)
         self.bad: Files = dict(bad)
-        self._script = script
+        self._script, self._good_with_partials, self._inlined = script, good_with_partials, inlined
         self._files = {file.name: file for file in files}
         self._checks = script.validators
         size = sum(max(len(file.good.text), len(file.bad.text)) for file in files)
@@ -81,6 +92,10 @@ class TextChange:
         if len(groups) > MAX_HUNKS:
             raise too_many_edits(f"{len(groups):,} hunks, and the limit is {MAX_HUNKS:,}")
         hunks = self._describe(self._merge_until_valid(groups, self._checks, [set()]))
+        self._inlining_hunks = dict(enumerate(inlined, len(hunks) + 1))
+        for index, (number, each) in enumerate(self._inlining_hunks.items()):
+            hunks += (_relocated(each.hunk(number, good_with_partials), inlined[:index]),)
+            self._edits[number] = []
         # Last, so that the other hunks have the numbers that they would have without it.
         self._endings_hunk = len(hunks) + 1
         if restyled := next((file for file in files if file.endings_differ), None):
@@ -94,10 +109,14 @@ class TextChange:
         """Return the good files with just these hunks and parts applied."""
         subset = frozenset(subset)
         applied = self._applied(subset)
-        texts: dict[str, str | None] = dict(self.good)
+        texts: dict[str, str | None] = dict(self._good_with_partials)
         for name, file in self._files.items():
             texts[name] = file.render(applied, bad_endings=self._endings_hunk in subset)
-        return {name: text for name, text in texts.items() if text is not None}
+        files = {name: text for name, text in texts.items() if text is not None}
+        for number, inlined in reversed(self._inlining_hunks.items()):
+            if (number in subset) == inlined.in_bad:
+                inlined.inline(files)
+        return files
 
     def parts(self, hunk_id: int) -> tuple[Hunk, ...]:
         """Return a hunk's sentences, items or word groups, with ids such as "11.2". Empty if it cannot be divided."""
@@ -186,8 +205,14 @@ class TextChange:
         for number, group in enumerate(sorted(groups, key=lambda group: position([edits[n] for n in group])), 1):
             hunk_id = number if parent is None else f"{parent}.{number}"
             self._edits[hunk_id] = group
-            hunks.append(describe(hunk_id, [edits[n] for n in group], self._files))
+            hunks.append(_relocated(describe(hunk_id, [edits[n] for n in group], self._files), self._inlined))
         return tuple(hunks)
+
+
+def _relocated(hunk: Hunk, inlined: Sequence[Inlined]) -> Hunk:
+    for each in reversed(inlined):
+        hunk = each.relocated(hunk)
+    return hunk
 
 
 def _by_edit(groups: Iterable[Group]) -> dict[int, Group]:

@@ -7,8 +7,12 @@ from pathlib import PurePosixPath
 from .edit_index import EditIndex
 from .edits import EditScript, Link
 from .files import ChangedFile
-from .formats import python_file
+from .formats import names_in
+from .partials import includes
 from .tree import Node
+
+# These are imported without their suffix.
+_MODULES = (".py", ".js", ".jsx", ".ts", ".tsx", ".rb", ".rs")
 
 
 def find_dependencies(script: EditScript, files: Sequence[ChangedFile]) -> Iterator[Sequence[int]]:
@@ -19,7 +23,7 @@ def find_dependencies(script: EditScript, files: Sequence[ChangedFile]) -> Itera
         found = [edit for offset in offsets if (edit := edit_index.at(file_name, in_bad, offset)) is not None]
         if len(set(found)) > 1:
             yield found
-    yield from _python_names(script, files, edit_index)
+    yield from _code_names(script, files, edit_index)
     yield from _file_names(script, files)
 
 
@@ -34,12 +38,12 @@ def _required(file: ChangedFile, tree: Node, in_bad: bool) -> Iterator[Link]:
                     yield Link(file.name, in_bad, name.content.extent[0], described.passage.start)
 
 
-def _python_names(script: EditScript, files: Sequence[ChangedFile], edit_index: EditIndex) -> Iterator[list[int]]:
+def _code_names(script: EditScript, files: Sequence[ChangedFile], edit_index: EditIndex) -> Iterator[list[int]]:
     mentions: defaultdict[str, set[int]] = defaultdict(set)
     definitions: defaultdict[tuple[str, int], set[bool]] = defaultdict(set)
     for file in files:
-        for tree, in_bad in file.trees if file.name.lower().endswith(".py") else ():
-            for offset, name, defines in () if tree.is_prose else python_file.names(tree.passage.chars):
+        for tree, in_bad in file.trees:
+            for offset, name, defines in () if tree.is_prose else names_in(file.name, tree.passage.chars):
                 if (edit := edit_index.at(file.name, in_bad, offset)) is not None:
                     mentions[name].add(edit)
                     if defines:
@@ -58,7 +62,8 @@ def _file_names(script: EditScript, files: Sequence[ChangedFile]) -> Iterator[li
         path = PurePosixPath(file.name)
         together = [file.presence.edits[0]]
         for number, edit in enumerate(script.edits):
-            name = path.stem if path.suffix == ".py" and edit.kind == "code" else path.name
-            if edit.file != file.name and any(name in place[file.presence.in_bad].chars for place in edit.places):
+            name = path.stem if path.suffix in _MODULES and edit.kind == "code" else path.name
+            texts = (place[file.presence.in_bad].chars for place in edit.places)
+            if edit.file != file.name and any(name in text or includes(text, file.name) for text in texts):
                 together.append(number)
         yield together

@@ -1,4 +1,4 @@
-"""The syntax inside prose: Jinja, str.format braces, tag pairs, code fences, brackets and quotes."""
+"""The syntax inside prose: Jinja, Handlebars, str.format braces, tag pairs, code fences, brackets and quotes."""
 
 import re
 from collections import defaultdict
@@ -20,6 +20,12 @@ _LATEX = re.compile(LATEX_COMMAND + r"(?:[_^]?\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})
 
 _BLOCKS = ("if", "for", "macro", "call", "filter", "block", "with", "autoescape", "trans", "raw")
 _STATEMENT = re.compile(r"\{%[-+]?\s*(\w+)((?:[^%]|%(?!\})){0,2000})%\}")
+# Handlebars, Mustache and Go's templates. A closing # makes it one of Dify's variables: {{#context#}}.
+_SECTION = re.compile(
+    r"\{\{[~-]?\s*(?:(?P<middle>else\b[^{}]{0,200}|\^\s*~?)"
+    r"|(?P<sign>[#^/])[>*]?\s*(?P<name>[\w.@-]+)[^{}]{0,200}(?<!#)"
+    r"|(?P<go>(?:if|range|with|define|block) [\w (]*[.$\"][^{}]{0,200}|end\s*-?))\}\}"
+)
 _JINJA = re.compile(r"\{#.{0,5000}?#\}|\{%.{0,2000}?%\}|\{\{[^{}]{0,2000}\}\}", re.DOTALL)
 _EXPRESSION = re.compile(r"\{\{-?\s*[A-Za-z_][^{}\n]{0,500}\}\}")
 _RAW = re.compile(r"(?<=raw %\}).{0,20000}?(?=\{%-? endraw)|\{#.{0,5000}?#\}", re.DOTALL)
@@ -68,6 +74,8 @@ def find_faults(text: str) -> Faults:
             faults["braces"] = "its braces do not pair up"
         if not _well_nested(_statements(text)):
             faults["jinja"] = "its Jinja blocks do not pair up"
+        if not _well_nested(_sections(text)):
+            faults["sections"] = "its {{ }} blocks do not pair up"
         # A piece of Jinja is sound if one of the versions has it, which saves parsing it.
         for found in (*_STATEMENT.finditer(text), *_EXPRESSION.finditer(text)):
             faults[" ".join(found[0].split())] = f"neither version has {found[0]}"
@@ -85,10 +93,15 @@ def find_faults(text: str) -> Faults:
     return faults
 
 
+def blocks_pair_up(text: str) -> bool:
+    return _well_nested(_statements(text)) and _well_nested(_sections(text))
+
+
 def block_depth(text: str) -> int:
-    """Return how many more blocks a line opens than it closes, in Jinja or with a bracket as JSON does."""
+    """Return how many more blocks a line opens than it closes, in a template or with a bracket as JSON does."""
     brackets = text.endswith(("{", "[")) - text.lstrip().startswith(("}", "]"))
-    return brackets + sum(direction for _, _, direction in _statements(text))
+    # Go's blocks have no name and are left out, since {{ end }} may as well be a variable.
+    return brackets + sum(direction for _, name, direction in (*_statements(text), *_sections(text)) if name)
 
 
 def variables(text: str) -> Iterator[tuple[int, str]]:
@@ -97,8 +110,8 @@ def variables(text: str) -> Iterator[tuple[int, str]]:
 
 
 def variable_names(text: str) -> set[str]:
-    """Return the names of a text's variables. The arguments of LaTeX commands only look like them."""
-    return {name for _, name in variables(_LATEX.sub(" ", text))}
+    """Return the names of a text's variables. LaTeX's arguments and Handlebars' keywords only look like them."""
+    return {name for _, name in variables(_LATEX.sub(" ", text))} - {"this", "else"}
 
 
 def logic_words(text: str) -> set[str]:
@@ -117,6 +130,18 @@ def _statements(text: str) -> Iterator[_Delimiter]:
             yield found.start(), word, 0
         elif word in _BLOCKS or (word == "set" and "=" not in found[2]):
             yield found.start(), word, 1
+
+
+def _sections(text: str) -> Iterator[_Delimiter]:
+    for found in _SECTION.finditer(text) if "{{" in text else ():
+        if found["middle"]:
+            yield found.start(), "", 0
+        else:
+            yield (
+                found.start(),
+                found["name"] or "",
+                -1 if found["sign"] == "/" or (found["go"] or "")[:3] == "end" else 1,
+            )
 
 
 def _tags(text: str) -> Iterator[_Delimiter]:
@@ -138,7 +163,7 @@ def _well_nested(delimiters: Iterable[_Delimiter]) -> bool:
         if direction < 0 and opened != name:
             return False
         if direction == 0:
-            if finished or opened not in (("if", "for") if name == "else" else ("if",)):
+            if finished or (name and opened not in (("if", "for") if name == "else" else ("if",))):
                 return False
             stack.append((opened, name == "else"))
     return not stack
@@ -158,6 +183,11 @@ def _partners(text: str) -> Iterator[tuple[int, int]]:
             names = {"loop", *re.findall(r"\w+", loop[1])}
             inside = _JINJA.finditer(text, start, end)
             yield from ((start, found.start()) for found in inside if names & set(re.findall(r"\w+", found[0])))
+    for start, end in _pairs((offset, "", direction) for offset, _, direction in _sections(text)):
+        yield start, end
+        # Any other block changes what the names inside it stand for.
+        if not re.match(r"\{\{[~-]?\s*(#?if\b|#unless\b|\^)", text[start : start + 20]):
+            yield from ((start, found.start()) for found in _JINJA.finditer(text, start, end))
 
 
 def _pairs(delimiters: Iterable[_Delimiter]) -> Iterator[tuple[int, int]]:

@@ -1,7 +1,8 @@
 """File formats. Each turns a file into a tree, and says what is wrong with a rendering."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from ..syntax import TEMPLATE_SYNTAX
 from ..text import plain
 from ..tree import Node
 from ..validity import Faults
-from . import json_file, python_file, yaml_file
+from . import json_file, python_file, source_file, yaml_file
 
 # An application may add tags of its own. A stray `endif` gets the same message, but is an error in any of them.
 _CUSTOM_TAG = re.compile(r"Encountered unknown tag '(?!end|else'|elif')")
@@ -35,12 +36,22 @@ _STRUCTURED = {
 
 def is_structured(name: str) -> bool:
     """Say whether a file's name makes it data or code, whose strings are the prose."""
-    return PurePosixPath(name).suffix.lower() in _STRUCTURED
+    return PurePosixPath(name).suffix.lower() in _STRUCTURED.keys() | source_file.GRAMMARS.keys()
+
+
+def names_in(name: str, source: str) -> Iterable[tuple[int, str, bool]]:
+    """Return the offset of each mention of a name in a file of code, the name, and whether the mention defines it."""
+    suffix = PurePosixPath(name).suffix.lower()
+    if suffix in source_file.GRAMMARS:
+        return source_file.names(suffix, source)
+    return python_file.names(source) if suffix == ".py" else ()
 
 
 def format_of(name: str, *versions: str) -> FileFormat:
     """Return a file's format by its extension. If one of its versions is valid only once rendered, it is text."""
     suffix = PurePosixPath(name).suffix.lower()
+    if suffix in source_file.GRAMMARS:
+        return FileFormat(partial(source_file.parse, suffix), partial(source_file.find_faults, suffix, versions))
     if suffix not in _STRUCTURED:
         is_jinja = suffix in (".j2", ".jinja", ".jinja2")
         return FileFormat(_parse_text, _jinja_faults if is_jinja else lambda source: {}, checks_subsets=False)
