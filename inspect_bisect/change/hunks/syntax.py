@@ -135,7 +135,7 @@ def _statements(text: str) -> Iterator[_Delimiter]:
 def _sections(text: str) -> Iterator[_Delimiter]:
     for found in _SECTION.finditer(text) if "{{" in text else ():
         if found["middle"]:
-            yield found.start(), "", 0
+            yield found.start(), "{{else if}}" if found["middle"].strip(" ~-").count(" ") else "{{else}}", 0
         else:
             yield (
                 found.start(),
@@ -163,9 +163,9 @@ def _well_nested(delimiters: Iterable[_Delimiter]) -> bool:
         if direction < 0 and opened != name:
             return False
         if direction == 0:
-            if finished or (name and opened not in (("if", "for") if name == "else" else ("if",))):
+            if finished or opened not in {"else": ("if", "for"), "elif": ("if",)}.get(name, (opened,)):
                 return False
-            stack.append((opened, name == "else"))
+            stack.append((opened, name in ("else", "{{else}}")))
     return not stack
 
 

@@ -7,7 +7,8 @@ from functools import lru_cache, partial
 
 from ...change.patterns import Captures, Occurrence, TextPattern, hole_name, occurrences
 from ...text_files import with_lf
-from . import dialects
+from . import branches, dialects
+from .blocks import has_blocks
 from .dialects import TemplateDialect, Values, known_value
 
 PADDING = " \t\r\n\ufeff"
@@ -49,19 +50,37 @@ class Match:
     context: Context
     formatted: bool
     keeps_padding: bool
+    rival: "Match | None" = None
+    """The other version, if it would have been sent as this very text with other branches taken."""
 
     def write(self, variant: str) -> str:
         """The text to put in the match's place."""
         before, core, after = _unpad(self.tidy(variant))
-        template = self._dialect_for(core)(core)
-        if template is None:
-            raise Unswappable("With only these hunks applied, the prompt is not a valid template.")
-        written = {self._fill(template, captures) for captures in self.readings}
+        written: set[str | None] = set()
+        unknown = ""
+        for match in filter(None, (self, self.rival)):
+            try:
+                written |= {match._fill(core, captures) for captures in match.readings}
+            except KeyError as error:
+                unknown = unknown or error.args[0]
+        if not written:
+            raise Unswappable(
+                f"The version of the prompt that the task uses has no {unknown[:60]}, so its value is unknown. "
+                "Make the task use the version that has it."
+            )
         if len(written) > 1:
             raise Unswappable(
-                "The sample's text contains words of the prompt, so it is unclear where one placeholder's value ends."
+                "The text that the task sent does not show where a placeholder's value ends, or which branch of the "
+                "template was taken. Put the template's variables in each sample's metadata."
             )
-        return before + written.pop() + after if self.keeps_padding else written.pop()
+        if (text := written.pop()) is None:
+            raise Unswappable("With only these hunks applied, the prompt is not a valid template.")
+        return before + text + after if self.keeps_padding else text
+
+    def against(self, other: "Match") -> "Match":
+        """This match, given the other version's. A template with blocks may not show which of the two was sent."""
+        is_tie = (self.start, self.end, self.weight) == (other.start, other.end, other.weight)
+        return replace(self, rival=other) if is_tie and BranchMatch in (type(self), type(other)) else self
 
     def _dialect_for(self, variant: str) -> TemplateDialect:
         """A version with no braces of some kind does not show what the task's own code does with them."""
@@ -80,36 +99,60 @@ class Match:
             return dialects.placeholders
         return self.dialect
 
-    def _fill(self, template: TextPattern, captures: Captures) -> str:
+    def _fill(self, variant: str, captures: Captures) -> str | None:
+        """None if the variant is no valid template. Raises a KeyError for a placeholder whose value is unknown."""
+        if (template := self._dialect_for(variant)(variant)) is None:
+            return None
         text, sent = template.literals[0], self.dialect(self.version) or TextPattern(())
         for hole, literal in zip(template.holes, template.literals[1:], strict=True):
             value = captures.get(hole_name(hole), known_value(hole, self.context.values))
             if value is None and not (self.formatted or dialects.is_maths(hole, text, sent)):
-                raise Unswappable(
-                    f"The version of the prompt that the task uses has no {hole.strip()[:60]}, so its value is "
-                    "unknown. Make the task use the version that has this placeholder."
-                )
+                raise KeyError(hole.strip())
             text += (hole if value is None else value) + literal
         return text
+
+
+class BranchMatch(Match):
+    """A template with blocks. Its readings also say which branches were taken."""
+
+    def _fill(self, variant: str, captures: Captures) -> str | None:
+        try:
+            return branches.write(variant, captures, partial(known_value, values=self.context.values))
+        except KeyError as error:
+            raise KeyError(f"such use of {error.args[0].partition(' ')[0]}") from None
 
 
 def find(version: str, other: str, text: str, context: Context) -> list[Match]:
     """Where `text` holds `version`. `other`, the prompt's other version, helps to tell which dialect is at work."""
     if not version.strip(PADDING):
         return []
+    matches = _find_whole(version, other, text, context)
+    # On a tie, a dialect that has all of the variables can write more variants.
+    is_known = bool(matches) and (matches[0].formatted or isinstance(matches[0].dialect, partial))
+    least = matches[0].weight + is_known if matches else 0
+    for tidy in _tidies(version) if has_blocks(version) or has_blocks(other) else ():
+        likely = frozenset([context.input, *(value for value in context.values.values() if isinstance(value, str))])
+        core = _unpad(tidy(version))[1]
+        if (found := branches.read(core, text, likely)) and found[0] >= least:
+            start, end, padded = _with_padding(tidy(version), text, found[1])
+            readings, dialect = found[1].readings, dialects.placeholders
+            return [BranchMatch(core, start, end, found[0], readings, tidy, dialect, context, False, padded)]
+    return matches
+
+
+def _find_whole(version: str, other: str, text: str, context: Context) -> list[Match]:
+    """Where `text` holds all of a version's literal text, in the first dialect in which it does."""
     formatted = any(_unpad(with_lf(version))[1] in template for template in context.formatted)
     for tidy in _tidies(version):
-        before, core, after = _unpad(tidy(version))
+        core = _unpad(tidy(version))[1]
         for dialect in _dialects(version, other, formatted, context.values):
             template = dialect(core)
             if template is None:
                 continue
             matches = []
-            for start, end, readings in _occurrences(template, text, context):
-                padded = text.endswith(before, 0, start) and text.startswith(after, end)
-                if padded:
-                    start, end = start - len(before), end + len(after)
-                weight = sum(map(len, template.literals))
+            for found in _occurrences(template, text, context):
+                start, end, padded = _with_padding(tidy(version), text, found)
+                weight, readings = sum(map(len, template.literals)), found.readings
                 is_formatted = formatted and dialect is dialects.python_format
                 matches.append(Match(core, start, end, weight, readings, tidy, dialect, context, is_formatted, padded))
             if matches:
@@ -119,12 +162,19 @@ def find(version: str, other: str, text: str, context: Context) -> list[Match]:
 
 def pooled(matches: Sequence[Match]) -> Match:
     """One writer for the messages of a chat prompt, which share their variables."""
-    lead = max(matches, key=lambda match: len(match.readings[0]))
+    lead = max(matches, key=lambda match: (isinstance(match, BranchMatch), len(match.readings[0])))
     shared = {name: value for match in matches for name, value in match.readings[0].items()}
     version = "\n".join(match.version for match in matches)
-    return replace(
-        lead, version=version, readings=tuple(shared | reading for reading in lead.readings), keeps_padding=True
-    )
+    readings = tuple(shared | reading for reading in lead.readings)
+    weight = sum(match.weight for match in matches)
+    return replace(lead, version=version, start=0, end=0, weight=weight, readings=readings, keeps_padding=True)
+
+
+def _with_padding(version: str, text: str, found: Occurrence) -> tuple[int, int, bool]:
+    """Where a version stands, and whether that includes the whitespace at its ends."""
+    before, _, after = _unpad(version)
+    padded = text.endswith(before, 0, found.start) and text.startswith(after, found.end)
+    return found.start - len(before) * padded, found.end + len(after) * padded, padded
 
 
 def _unpad(text: str) -> tuple[str, str, str]:

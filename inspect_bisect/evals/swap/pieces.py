@@ -3,11 +3,13 @@
 import ast
 import json
 import re
-from collections import Counter
+import tomllib
+from collections import Counter, OrderedDict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from os.path import commonprefix
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -15,6 +17,7 @@ import yaml
 
 from ...change.hunks.syntax import TEMPLATE_SYNTAX
 from ...text_files import BOM, with_lf
+from .blocks import blocks_of
 
 _TURN = re.compile(r"^(user|assistant): ?", re.M)
 _HIDDEN = re.compile(rf"(?P<line>^[ \t]*\{{%[^\n%]*%\}}[ \t]*\n)|{TEMPLATE_SYNTAX.pattern}", re.M)
@@ -38,6 +41,22 @@ class Piece:
         return f"{self.file}: {'.'.join(map(str, self.path))}" if self.path else self.file
 
 
+@dataclass(frozen=True)
+class BlockEdit:
+    """An edit in a template's `if` or loop. It is tested only by a sample whose request it changes.
+
+    Attributes:
+        applied: The text of the piece at `path` in the bad version.
+        reverted: That text without this edit.
+    """
+
+    name: str
+    file: str
+    path: KeyPath
+    applied: str
+    reverted: str
+
+
 @lru_cache(maxsize=256)
 def pieces_of(file: str, good: str, bad: str, variant: str | None = None) -> tuple[Piece, ...]:
     """Every piece of a file, changed or not, longest first, since a short one may stand inside a long one."""
@@ -51,9 +70,24 @@ def pieces_of(file: str, good: str, bad: str, variant: str | None = None) -> tup
 
 def reverted_pieces(file: str, good: str, bad: str, variant: str) -> set[str]:
     """The names of the changed pieces in which a variant differs from the bad version."""
+    if edits := block_edits(file, good, bad, variant):
+        return {edit.name for edit in edits}
     paths = [piece.path for piece in pieces_of(file, good, bad, variant) if piece.variant != piece.bad]
     changed = (piece for piece in pieces_of(file, good, bad) if piece.good != piece.bad)
     return {piece.name for piece in changed if any(piece.path[: len(path)] == path for path in paths)}
+
+
+def block_edits(file: str, good: str, bad: str, variant: str) -> list[BlockEdit]:
+    """The pieces in whose blocks a variant differs from the bad version by more than whitespace."""
+    at = len(commonprefix([bad, variant]))  # noqa: RUF071
+    line, column = bad.count("\n", 0, at) + 1, at - bad.rfind("\n", 0, at)
+    name = f"{file} at line {line}, column {column} (in a branch of the template)"
+    edits = []
+    for piece in pieces_of(file, good, bad, variant) if bad.split() != variant.split() else ():
+        applied, reverted = ("\n".join(strings_in(value)) for value in (piece.bad, piece.variant))
+        if applied != reverted and blocks_of(applied) != blocks_of(reverted):
+            edits.append(BlockEdit(name, file, piece.path, applied, reverted))
+    return edits
 
 
 def is_chat(value: Any) -> bool:
@@ -78,7 +112,7 @@ def _walk(file: str, path: KeyPath, good: Any, bad: Any, variant: Any) -> Iterat
     values = good, bad, variant
     if any(kind(good) and kind(bad) for kind in (is_chat, is_tool)):
         yield Piece(file, path, *values)
-    elif all(isinstance(value, dict) for value in values) and variant.keys() <= {*good, *bad}:
+    elif all(isinstance(value, dict) for value in values) and _can_be_divided(good, bad, variant):
         for key in good | bad:
             yield from _walk(file, (*path, key), *(value.get(key) for value in values))
     elif all(isinstance(value, list) for value in values) and _line_up(good, bad) and len(variant) == len(bad):
@@ -86,6 +120,20 @@ def _walk(file: str, path: KeyPath, good: Any, bad: Any, variant: Any) -> Iterat
             yield from _walk(file, (*path, index), *items)
     else:
         yield Piece(file, path, *values)
+
+
+def _can_be_divided(good: dict[str, Any], bad: dict[str, Any], variant: dict[str, Any]) -> bool:
+    """Whether the members' own pieces hold all that differs."""
+    is_reordered = isinstance(bad, OrderedDict) and [key for key in good if key in bad] != [k for k in bad if k in good]
+    return variant.keys() <= {*good, *bad} and not is_reordered
+
+
+def _with_ordered_fields(value: Any, key: object = None) -> Any:
+    """A model writes a schema's fields in their order, so two schemas that differ in that are not equal."""
+    if isinstance(value, dict):
+        members = {name: _with_ordered_fields(item, name) for name, item in value.items()}
+        return OrderedDict(members) if key == "properties" else members
+    return [*map(_with_ordered_fields, value)] if isinstance(value, list) else value
 
 
 def _line_up(good: list[Any], bad: list[Any]) -> bool:
@@ -99,9 +147,11 @@ def _document(file: str, text: str) -> Any:
         case ".json" | ".yaml" | ".yml" if not text.strip():
             return None
         case ".json":
-            return json.loads(text)
+            return _with_ordered_fields(json.loads(text))
         case ".yaml" | ".yml":
-            return next(yaml.safe_load_all(text), None)
+            return _with_ordered_fields(next(yaml.safe_load_all(text), None))
+        case ".toml":
+            return _with_ordered_fields(tomllib.loads(text))
         case ".py":
             return _python_strings(text)
         case _:

@@ -13,8 +13,9 @@ from ...change.hunks import TextChange
 from ...change.registries import fetch_all
 from ...change.sources.recovered import LATER, Recovered
 from ...text_files import with_lf
-from .matching import PADDING, Unswappable
-from .pieces import KeyPath, Piece, is_chat, is_lines, is_tool, pieces_of, strings_in
+from .blocks import has_blocks
+from .matching import PADDING, Match, Unswappable, pooled
+from .pieces import BlockEdit, KeyPath, Piece, block_edits, is_chat, is_lines, is_tool, pieces_of, strings_in
 from .request import OutgoingRequest, Turn
 
 # A shorter string of a structured file, such as a label, could stand in a sample's own text by chance.
@@ -35,6 +36,7 @@ class SwapTarget:
 
     Attributes:
         needs_no_swap: Whether a sample counts though it was sent no part of the prompt.
+        block_edits: The hunks in a template's blocks, which some samples may never be sent.
         later: The changed pieces that two logs show only after a first request.
         versions_sent: By setup and file, the versions of a later message that the task itself has sent.
     """
@@ -55,6 +57,14 @@ class SwapTarget:
         pieces = [piece for file, texts in self.versions.items() for piece in pieces_of(file, *texts)]
         self.changed = [piece for piece in pieces if piece.good != piece.bad]
         self.unchanged, self._hunks = unchanged, change.hunks
+        templates = [file for file, texts in self.versions.items() if any(map(has_blocks, texts))]
+        self.block_edits = [
+            edit
+            for hunk in change.hunks
+            if hunk.file in templates
+            for without in [change.render(change.all - {hunk.id}).get(hunk.file, "")]
+            for edit in block_edits(hunk.file, *self.versions[hunk.file], without)
+        ]
         self.needs_no_swap = False
         self.later = {piece.name for piece in self.changed if piece.file.startswith(LATER)}
         self.versions_sent: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
@@ -86,7 +96,8 @@ class SwapTarget:
     @property
     def pieces(self) -> list[str]:
         """The names of all that must be seen in a request for the whole change to be tested."""
-        return [*(piece.name for piece in self.changed), *(edit.name for edit in self.recovered.tool_edits)]
+        names = [*(piece.name for piece in self.changed), *dict.fromkeys(edit.name for edit in self.block_edits)]
+        return [*names, *(edit.name for edit in self.recovered.tool_edits)]
 
     def _own_lines(self, file: str) -> tuple[set[str], set[str]]:
         """The lines that only this file has: all of them, and those that the change adds or removes."""
@@ -156,6 +167,7 @@ class Swap:
         self._notice_other_versions(lambda file, text: request.weight_of(text, _chats(file, text)))
         for file, good, bad, variant in self._edited_files():
             if file in self._swapped_at_source:
+                self._notice_rendered_blocks(request, file, variant)
                 continue
             if stems := self.prompt.recovered.stems.get(file):
                 self._swap_in_place(request, file, stems, variant)
@@ -164,12 +176,13 @@ class Swap:
             chats = [version for piece in pieces for version in (piece.good, piece.bad) if is_chat(version)]
             # Turns come first: a version that has none would match as text inside the other's system message.
             if not any(map(request.holds_turns, chats)) and request.swap_text(good, bad, variant):
-                self._saw(file)
+                self._saw(file, writers=request.writers)
                 continue
             usual = {piece.path for piece in pieces_of(file, good, bad)}
             for piece in pieces:
+                request.writers = []
                 if _swap_piece(request, piece):
-                    self._saw(file, piece.path)
+                    self._saw(file, piece.path, request.writers)
                 elif piece.path not in usual and any(map(request.holds, strings_in([piece.good, piece.bad]))):
                     raise Unswappable(
                         f"This variant adds or removes items in {piece.name}, and it is not known how the task would "
@@ -194,7 +207,16 @@ class Swap:
             return
         whole = not is_message or min(len(good), len(bad)) < _DISTINCTIVE
         if request.swap_text(good, bad, variant, whole=whole, stems=stems):
-            self._saw(file)
+            self._saw(file, writers=request.writers)
+
+    def _notice_rendered_blocks(self, request: OutgoingRequest, file: str, variant: str) -> None:
+        """The solver has rendered the variant itself. Where the branches that it took cannot be read, all count."""
+        for edit in self._unseen_block_edits(file):
+            pieces = pieces_of(file, *self.prompt.versions[file], variant)
+            texts = [text for piece in pieces if piece.path == edit.path for text in strings_in(piece.variant)]
+            matches = [match for text in filter(has_blocks, texts) for match in request.find(text)[:1]]
+            if not matches or _changes_request(edit, pooled(matches)) is not False:
+                self.seen.add(edit.name)
 
     def _notice_other_versions(self, weight: Callable[[str, str], int]) -> None:
         """One version may stand inside another, so the one that is sent is the one of which the most is found."""
@@ -239,9 +261,24 @@ class Swap:
             if not good == bad == variant:
                 yield file, good, bad, variant
 
-    def _saw(self, file: str, path: KeyPath = ()) -> None:
+    def _unseen_block_edits(self, file: str, path: KeyPath = ()) -> list[BlockEdit]:
+        edits = (edit for edit in self.prompt.block_edits if edit.name not in self.seen)
+        return [edit for edit in edits if (edit.file, edit.path[: len(path)]) == (file, path)]
+
+    def _saw(self, file: str, path: KeyPath = (), writers: Sequence[Match] = ()) -> None:
+        for edit in self._unseen_block_edits(file, path) if file not in self._swapped_at_source else ():
+            if not writers or any(_changes_request(edit, writer) for writer in writers):
+                self.seen.add(edit.name)
         self.seen |= {each.name for each in self.prompt.changed if (each.file, each.path[: len(path)]) == (file, path)}
         self.confirmed = True
+
+
+def _changes_request(edit: BlockEdit, writer: Match) -> bool | None:
+    """None if what would be sent with the edit, or without it, is not known."""
+    try:
+        return writer.write(edit.applied) != writer.write(edit.reverted)
+    except Unswappable:
+        return None
 
 
 def _chats(file: str, text: str) -> list[list[Turn]]:

@@ -40,6 +40,9 @@ class OutgoingRequest:
     """Copies of a request's messages and tools. Each `swap_` method says whether it found either version.
 
     The texts in `spared` are known to be no version of the prompt, and are left alone.
+
+    Attributes:
+        writers: What the last swap of a text or a chat wrote the variant with.
     """
 
     def __init__(
@@ -50,6 +53,7 @@ class OutgoingRequest:
         spared: Collection[Sighting] = (),
     ) -> None:
         self.context, self._spared = context, spared
+        self.writers: list[Match] = []
         self.tools = [tool.model_copy(deep=True) for tool in tools]
         self._merged_roles = {*context.merged_roles, *(message.role for message in messages if was_merged(message))}
         self._start_from(messages)
@@ -71,7 +75,10 @@ class OutgoingRequest:
         return [slot.text for slot in self._slots]
 
     def holds(self, text: str) -> bool:
-        return any(find(text, text, sent, self.context) for sent in self.texts)
+        return bool(self.find(text))
+
+    def find(self, text: str) -> list[Match]:
+        return [match for sent in self.texts for match in find(text, text, sent, self.context)]
 
     def weight_of(self, text: str, chats: Sequence[list[Turn]]) -> int:
         """How much of a version the request holds, as one text or as its chats. It is 0 if that version is not sent."""
@@ -87,10 +94,11 @@ class OutgoingRequest:
 
         With `stems`, only texts with one of those are searched. An empty one is then a version like any other.
         """
-        found = False
+        self.writers = []
         for edits, match, _ in self._matches(good, bad, whole, stems):
             edits.append((match.start, match.end, match.write(variant)))
-            found = True
+            self.writers.append(match)
+        found = bool(self.writers)
         for slot, edits in self._open_slots(stems) if stems and not (good and bad) else ():
             if not slot.text:
                 edits.append((0, 0, variant))
@@ -112,6 +120,9 @@ class OutgoingRequest:
             return False
         head, start, stop, matches = max(located, key=lambda found: _weight(found[3]))
         writer = pooled(matches)
+        if len(located) > 1 and matches is located[0][3]:
+            writer = writer.against(pooled(located[1][3]))
+        self.writers = [writer]
         if head is not None:
             system = _content(variant[0]) if variant and variant[0]["role"] == "system" else ""
             variant = variant[bool(system) :]
@@ -171,6 +182,8 @@ class OutgoingRequest:
         for slot, edits in self._open_slots(stems):
             options = [(find(one, other, slot.text, self.context), one) for one, other in ((bad, good), (good, bad))]
             matches, version = max(options, key=lambda option: option[0][0].weight if option[0] else -1)
+            if matches is options[0][0] and len(matches) == len(options[1][0]) == 1:
+                matches = [matches[0].against(options[1][0][0])]
             for match in matches:
                 free = all(match.end <= start or end <= match.start for start, end, _ in edits)
                 if free and (not whole or _covers(match, slot.text)):

@@ -1,5 +1,6 @@
 """Shows the model a variant's tools, and turns its calls into calls of the tools that the task really has."""
 
+import json
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -67,8 +68,11 @@ class ShownTools:
         for tool in originals:
             if (shown := self._by_own_name.get(tool.name)) is None:
                 swaps[tool.name] = None
-            elif shown != tool:
-                swaps[tool.name] = {key: value for key, value in as_data(shown).items() if value != as_data(tool)[key]}
+                continue
+            # As JSON, since the order of a schema's fields matters.
+            own = {key: json.dumps(value) for key, value in as_data(tool).items()}
+            if edits := {key: value for key, value in as_data(shown).items() if json.dumps(value) != own[key]}:
+                swaps[tool.name] = edits
         return swaps
 
     def history(self, messages: Iterable[ChatMessage]) -> list[ChatMessage]:
