@@ -1,6 +1,9 @@
 """A task for people who have a prompt and some cases."""
 
+from functools import partial
+
 from inspect_ai import Task, task
+from inspect_ai.scorer import Target
 from inspect_ai.solver import Generate, Solver, TaskState, generate, solver
 
 from ..errors import BisectError
@@ -29,6 +32,7 @@ def cases(
         exact: Whether the output must be the target, and not just hold it.
         slice_by: The column that names each case's prompt file, when more than one could.
     """
+    from ..suites.cases.checks import longer_labels
     from ..suites.cases.dataset import read_cases, require_targets
     from ..suites.cases.judges import read_rubric
     from ..suites.cases.prompts import Prompts
@@ -41,11 +45,15 @@ def cases(
         require_targets(dataset, cases)
     elif exact:
         raise BisectError("`exact` is for targets, which are not checked when there are rules or a judge. Drop one.")
+    targets = [each for sample in dataset for each in Target(sample.target)]
+    labels = [] if rules or judge or rubric or exact else longer_labels(targets)
+    # An argument that is given is logged, and an idle one would make this scorer differ from that of earlier logs.
+    scorer = partial(checks, labels=labels) if labels else checks
     return Task(
         dataset=dataset,
         solver=[case_prompt(str(prompt), Prompts(str(prompt), slice_by).column_for(dataset)), generate()],
         # Contents and not paths, so that a log shows when they change.
-        scorer=checks(rulebook.spec if rulebook else None, judge, read_rubric(rubric) if rubric else None, exact),
+        scorer=scorer(rulebook.spec if rulebook else None, judge, read_rubric(rubric) if rubric else None, exact),
     )
 
 

@@ -1,6 +1,6 @@
 """Scorers that any task can use. Each gives 0 to 1 and lists what it found wrong."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from inspect_ai.model import Model
@@ -53,6 +53,7 @@ def checks(
     judge: str | None = None,
     rubric: str | None = None,
     exact: bool = False,
+    labels: Sequence[str] = (),
 ) -> Scorer:
     """The lowest of `rules`, `function_judge` and `model_judge`, for those given. With none, check the target.
 
@@ -61,6 +62,7 @@ def checks(
         judge: As for `function_judge`.
         rubric: As for `model_judge`.
         exact: Whether the output must be the target, and not just hold it.
+        labels: Other cases' targets. An output that has `very negative` from here fails for the target `negative`.
     """
     from ..suites.cases.checks import Check, score_with, target_check
     from ..suites.cases.judges import function_check, model_check
@@ -71,4 +73,4 @@ def checks(
         function_check(judge) if judge else None,
         model_check(rubric, None) if rubric else None,
     ]
-    return score_with(*([check for check in chosen if check] or [target_check(exact)]))
+    return score_with(*([check for check in chosen if check] or [target_check(exact, labels)]))

@@ -74,6 +74,16 @@ def test_targets(exact, expected):
     assert [score.value for score in only_scores(log).values()] == expected
 
 
+def test_an_output_that_denies_the_target_or_gives_a_longer_label_fails():
+    denied = ["not urgent", "It isn't very **urgent**.", "Non-urgent", "Urgent? It is not urgent.", "nicht urgent"]
+    wrong = [*((output, "urgent") for output in denied), ("不太紧急", "紧急"), ("緊急ではない", "緊急")]
+    right = [(output, "urgent") for output in ("Urgent, not spam.", "Spam: no\nurgent", "No - urgent")]
+    right += [("It is nicht urgent.", "nicht urgent"), ("非常紧急", "紧急"), ("No, it is not.", "no")]
+    write({"c.json": json.dumps([{"input": output, "target": target} for output, target in wrong + right])})
+    log = run(cases("p.md", "c.json"), model=model(str))
+    assert [score.value for score in only_scores(log).values()] == [0] * len(wrong) + [1] * len(right)
+
+
 @pytest.mark.parametrize(
     ("name", "content"),
     [

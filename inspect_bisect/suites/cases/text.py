@@ -18,6 +18,13 @@ _HEADING = re.compile(
 )
 # Chinese is not wrapped by hand, so a line that ends a sentence ends its paragraph, unless a list follows.
 _PARAGRAPH_BREAK = re.compile(r"\n\s*\n|\n(?=\u3000)|(?<=[。！？])[”」]? *\n(?! *(?:[-*•·]|\d+[.、)]))")
+# A word of denial, with what may stand between it and a term: "not very", "isn't a", "non-", "不太".
+_DENIAL = (
+    rf"(?:(?<!{_LETTER})(?:not|no|non|never|neither|nor|cannot)|n['’]t)(?:-|[* \"'`“‘]+)"
+    r"(?:(?:an?|the|be|very|really|so|too|that|quite|particularly|yet|at all|longer|considered)[* \"'`“‘]+)*"
+    r"|(?:[不非未无]|没有?)(?:是|太|很|算|属于)?"
+)
+_DENIAL_AFTER = r"(?:では|じゃ|で)(?:ない|ありません)"
 
 
 def count_characters(text: str) -> int:
@@ -48,6 +55,16 @@ def folded(text: str) -> str:
 
 def holds_term(text: str, term: str) -> bool:
     """Whether a term stands in a text, and not just inside a longer word or number."""
+    return re.search(_whole(term), folded(text)) is not None
+
+
+def denies_term(text: str, term: str) -> bool:
+    """Whether a text has a term with a `not`, in English, Chinese or Japanese."""
+    denied = re.compile(f"(?:{_DENIAL}){_whole(term)}|{_whole(term)}{_DENIAL_AFTER}")
+    return any(denied.search(folded(line)) for line in text.splitlines())
+
+
+def _whole(term: str) -> str:
     term = folded(term)
     before = rf"(?<!{_LETTER})" if re.match(_LETTER, term) else ""
     after = rf"(?!{_LETTER})" if re.match(_LETTER, term[-1:]) else ""
@@ -55,4 +72,4 @@ def holds_term(text: str, term: str) -> bool:
         before += r"(?<!\d[.,])"
     if term[-1:].isdigit():
         after += r"(?![.,]\d)"
-    return re.search(before + re.escape(term) + after, folded(text)) is not None
+    return before + re.escape(term) + after
