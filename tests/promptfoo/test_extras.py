@@ -1,7 +1,10 @@
 """Hooks, programs as prompts, and tests and vars from files that are not text."""
 
 import json
+import re
 import shutil
+import zipfile
+from datetime import date, datetime
 from pathlib import Path
 
 import httpx
@@ -125,6 +128,46 @@ def test_tests_from_a_workbook(write, run):
     assert outcomes(run(write(prompts=["{{n}}"], tests="file://t.xlsx#Birds"))) == [("0", 0), ("2", 1), ("true", 1)]
     with pytest.raises(BisectError, match="with the sheet 3"):
         promptfoo_task(write(prompts=["{{n}}"], tests="file://t.xlsx#3"))
+
+
+def save_workbook(rows, stored=None):
+    """`stored` is the XML of the formula's cell as a spreadsheet program leaves it: its type and its value."""
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    book.save("t.xlsx")
+    with zipfile.ZipFile("t.xlsx") as archive:
+        members = {name: archive.read(name).decode() for name in archive.namelist()}
+    with zipfile.ZipFile("t.xlsx", "w") as archive:
+        for name, text in members.items():
+            cell = r'<c r="B2" t="{}"><f>\1</f><v>{}</v></c>'.format(*stored or "  ")
+            archive.writestr(name, re.sub(r'<c r="B2"><f>(.*?)</f>.*?</c>', cell, text) if stored else text)
+
+
+@pytest.mark.parametrize(
+    ("stored", "outcome"),
+    [
+        (("str", "contains: b"), 0),
+        (("str", ""), 1),
+        (None, "t.xlsx, cell B2: the formula has no stored value"),
+        (("n", "0"), "has no stored value"),
+        (("e", "#REF!"), "gives #REF!"),
+    ],
+)
+def test_a_workbooks_formula_needs_its_value(stored, outcome, write, run):
+    save_workbook([["n", "__expected"], ["a", '="contains: "&C2']], stored)
+    config = write(prompts=["{{n}}"], tests="file://t.xlsx")
+    if isinstance(outcome, int):
+        assert outcomes(run(config)) == [("a", outcome)]
+    else:
+        with pytest.raises(BisectError, match=outcome):
+            promptfoo_task(config)
+
+
+def test_a_workbooks_date_gains_no_time(write):
+    save_workbook([["n"], [date(2026, 3, 1)], [datetime(2026, 3, 1, 9, 30)]])
+    task = promptfoo_task(write(prompts=["{{n}}"], tests="file://t.xlsx"))
+    assert [sample.input for sample in task.dataset] == ["n: 2026-03-01", "n: 2026-03-01 09:30:00"]
 
 
 @pytest.mark.parametrize(("query", "lengths"), [("", [100, 50]), ("&limit=120", [100, 20])])
