@@ -3,11 +3,19 @@
 import json
 import re
 from pathlib import Path
+from types import SimpleNamespace
+
+import model_apis
+import pytest
+from inspect_ai.model import ModelUsage, get_model
+from inspect_ai.model._providers._openai_batch import OpenAIBatcher
+
+from inspect_bisect.suites.promptfoo.models.endpoints import Endpoint
+from inspect_bisect.suites.promptfoo.models.providers import Provider
 
 RECORDED = Path(__file__).parent / "recorded" / "requests"
 # Inspect's own additions, and fields that spell out an API's default. None of them changes a reply.
 NEUTRAL = {
-    "cache_control": [{"type": "ephemeral"}],
     "frequency_penalty": [0],
     "include": [[], "reasoning.encrypted_content"],
     "includeThoughts": [True],
@@ -67,3 +75,52 @@ def test_requests_and_outputs_are_promptfoos(run, apis, monkeypatch):
         output = theirs["output"]
         output = output if isinstance(output, str) else json.dumps(output, separators=(",", ":"))
         assert samples[label].scores["assertions"].answer == output, label
+
+
+SCHEMA = {"type": "object", "properties": {"thinking": {"type": "string", "minLength": 2}, "a": {"const": 1}}}
+FORMAT = {"type": "json_schema", "json_schema": {"name": "response_schema", "schema": SCHEMA}}
+TOOLS = [{"type": "function", "function": {"name": "reply", "description": "Replies.", "parameters": SCHEMA}}]
+
+
+def on(apis, provider, **settings):
+    config = {"apiBaseUrl": apis.url, "apiKey": "none"} | settings
+    return {"prompts": ["Hi"], "providers": [{"id": provider, "config": config}]}
+
+
+@pytest.mark.parametrize(
+    ("provider", "settings"),
+    [
+        ("openai:chat:gpt-4o", {"response_format": FORMAT}),
+        ("openai:chat:gpt-4o", {"tools": TOOLS}),
+        ("openai:responses:gpt-4o", {"response_format": FORMAT}),
+    ],
+)
+def test_a_batch_has_the_schema_as_it_is_written(provider, settings, write, run, apis, monkeypatch):
+    lines = []
+
+    async def answer_at_once(batcher, request):
+        lines.append(batcher._jsonl_line_for_request(SimpleNamespace(request=request), "1")["body"])
+        api = model_apis._responses if "input" in request else model_apis._chat
+        return batcher._response_cls.construct(**api(request, "{}", None, False))
+
+    monkeypatch.setattr(OpenAIBatcher, "generate_for_request", answer_at_once)
+    (sample,) = run(write(**on(apis, provider, **settings)), batch=True).samples
+    assert (sample.error, apis.requests) == (None, [])
+    assert json.dumps(SCHEMA) in json.dumps(lines, default=str)
+
+
+@pytest.mark.parametrize(
+    ("provider", "settings", "lost"),
+    [("anthropic:claude-sonnet-4-5", {}, "temperature"), ("openai:responses:gpt-4o", {"tools": TOOLS}, "tools")],
+)
+def test_a_batch_that_would_lose_a_field_is_refused(provider, settings, lost, write, run, apis):
+    (sample,) = run(write(**on(apis, provider, **settings)), batch=True).samples
+    assert f"A batch would lose these fields of the request: {lost}" in sample.error.message
+    assert not apis.requests
+
+
+def test_writing_to_the_cache_costs_more_than_plain_input():
+    endpoint = Endpoint(Provider("", "", ""), get_model("anthropic/claude-sonnet-4-5", api_key="none"))
+    plain = ModelUsage(input_tokens=1000, total_tokens=1000)
+    written = ModelUsage(input_tokens_cache_write=1000, total_tokens=1000)
+    assert endpoint.cost(written) == pytest.approx(1.25 * endpoint.cost(plain))

@@ -136,12 +136,13 @@ def _attempt(state: TaskState, matrix: Matrix) -> CellAttempt:
     if code := test["options"].get("transform") or test["options"].get("postprocess"):
         output = transform(code, matrix.config.folder, output=output, context=context)
     usage = reply.usage or ModelUsage()
+    sent = usage.input_tokens + (usage.input_tokens_cache_read or 0) + (usage.input_tokens_cache_write or 0)
     response = {
         "output": output,
         "providerTransformedOutput": from_provider,
         "cost": 0 if test.get("providerOutput") else _endpoint(cell, matrix).cost(reply.usage),
         "finishReason": _FINISH_REASONS.get(reply.stop_reason, reply.stop_reason),
-        "tokenUsage": {"prompt": usage.input_tokens, "completion": usage.output_tokens, "total": usage.total_tokens},
+        "tokenUsage": {"prompt": sent, "completion": usage.output_tokens, "total": usage.total_tokens},
     }
     tools, latency_ms = tool_schemas(settings), (reply.time or 0) * 1000
     return CellAttempt(

@@ -113,7 +113,10 @@ class Endpoint:
         from genai_prices import Usage, calc_price  # It loads every price, so only when one is needed.
 
         used = Usage(
-            input_tokens=sent, cache_read_tokens=usage.input_tokens_cache_read, output_tokens=usage.output_tokens
+            input_tokens=sent,
+            cache_read_tokens=usage.input_tokens_cache_read,
+            cache_write_tokens=usage.input_tokens_cache_write,
+            output_tokens=usage.output_tokens,
         )
         with suppress(LookupError):
             return float(calc_price(used, str(self.model).rpartition("/")[2]).total_price)
