@@ -2,6 +2,7 @@ import pytest
 
 from inspect_bisect.errors import BisectError
 from inspect_bisect.suites.promptfoo import prompt_sources, promptfoo_task, provider_labels
+from inspect_bisect.suites.promptfoo.problems import Refused, Unsupported
 
 CONTAINS = {"type": "contains", "value": "a"}
 
@@ -141,3 +142,18 @@ def test_a_javascript_file_without_node_says_so(write, monkeypatch):
     monkeypatch.setenv("PATH", "")
     with pytest.raises(BisectError, match=r"Install Node\.js"):
         promptfoo_task(write({"a.js": ""}, tests=[{"assert": [{"type": "javascript", "value": "file://a.js"}]}]))
+
+
+@pytest.mark.parametrize(
+    ("entries", "kind"),
+    [
+        ({"providers": ["exec:./answer.sh"]}, Unsupported),
+        ({"redteam": {"plugins": ["pii"]}}, Unsupported),
+        ({"providers": [{"id": "openai:gpt-4o", "config": {"apiKeyEnvar": "UNSET_KEY"}}]}, Refused),
+        ({"tests": [{"vars": {"q": "file://missing.txt"}}]}, Refused),
+    ],
+)
+def test_a_feature_that_we_lack_is_told_from_a_mistake(entries, kind, write):
+    with pytest.raises(BisectError) as caught:
+        promptfoo_task(write(prompts=["Hi"], **entries))
+    assert type(caught.value) is kind

@@ -3,7 +3,7 @@
 from .matching import Context, Unswappable
 from .merging import merged_roles
 from .pieces import pieces_of, reverted_pieces
-from .prompt import Swap, SwapTarget
+from .prompt import StoredText, Swap, SwapTarget
 from .request import OutgoingRequest
 from .tools import ShownTools
 
@@ -11,6 +11,7 @@ __all__ = [
     "Context",
     "OutgoingRequest",
     "ShownTools",
+    "StoredText",
     "Swap",
     "SwapTarget",
     "Unswappable",

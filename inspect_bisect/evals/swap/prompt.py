@@ -24,6 +24,10 @@ _SENTENCE = re.compile(r".*\w \w.*[.!?]$")  # Even a short one is distinctive.
 _LIST_JOINERS = ("\n", "\n- ", "\n* ", "\n\n", " ", ", ", "")
 
 
+class StoredText(str):
+    """A source that comes from a file of results. That may be from anywhere, so it must not be run as code."""
+
+
 class SwapTarget:
     """Both versions of a prompt, and the other texts that a task might send in their place.
 
@@ -66,6 +70,7 @@ class SwapTarget:
             for edit in block_edits(hunk.file, *self.versions[hunk.file], without)
         ]
         self.needs_no_swap = False
+        self.source_type: type[str] = str
         self.later = {piece.name for piece in self.changed if piece.file.startswith(LATER)}
         self.versions_sent: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
         same = [piece.good for piece in pieces if piece.good == piece.bad]
@@ -91,6 +96,7 @@ class SwapTarget:
         target = cls(change.text, versions.unchanged, others, versions.longer, versions.recovered)
         only_settings = bool(versions.provider or change.tool_hunks) and not change.text.hunks
         target.needs_no_swap = only_settings or versions.sent_later
+        target.source_type = StoredText if versions.results else str
         return target
 
     @property
@@ -152,12 +158,12 @@ class Swap:
             if _bare(source) in (_bare(good), _bare(bad)):
                 self._swapped_at_source.add(file)
                 self._saw(file)
-                return variant
+                return self.prompt.source_type(variant)
         for piece in (piece for edited in self._edited_files() for piece in _edited_pieces(*edited)):
             if source in (piece.good, piece.bad):
                 self._swapped_at_source.add(piece.file)
                 self._saw(piece.file, piece.path)
-                return str(piece.variant)
+                return self.prompt.source_type(piece.variant)
         self.confirmed |= _bare(source) in map(_bare, self.prompt.constant_texts)
         return source
 

@@ -11,8 +11,9 @@ from ...change.sources.promptfoo import ResultFile, changed_provider, is_result_
 from ...errors import BisectError
 from ...store.redaction import is_secret_name
 from .code import js
-from .code.scripts import Script
+from .code.scripts import Script, is_script
 from .documents import DATA_SUFFIXES, map_strings, read_data
+from .problems import Problems, Unsupported
 from .references import resolve_refs
 from .templates import Templates
 
@@ -27,6 +28,7 @@ class Config:
     data: dict[str, Any] = field(repr=False)
     env: dict[str, str] = field(repr=False)
     templates: Templates
+    is_results: bool = False
     # The names that its prompts use, once they are read. They tell the header of a CSV file from a title.
     prompt_vars: frozenset[str] = frozenset()
 
@@ -34,11 +36,15 @@ class Config:
     def load(cls, path: Path, provider_changes: dict[str, Any] | None = None) -> "Config":
         """Read a YAML or JSON config, or the one in a file of results. None of its code is run."""
         path = path.resolve()
+        if is_script(path.name):
+            problems = Problems()
+            problems.refuse(path.name, Unsupported("A config that is code is not supported. Write it as YAML or JSON."))
+            problems.report()
         if path.suffix not in DATA_SUFFIXES:
             raise BisectError(f"{path} is not a YAML or JSON file. Name a config such as promptfooconfig.yaml.")
-        if is_result_file(str(path)):
-            results = ResultFile.read(str(path))
-            data, path = results.config(), results.folder / path.name
+        if is_results := is_result_file(str(path)):
+            # The files that it may name are the project's own, and not those of a folder that it chooses.
+            data, path = ResultFile.read(str(path)).config(), Path.cwd() / path.name
         else:
             data = resolve_refs(read_data(path), path)
         if not isinstance(data, dict) or not data.keys() & {"prompts", "providers", "targets", "tests"}:
@@ -59,7 +65,7 @@ class Config:
             hidden,
             {name: Script.find(js.text(reference), path.parent) for name, reference in filters.items()},
         )
-        return cls(path, data, env, templates)
+        return cls(path, data, env, templates, is_results)
 
     @property
     def folder(self) -> Path:

@@ -15,6 +15,7 @@ from .labels import picks
 from .models.endpoints import Endpoint
 from .models.graders import Graders
 from .models.providers import Provider, load_providers
+from .own_code import require_own_code
 from .preflight import check_config, check_prompts, check_tests
 from .problems import Problems
 from .prompts.loading import PromptEntry, load_prompts
@@ -64,6 +65,8 @@ def load_matrix(
     problems = Problems()
     check_config(config, problems)
     prompts = _chosen(load_prompts(config, problems), prompt, "prompt")
+    if config.is_results:
+        require_own_code(config, prompts)
     providers = [each.at(base_url) for each in _chosen(load_providers(config), provider, "provider")]
     endpoints = _endpoints(config, providers, model, problems)
     graders = Graders(config, endpoints[0].model, embedding)

@@ -19,7 +19,7 @@ from .models.graders import ROLE, Graders
 from .models.messages import chat_messages
 from .models.providers import ECHO
 from .models.translation import COMMON
-from .problems import Problems, Unsupported
+from .problems import Problems, Refused, Unsupported
 from .prompts.loading import PromptEntry
 from .prompts.rendering import is_template_var, reading
 from .prompts.variables import read_var
@@ -34,7 +34,7 @@ _DECIDING_OPTIONS = re.compile(
 def check_config(config: Config, problems: Problems) -> None:
     """Note the top-level features that we lack."""
     if redteam := config.data.get("redteam"):
-        problems.refuse(place_of(redteam, config.path.name), "`redteam` is not supported.")
+        problems.refuse(place_of(redteam, config.path.name), Unsupported("`redteam` is not supported."))
     options = mapping(config.data, "commandLineOptions", config.path.name)
     for name in filter(_DECIDING_OPTIONS.fullmatch, options):
         problems.warn(place_of(options, config.path.name), f"`commandLineOptions.{name}` is not applied.")
@@ -101,10 +101,10 @@ def check_tests(
 def _check_test(test: Placed, endpoint: Endpoint, config: Config, problems: Problems) -> None:
     options = test["options"]
     if test.get("provider"):
-        problems.refuse(test.place, "A test's own `provider` is not supported.")
+        problems.refuse(test.place, Unsupported("A test's own `provider` is not supported."))
     _require_files(test.get("assertScoringFunction"), test.place, config, problems)
     if options.get("storeOutputAs"):
-        problems.refuse(test.place, "`storeOutputAs` is not supported, as tests run independently.")
+        problems.refuse(test.place, Unsupported("`storeOutputAs` is not supported, as tests run independently."))
     _require_files(options.get("transform") or options.get("postprocess"), test.place, config, problems)
     with problems.at(test.place):
         if overrides := endpoint.overrides(options, config.folder):
@@ -126,7 +126,7 @@ def _require_files(references: Any, place: str, config: Config, problems: Proble
         for reference in filter(is_file, as_list(references)):
             (Script.find if is_script(reference) else matching)(reference, config.folder)
     except BisectError as error:
-        problems.refuse(place, str(error))
+        problems.refuse(place, error)
         return False
     return True
 
@@ -142,9 +142,9 @@ def _supported(node: Placed, blank: CellAttempt, skipped: list[Placed] | None, p
         try:
             if _require_files(files, node.place, blank.config, problems):
                 _try_assertion(node, blank, problems)
-        except Unsupported as error:
+        except Refused as error:
             if skipped is None:
-                raise Unsupported(f"{error} To run without it, give -T skip_unsupported=true.") from None
+                raise type(error)(f"{error} To run without it, give -T skip_unsupported=true.") from None
             problems.warn(node.place, f"{error} It is skipped.")
             skipped.append(node)
             return None

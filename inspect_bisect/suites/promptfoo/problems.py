@@ -12,7 +12,11 @@ logger = getLogger(__name__)
 _LISTED_PLACES = 5
 
 
-class Unsupported(BisectError):
+class Refused(BisectError):
+    """Something that stops the whole run, such as a missing key, and not just the tests that use it."""
+
+
+class Unsupported(Refused):
     """A feature that is valid in promptfoo and that we lack."""
 
 
@@ -22,9 +26,11 @@ class Problems:
 
     refusals: dict[str, list[str]] = field(default_factory=dict)
     warnings: dict[str, list[str]] = field(default_factory=dict)
+    lacks_a_feature: bool = False
 
-    def refuse(self, place: str, message: str) -> None:
-        self.refusals.setdefault(message, []).append(place)
+    def refuse(self, place: str, error: BisectError) -> None:
+        self.refusals.setdefault(str(error), []).append(place)
+        self.lacks_a_feature |= isinstance(error, Unsupported)
 
     def warn(self, place: str, message: str) -> None:
         self.warnings.setdefault(message, []).append(place)
@@ -34,18 +40,20 @@ class Problems:
         """Try something ahead of the run. A feature we lack is refused; what promptfoo errors on too is a warning."""
         try:
             yield
-        except Unsupported as error:
-            self.refuse(place, str(error))
+        except Refused as error:
+            self.refuse(place, error)
         except BisectError as error:
             self.warn(place, f"{error} Tests that use it will be errors.")
 
     def report(self) -> None:
-        """Log the warnings, and raise if anything was refused."""
+        """Log the warnings, and raise if anything was refused. It is `Unsupported` if any of that is."""
         for warning in _lines(self.warnings):
             logger.warning(warning)
         if self.refusals:
             listed = "".join(f"\n  {refusal}" for refusal in _lines(self.refusals))
-            raise BisectError(f"This promptfoo config cannot run as it is:{listed}")
+            raise (Unsupported if self.lacks_a_feature else Refused)(
+                f"This promptfoo config cannot run as it is:{listed}"
+            )
 
 
 def _lines(messages: dict[str, list[str]]) -> Iterator[str]:

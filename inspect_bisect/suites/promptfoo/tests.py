@@ -47,7 +47,9 @@ def load_tests(config: Config, problems: Problems, about: dict[str, Any]) -> tup
     if (extensions := as_list(config.data.get("extensions"))) and not problems.refusals:
         hooks = Hooks.of(extensions, about | {"tests": tests, "defaultTest": default, "scenarios": scenarios}, config)
         if hooks.suite.get("prompts") != about["prompts"]:
-            problems.refuse(config.path.name, "A beforeAll hook that changes the prompts is not supported.")
+            problems.refuse(
+                config.path.name, Unsupported("A beforeAll hook that changes the prompts is not supported.")
+            )
         default = _normalized(hooks.suite.get("defaultTest") or {}, "defaultTest after beforeAll", config)
         tests, scenarios = _numbered(hooks.suite.get("tests"), "beforeAll", config), hooks.suite.get("scenarios")
     tests += _scenario_tests(scenarios, config, problems)
@@ -68,6 +70,12 @@ def load_tests(config: Config, problems: Problems, about: dict[str, Any]) -> tup
             for run in range(1, repeat + 1):
                 expanded[name + f"-r{run}" * (run > 1)] = test.having({"vars": variables})
     return expanded, hooks
+
+
+def written_tests(config: Config, problems: Problems) -> list[Placed]:
+    """Every test and default as its file has it, before any hook or transform."""
+    tests = [test for name in ("defaultTest", "tests") for test in _read_tests(config.data.get(name), config, problems)]
+    return [*tests, *_scenario_tests(config.data.get("scenarios"), config, problems)]
 
 
 def before_each(test: Placed, hooks: Hooks, config: Config) -> Placed:
@@ -112,7 +120,7 @@ def _read_tests(entries: Any, config: Config, problems: Problems) -> list[Placed
         elif reference.startswith(DATASETS):
             tests += _numbered(dataset_tests(reference, config.env.get("HF_TOKEN")), reference, config)
         elif re.match(r"(?!file:)\w\w+://|.*\.xls(#|$)", reference):
-            problems.refuse(place, f"Tests from {reference} are not supported. Export them as CSV.")
+            problems.refuse(place, Unsupported(f"Tests from {reference} are not supported. Export them as CSV."))
         elif is_script(reference):
             arguments = (
                 [inline_files(entry["config"], config.folder)] if entry != reference and "config" in entry else []

@@ -15,7 +15,7 @@ from anyio import to_thread
 from ....errors import BisectError
 from ....store.redaction import Redactor
 from ..config import Config
-from ..problems import Unsupported
+from ..problems import Refused, Unsupported
 from .providers import Provider
 from .translation import READ_ELSEWHERE
 
@@ -45,7 +45,7 @@ def open_tool(provider: Provider, purpose: str, config: Config) -> Tool:
     """The embedder or moderator that a provider names. Nothing is called or downloaded yet."""
     if local := _LOCAL.fullmatch(provider.id):
         if not find_spec("sentence_transformers"):
-            raise Unsupported(f"{provider.id} needs a package. Run pip install 'inspect-bisect[embeddings]'.")
+            raise Refused(f"{provider.id} needs a package. Run pip install 'inspect-bisect[embeddings]'.")
         # Xenova publishes ONNX copies of the sentence-transformers models, for JavaScript.
         return lambda text: to_thread.run_sync(_embed_locally, local["name"].removeprefix("Xenova/"), text)
     remote, hint = _REMOTE.fullmatch(provider.id), _LOCAL_HINT * (purpose == "embedding")
@@ -60,8 +60,8 @@ def open_tool(provider: Provider, purpose: str, config: Config) -> Tool:
         raise Unsupported(f"These settings of {provider.label} are not supported: {', '.join(sorted(unknown))}.")
     try:
         api: Any = replace(twin, settings=twin.settings | {"stream": False}).connect(config).api
-    except Unsupported as error:
-        raise Unsupported(f"The {purpose} model {name} cannot be used. {error} {hint}") from None
+    except Refused as error:
+        raise type(error)(f"The {purpose} model {name} cannot be used. {error} {hint}") from None
     settings = {key: provider.settings[key] for key in fields.split() if key in provider.settings}
 
     async def tool(text: str) -> Any:

@@ -12,7 +12,7 @@ from ..code import js
 from ..config import Config, mapping
 from ..documents import DATA_SUFFIXES, as_list, is_file, place_of
 from ..labels import distinct
-from ..problems import Unsupported
+from ..problems import Refused, Unsupported
 from ..references import inline_files
 from .services import Service, find_service
 
@@ -85,7 +85,7 @@ class Provider:
             return get_model(self.model_name, base_url=base_url, api_key=key, **arguments)
         except Exception as error:  # Inspect's error for a missing key or package is private.
             reason = re.sub(r"\[/?(bold|blue)\]|ERROR\S* ", "", " ".join(str(error).split()))
-            raise Unsupported(f"The provider {self.id} cannot start. {reason}") from None
+            raise Refused(f"The provider {self.id} cannot start. {reason}") from None
 
     def _key(self, service: Service, config: Config) -> str | None:
         env, headers = (
@@ -95,14 +95,14 @@ class Provider:
         written = self.settings.get("apiKey") or js.text(headers.get("authorization", "")).removeprefix("Bearer ")
         key = js.text(config.fill_secrets(written))
         if unset := re.search(r"\{\{\s*env\.(\w+)", key):
-            raise Unsupported(f"The key of {self.id} comes from {unset[1]}, which is not set.")
+            raise Refused(f"The key of {self.id} comes from {unset[1]}, which is not set.")
         variable = self.settings.get("apiKeyEnvar")
         is_optional = self.settings.get("apiKeyRequired") is False or service.prefix.endswith(
             ("litellm", "docker", "helicone")
         )
         keyless = "none" if is_optional else None
         if variable and not (key or env.get(variable) or keyless):
-            raise Unsupported(f"The key of {self.id} comes from {variable}, which is not set.")
+            raise Refused(f"The key of {self.id} comes from {variable}, which is not set.")
         gemini_key = env.get("GEMINI_API_KEY") if service.prefix == "google" else None
         return key or env.get(variable or service.key_variable) or gemini_key or keyless
 

@@ -17,7 +17,7 @@ from ..code.scripts import Script, is_script, split_reference
 from ..config import Config, mapping
 from ..documents import DATA_SUFFIXES, as_list, is_file, matching, parse_data, place_of
 from ..labels import distinct
-from ..problems import Problems
+from ..problems import Problems, Refused, Unsupported
 from ..references import inline_files
 
 _TEXT_SUFFIXES = (".txt", ".md", ".j2", ".jsonl", ".csv", *DATA_SUFFIXES)
@@ -83,7 +83,7 @@ def _read(entry: Any, number: int, config: Config, problems: Problems) -> Iterat
     aliases = tuple(js.text(name) for name in (label or raw, entry.get("id")) if name)
     prompt = PromptEntry(label or f"prompt-{number}", raw, place, aliases, mapping(entry, "config", place))
     if _ELSEWHERE.match(raw):
-        problems.refuse(place, f"The prompt {raw} is not supported. Put its text in a file.")
+        problems.refuse(place, Unsupported(f"The prompt {raw} is not supported. Put its text in a file."))
     elif raw.startswith("exec:"):
         name, *words = shlex.split(raw.removeprefix("exec:")) or [""]
         yield _program(replace(prompt, label=label or raw[5:]), config.folder / name, words, config, problems)
@@ -102,12 +102,14 @@ def _read(entry: Any, number: int, config: Config, problems: Problems) -> Iterat
             elif os.access(path, os.X_OK):
                 yield _program(filed, path, [], config, problems)
             else:
-                problems.refuse(place, f"The prompt file {name} is not supported. Use {', '.join(_TEXT_SUFFIXES)}.")
+                problems.refuse(
+                    place, Unsupported(f"The prompt file {name} is not supported. Use {', '.join(_TEXT_SUFFIXES)}.")
+                )
 
 
 def _program(prompt: PromptEntry, path: Path, words: list[str], config: Config, problems: Problems) -> PromptEntry:
     if not (path.is_file() and os.access(path, os.X_OK)):
-        problems.refuse(prompt.place, f"{path} is not a program. Check its path, and run chmod +x on it.")
+        problems.refuse(prompt.place, Refused(f"{path} is not a program. Check its path, and run chmod +x on it."))
         return prompt
     source = path.read_bytes().decode(errors="replace")
     return replace(prompt, source=source, path=path, script=Script(path, None, config.folder, tuple(words)))

@@ -9,11 +9,12 @@ from uuid import uuid4
 
 from ....errors import BisectError
 from ....evals import active
+from ....evals.swap import StoredText
 from ..code import js
 from ..code.scripts import Script
 from ..config import Config
 from ..documents import map_strings
-from ..problems import Unsupported
+from ..problems import Refused
 from ..templates import Templates
 from .loading import PromptEntry
 from .variables import resolve_vars
@@ -86,7 +87,7 @@ def _or_as_text() -> Iterator[None]:
     """If one string of a JSON prompt fails, promptfoo starts again with the whole as plain text."""
     try:
         yield
-    except Unsupported:
+    except Refused:
         raise
     except BisectError:
         pass
@@ -99,6 +100,8 @@ def _is_unclosed(template: str) -> bool:
 def _call_function(script: Script, source: str, context: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     with ExitStack() as cleanup:
         if (version := active.swap_source(source)) != source:
+            if isinstance(version, StoredText):
+                raise BisectError(f"{script.path.name} is code, and a file of results may not replace it.")
             # Beside the original, where its imports and relative paths still work.
             mode = script.path.stat().st_mode
             script = replace(script, path=script.path.with_stem(f".bisect-{uuid4().hex}"))

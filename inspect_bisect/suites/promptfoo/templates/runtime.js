@@ -139,6 +139,8 @@
       };
     }
     const names = { scope: Object.create(given), filter, test, within, member, loop, assign };
+    // Any value leads to a function, and that would lead to Function: a template could then run any JavaScript.
+    delete Function.prototype.constructor;
     try {
       // Slicing can leave half an emoji, which could be neither sent nor logged.
       return new Function(...Object.keys(names), `let out = ""; ${code}; return out`)(...Object.values(names)).toWellFormed();
