@@ -206,3 +206,9 @@ def test_the_order_of_a_tools_parameters_is_swapped():
     request = OutgoingRequest([], [ToolInfo.model_validate(bad)], Context())
     Swap(target, {"tool.json": json.dumps(good)}).request(request)
     assert list(request.tools[0].parameters.properties) == ["thinking", "state"]
+
+
+def test_a_partials_tag_is_not_sent_as_text():
+    good, bad = "You are a clerk.\n{{> stock}}\n", "You are a clerk.\nCheck the stock.\n"
+    with pytest.raises(Unswappable, match="its value is unknown"):
+        swap(target_of(good, bad)[1], {"p.md": good}, bad)

@@ -13,7 +13,7 @@ SPACINGS = range(3)
 """The ways to treat the whitespace around a block's tags. The first is each language's default."""
 
 _JINJA_BLOCK = re.compile(r"\{%[-+]?\s*(?:if|for)\b")
-_SECTION = re.compile(r"\{\{~?\s*[#^][^{}]*(?<!#)\}\}")
+_SECTION = re.compile(r"\{\{~?\s*[#^>][^{}]*(?<!#)\}\}")
 _SILENT_TAG = r"\{\{~?\s*(?:[#^/!]|else\b)[^{}]*\}\}"
 # By spacing, the lines that leave no whitespace: those with one tag, none, and as in mustache.js those with only tags.
 _STANDALONE = [re.compile(rf"^[ \t]*(?:{_SILENT_TAG}[ \t]*){times}(?:\n|\Z)", re.M) for times in ("", "(?!)", "+")]
