@@ -84,11 +84,13 @@ def _swap_route(change: Change, choice: EvalChoice, settings: Settings, stack: E
     route = Route(
         change, runner, cases, standings, findings, unproven=versions.sent_later, sent_later=versions.sent_later
     )
+    route = replace(route, in_branches=runner.in_branches)
     is_thorough = bool(versions.history) or runner.can_miss_a_piece
     if not runner.pieces or (versions.logs and not is_thorough):
         return route
     dry = runner.dry_run(cases if is_thorough else cases[:MISSES_ALLOWED])
-    missed = {piece.file for piece in runner.changed if piece.name in dry.unseen and not is_for_people(piece.file)}
+    unseen = dry.unseen - runner.in_branches
+    missed = {piece.file for piece in runner.changed if piece.name in unseen and not is_for_people(piece.file)}
     read = {} if versions.logs or versions.results or any(versions.registered) else runner.prompt_files
     could_deliver = versions.history or (read and (dry.doubtful or missed & {*read.values()}))
     if (missed or dry.doubtful) and could_deliver and (dry.reached or dry.ran_in_full):
@@ -99,7 +101,7 @@ def _swap_route(change: Change, choice: EvalChoice, settings: Settings, stack: E
     if is_later and not versions.logs:
         runner.expect_later(dry.texts)
         return replace(route, unproven=True, sent_later=True)
-    return replace(route, unproven=route.unproven or (is_thorough and bool(dry.unseen)))
+    return replace(route, unproven=route.unproven or (is_thorough and bool(unseen)))
 
 
 def _varying_text(change: Change, runner: SwapRunner, cases: Sequence[Case]) -> Iterator[Finding]:

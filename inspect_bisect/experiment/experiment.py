@@ -38,6 +38,7 @@ class Route:
         rehearsals: The draws that were made to plan it, each ended before its first request.
         unread: The changed files of two revisions that no rehearsal read, and that could matter to a service.
         unproven: Whether it takes real calls to show that each of the runner's pieces arrives.
+        in_branches: The pieces in a template's branches. One that no case takes is no reason to refuse.
         sent_later: Whether no first request holds a changed text, so that a sample may end without being sent any.
         regrades: Whether the change is in a grader's prompt, so that stored outputs are graded again.
         in_scratch_trees: Whether each variant's files are written out.
@@ -51,6 +52,7 @@ class Route:
     rehearsals: Sequence[Draw] = ()
     unread: frozenset[str] = frozenset()
     unproven: bool = False
+    in_branches: frozenset[str] = frozenset()
     sent_later: bool = False
     regrades: bool = False
     in_scratch_trees: bool = False

@@ -30,7 +30,7 @@ def require_arrival(experiment: Experiment, evaluator: Evaluator) -> None:
     def run(variant: Variant, some: Sequence[int]) -> None:
         # An agent's samples are dear, so they are run in rounds that double.
         start = 0
-        while start < len(some) and look.unsent_pieces():
+        while start < len(some) and set(look.unsent_pieces()) - experiment.in_branches:
             look.draws([(variant, case) for case in some[start : 2 * start + 1]])
             start = 2 * start + 1
 
@@ -45,7 +45,7 @@ def require_arrival(experiment: Experiment, evaluator: Evaluator) -> None:
     if experiment.sent_later and not (logs or change.settings or any(draw.pieces for draw in draws)):
         assert isinstance(runner, SwapRunner)
         raise BisectError(runner.complaint())
-    unsent = unsent_pieces(experiment, look)
+    unsent = set(unsent_pieces(experiment, look)) - experiment.in_branches
     # Two logs can show a piece in later turns that are merely rare, and the others can be tested meanwhile.
     is_rare = logs and all(piece.startswith(LATER) for piece in unsent) and len(unsent) < len(runner.pieces)
     if unsent and not is_rare:

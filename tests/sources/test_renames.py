@@ -46,7 +46,7 @@ def test_a_rewritten_prompt_is_known_by_its_name(repo):
     repo.commit("Second", {"p/v1.md": None, "p/v2.md": "Ramble on.", "p/notes.md": None, "p/tone.md": "Smile."})
     change = read_change("HEAD~:p", "p")
     assert change.versions.renamed == {"p/v2.md": "p/v1.md"}
-    assert "The good version has no text in p/tone.md, so it runs without that." in said(change)
+    assert "The good version has no text in p/tone.md." in said(change)
 
 
 @pytest.mark.parametrize(

@@ -84,8 +84,8 @@ _TEMPLATES: dict[Kind, str | Callable[[dict[str, Any]], str]] = {
     "cases. Commit the change to the cases by itself.",
     "read_by_scorer": "A scorer reads {files:list}, so the two sides were not scored alike. Give the two versions of "
     "that as files, or let the scorer have a copy of its own.",
-    "unsent": "No request held {pieces:list}, so the edits there were not tested. Leave them out of the change, or "
-    "give --checkout to run the files as they are.",
+    "unsent": "No request held {pieces:list}, so the edits there were not tested. Add a case that is sent them, or "
+    "leave them out of the change.",
     "sent_from_elsewhere": "The model is sent the words of {files:list}, but the eval did not read that from the "
     "scratch tree, so the change there was not tested. Make the eval read it by a relative path.",
     "outside_service": "The eval calls a service and does not itself read {files:list}, so no variant of that reaches "
@@ -106,7 +106,7 @@ _TEMPLATES: dict[Kind, str | Callable[[dict[str, Any]], str]] = {
     "hidden_by_cap": "The cap hides a rise: what lies above it adds {rise} more to the bad prompt's mean than to the "
     "good one's. Run this again with a higher cap, such as --cap {cap:g}.",
     "template_warning": "{text}",
-    "missing_text": "The {side} version has no text in {files:list}, so it runs without that.",
+    "missing_text": "The {side} version has no text in {files:list}.",
     "dropped_placeholder": "The bad version of {file} no longer has {placeholders:list}. That stands for text that "
     "differs from sample to sample, such as the question, so the model no longer sees that text.",
     "varying_tool_result": "The tool {tool} gave {good} in the good log and {bad} in the bad one, for the same call. "

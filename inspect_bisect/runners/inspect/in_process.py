@@ -40,6 +40,7 @@ class SwapRunner:
         self.suite = describe(self._load(change.bad))
         self.changed = self._lookout.prompt.changed
         self.pieces = self._lookout.prompt.pieces
+        self.in_branches = frozenset(edit.name for edit in self._lookout.prompt.block_edits)
 
     @property
     def prompt_files(self) -> dict[str, str]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from ...errors import BisectError
 
-TESTED_VERSION = "0.3.298"
+TESTED_VERSION = "0.3.299"
 
 MODULES = {
     "eval_command": "_cli.eval",
