@@ -54,10 +54,11 @@ def run(as_json: bool, **arguments: Any) -> None:
 @options.command
 @click.argument("dir")
 @click.option("--max-calls", type=options.COUNT, help="A new budget, which counts the calls that were already made.")
+@click.option("--max-cost", type=options.DOLLARS, metavar="DOLLARS", help="A new budget in dollars.")
 @click.option("--token-budget", type=options.COUNT, help="A new budget in tokens.")
 @click.option("--prove", is_flag=True, help="Go on from `run --quick` to a proof.")
 @options.formats
-def resume(dir: str, prove: bool, as_json: bool, markdown: bool, **budgets: int | None) -> None:
+def resume(dir: str, prove: bool, as_json: bool, markdown: bool, **budgets: float | None) -> None:
     """Go on with a command that was stopped, or that ran out of budget.
 
     Run it where you ran that command. DIR is the run's folder, or a file in the format of its spec.json.

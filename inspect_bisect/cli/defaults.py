@@ -48,6 +48,7 @@ _DEPENDS_ON = {
 _LIMITS = {each.name for each in fields(Limits)}
 _WITH_LOGS = {
     "max_calls",
+    "max_cost",
     "token_budget",
     "seed",
     "measure",

@@ -17,13 +17,14 @@ from .defaults import config_defaults
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
+DOLLARS = click.FloatRange(0, min_open=True)
 COUNT = click.IntRange(min=1)
 _GENERATE = ("temperature", "max_tokens", "max_connections", "max_retries", "timeout", "attempt_timeout")
 
 
 # An option that is under none of these headings is listed after the first, as the command's own.
 _HEADINGS = {
-    "Everyday options": "task model task_args prompts paths limit max_calls dir as_json markdown",
+    "Everyday options": "task model task_args prompts paths limit max_calls max_cost dir as_json markdown",
     "Model options": f"model_base_url model_args model_roles {' '.join(_GENERATE)} token_budget",
     "Cases and scores": "measure cap slices cases scorer key score_range "
     "lower_is_better lower_is_better_for higher_is_better",
@@ -342,6 +343,7 @@ _evaluation = stack(
         help="A rise is the regression, for one scorer of several.",
     ),
     click.option("--max-calls", type=COUNT, help="The budget, over all resumes.  [default: 10,000 plus 10 a case]"),
+    click.option("--max-cost", type=DOLLARS, metavar="DOLLARS", help="A budget in dollars, for all models together."),
     click.option("--token-budget", type=COUNT, help="A budget in tokens of the model under test."),
     click.option("--dir", metavar="DIR", help="The run's folder. Name an earlier one to resume it."),
 )

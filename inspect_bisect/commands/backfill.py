@@ -72,6 +72,7 @@ def backfill(
         tokens = sum(result.cost.input_tokens + result.cost.output_tokens for result in others)
         left = {
             "max_calls": max(0, budget - sum(result.calls for result in others)),
+            "max_cost": options.max_cost and max(0, options.max_cost - sum(each.cost.dollars or 0 for each in others)),
             "token_budget": options.token_budget and max(0, options.token_budget - tokens),
         }
         try:

@@ -76,8 +76,14 @@ class Draw(BaseModel):
     input_tokens: int | None = None
     output_tokens: int | None = None
     """Both are None if a reply did not say."""
+    cached_tokens: int = 0
+    """Those of the input tokens that the provider read from its cache."""
+    other_tokens: int = 0
+    """The tokens of graders, and of models in other roles."""
     cost: float | None = None
-    """In dollars, if Inspect knows the price. The first journals have no cost, time or tool calls."""
+    """In dollars, as if no token were cached. The first journals have no cost, time or tool calls."""
+    dollars: float | None = None
+    """What all its requests were billed, those of graders too, if every price is known."""
     time: float | None = None
     """Seconds in requests and tools, without waits for a connection or a rate limit."""
     tool_calls: int | None = None

@@ -48,6 +48,7 @@ class Journal:
         self.settled: dict[Key, int] = {}
         self.bookmarks: dict[str, int] = {}
         self.calls = self.spent = self.tokens = 0
+        self.dollars = 0.0
         self.files: dict[str, str | None] = {}
         self.has_scores = self.replayed = False
         self._replies: defaultdict[str | None, dict[str, set[tuple[str, CaseId, str]]]] = defaultdict(dict)
@@ -79,6 +80,7 @@ class Journal:
             self.spent += entry.is_call or entry.grader_calls > 0
             self.tokens += entry.total_tokens or 0
             self.has_scores |= any(result.value is not None for result in entry.scores.values())
+            self.dollars += entry.dollars or 0
             self.files |= entry.files
             if entry.reply_id:
                 self._replies[entry.served].setdefault(entry.reply_id, set()).add((*entry.key[:2], entry.output))

@@ -79,16 +79,20 @@ class Budget(NamedTuple):
 
     calls: int
     tokens: int | None = None
+    dollars: float | None = None
 
     def allows(self, journal: Journal, running: int) -> bool:
-        """Whether one more sample may start beside those that are running."""
+        """Whether one more sample may start beside those that are running, if each costs as much as the mean so far."""
         if journal.spent + running >= self.calls:
             return False
-        if self.tokens is None:
-            return True
-        if not journal.calls:
+        limits = [
+            (used, most)
+            for used, most in ((journal.tokens, self.tokens), (journal.dollars, self.dollars))
+            if most is not None
+        ]
+        if limits and not journal.spent:
             return not running
-        return journal.tokens * (1 + (running + 1) / journal.calls) <= self.tokens
+        return all(used * (1 + (running + 1) / journal.spent) <= most for used, most in limits)
 
 
 class DrawQueue:
@@ -207,6 +211,15 @@ class DrawQueue:
         draw.hunks = None if pending.variant.hunks is None else format_subset(pending.variant.hunks)
         self._journal.append(draw)
         self.last_error = draw.error or ""
+        if (
+            self._budget.dollars is not None
+            and draw.is_call
+            and not (draw.failed or self._journal.dollars or draw.dollars == 0)
+        ):
+            raise BisectError(
+                "--max-cost needs a price for each model, and one is not known. Give it with --model-cost-config, or "
+                "use --max-calls or --token-budget."
+            )
         if not draw.failed:
             if not _is_check(pending):
                 self.add(pending)

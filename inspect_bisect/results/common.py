@@ -82,7 +82,7 @@ class CaseRow(BaseModel):
 
 
 class Cost(BaseModel):
-    """What was spent beside `calls`, over all resumes. Tokens are those of the model under test."""
+    """What was spent beside `calls`, over all resumes. The first tokens are those of the model under test."""
 
     requests: int = 0
     grader_calls: int = 0
@@ -90,6 +90,12 @@ class Cost(BaseModel):
     failed: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
+    cached_tokens: int = 0
+    """Those of the input tokens that were read from the provider's cache."""
+    other_tokens: int = 0
+    """The tokens of graders, of the writer of a fix, and of models in other roles."""
+    dollars: float | None = None
+    """The whole bill, for all models. None unless every price is known."""
 
 
 class Difference(BaseModel):

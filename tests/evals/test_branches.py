@@ -181,6 +181,7 @@ TIERS = "You are a clerk.\n{% if tier == 1 %}\nBe warm.\n{% elif tier %}\nBe qui
 @pytest.mark.parametrize(("old", "is_taken"), [("plain", True), ("quick", False)])
 def test_the_gate_passes_only_an_edit_in_a_branch_that_a_case_takes(old, is_taken, cli, workdir, provider):
     shop.write(good=TIERS, bad=TIERS.replace(old, "short"), solver="desk()", code=TASK, cases=4)
+    provider.answer = lambda request: "1 2 3 4"
     result = cli("compare", "good.md", "bad.md", "--task", "shop.py", "--model", shop.MODEL, "--min-drop", "0.9")
     assert (result.exit_code == 0) == is_taken, result.output
     assert ("line 5, column 4" in " ".join(result.output.split())) != is_taken

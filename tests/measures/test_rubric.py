@@ -61,6 +61,7 @@ def test_a_rubric_is_never_mixed_with_the_prompt(cli, judge):
         Path(side).mkdir()
         Path(side, "system.md").write_text(prompt)
         Path(side, "rubric.md").write_text(rubric)
+    Path("rubric.md").write_text(OLD)
     gate = cli("compare", "before", "after", *EVAL).json
     assert gate["passed"]
     assert "that change was not tested" in str(gate["notes"])

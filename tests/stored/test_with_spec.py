@@ -30,7 +30,8 @@ def clerk(workdir, provider):
 def resumes(name, expected, cli, clerk):
     shutil.copytree(STORED / name, "out")
     stored, shown = json.loads((STORED / name / "result.json").read_text()), cli("report", "out", "--json").json
-    assert all(shown[key] == stored[key] for key in ("calls", "notes", "cost", "n_cases"))
+    assert all(shown[key] == stored[key] for key in ("calls", "notes", "n_cases"))
+    assert shown["cost"].items() >= stored["cost"].items()
 
     spent = cli("resume", "out", "--max-calls", stored["calls"], "--json").json
     assert (spent["calls"], clerk.requests) == (stored["calls"], [])

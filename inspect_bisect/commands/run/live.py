@@ -99,13 +99,13 @@ class LiveSearch:
 
     def _show_estimate(self) -> None:
         low, high = calls = self._expected_calls()
-        prices = [draw.cost for draw in self._active.evaluator.journal.draws if draw.cost is not None]
+        prices = [draw.dollars for draw in self._active.evaluator.journal.draws if draw.dollars is not None]
         dollars = [fmean(prices) * end for end in calls] if prices else None
         emit("estimate", low=low, high=high, dollars=dollars and {"low": dollars[0], "high": dollars[1]})
         moved = any(max(ends) > _NEWSWORTHY * min(ends) for ends in zip(calls, self._said_range, strict=True))
         if moved or low > self._said_range[1] or (dollars and not self._said_price):
             self._said_range, self._said_price = calls, bool(dollars)
-            price = f", or ${dollars[0]:,.2f} to ${dollars[1]:,.2f} for the model under test" if dollars else ""
+            price = f", or ${dollars[0]:,.2f} to ${dollars[1]:,.2f}" if dollars else ""
             self._active.progress.say(f"Now expect about {low:,} to {high:,} calls in all{price}.")
             self._said_time = False
         if not self._said_time:

@@ -149,7 +149,7 @@ class ActiveRun:
             scale=self.scale,
             n_cases=len(self.cases),
             calls=journal.calls + sum(draw.is_call for draw in experiment.rehearsals),
-            cost=Cost(**{name: sum(getattr(draw, name) or 0 for draw in journal.draws) for name in Cost.model_fields}),
+            cost=_cost(journal.draws),
             differences=[Difference(**difference._asdict()) for difference in logs.differences] if logs else [],
             narrowed_to=list(self.settings.paths) if self.change.versions.outside else [],
             **fields,
@@ -167,7 +167,16 @@ class ActiveRun:
         if budget.tokens is not None:
             tokens = journal.tokens * calls // max(journal.calls, 1)
             words += ["--token-budget", str(max(tokens, 2 * budget.tokens))]
+        if budget.dollars is not None:
+            dollars = journal.dollars * calls / max(journal.spent, 1)
+            words += ["--max-cost", f"{max(dollars, 2 * budget.dollars):.3g}"]
         return Command(label="Resume", words=words)
+
+
+def _cost(draws: Sequence[Draw]) -> Cost:
+    totals = {name: sum(getattr(draw, name) or 0 for draw in draws) for name in Cost.model_fields}
+    bills = [draw.dollars for draw in draws if draw.total_tokens or draw.other_tokens or draw.dollars]
+    return Cost.model_validate(totals | {"dollars": totals["dollars"] if bills and None not in bills else None})
 
 
 def read_sides(good: str, bad: str, settings: Settings) -> Change:
@@ -229,7 +238,9 @@ def _in_folder(experiment: Experiment, folder: Path, redact: Redactor) -> Active
     if settings.measure != SCORE:  # The command replaces this scale, once it has draws to go by.
         measure = replace(measure, scale=Scale.of_amount(settings.measure, cap=1, baseline=1), name=settings.measure)
     calls = 10_000 + 10 * len(experiment.cases) if settings.max_calls is None else settings.max_calls
-    budget = Budget(calls - sum(draw.is_call for draw in experiment.rehearsals), settings.token_budget)
+    budget = Budget(
+        calls - sum(draw.is_call for draw in experiment.rehearsals), settings.token_budget, settings.max_cost
+    )
     progress = _Relay(settings.progress, redact)
     evaluator = Evaluator(experiment.runner, experiment.cases, journal, measure, budget, progress)
     return ActiveRun(experiment, folder, evaluator, progress, Transcripts(folder / "logs"), journal.calls)

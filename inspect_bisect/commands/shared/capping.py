@@ -17,7 +17,7 @@ from .active_run import ActiveRun
 
 _COSTLY_SHARE = 0.05
 _NOT_REPORTED = {
-    "cost": "Inspect has no price for this model. Give one with --model-cost-config, or use --measure total_tokens.",
+    "cost": "There is no price for this model. Give one with --model-cost-config, or use --measure total_tokens.",
     "time": "The folder's calls were stored by an earlier version, without it. Give a new --dir.",
     "tool_calls": "The folder's calls were stored by an earlier version, without them. Give a new --dir.",
 }

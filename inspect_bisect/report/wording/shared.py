@@ -88,8 +88,9 @@ def flipped_assertions(rows: Sequence[CaseRow]) -> str:
 
 def _cost(result: Result) -> str:
     cost = result.cost
-    tokens = cost.input_tokens + cost.output_tokens
+    tokens = cost.input_tokens + cost.output_tokens + cost.other_tokens
     spent = count(result.calls, "model call") + (f" and {compact(tokens)} tokens" if tokens else "")
+    spent += f" (${cost.dollars:,.2f})" if cost.dollars else ""
     others = {"grader call": cost.grader_calls, "retried request": cost.retries, "failed call": cost.failed}
     apart = [count(number, noun) for noun, number in others.items() if number]
     return sentences(
@@ -115,7 +116,7 @@ def _setup(result: Result) -> Section | None:
         **({"Measure": scale.amount} if scale.amount else {"Scorer": scorer}),
         "Cases": result.n_cases,
         "Model calls": result.calls,
-        **{name.replace("_", " ").capitalize(): spent for name, spent in result.cost},
+        **{name.replace("_", " ").capitalize(): spent for name, spent in result.cost if name != "dollars"},
     }
     rows = [(name, f"{value:,}" if isinstance(value, int) else value) for name, value in facts.items() if value]
     return Section("Set-up and cost", [Table(["What", "Value"], rows)], detail=True) if len(rows) > 1 else None

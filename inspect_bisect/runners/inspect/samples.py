@@ -7,22 +7,27 @@ from typing import Any
 
 from inspect_ai.event import LoggerEvent, LoggingMessage, ModelEvent, SpanBeginEvent, ToolEvent
 from inspect_ai.log import EvalSample
-from inspect_ai.model import ModelUsage
 from inspect_ai.scorer import Score
 
 from ...change.sources.differences import TURNED_AWAY
 from ...draws.draw import Draw, Key, ScorerResult, encodable
 from .harness import DrawState
+from .prices import billed, price_without_cache, tokens_sent
 
 _KEPT_CHARACTERS = 4000
 
 
 def read_draw(key: Key, sample: EvalSample, drawing: DrawState | None) -> Draw:
     solving, grading = _model_events(sample)
-    answered = [event for event in solving if not event.error and not event.pending and event.cache != "read"]
+    paid = [event for event in solving + grading if not event.error and not event.pending and event.cache != "read"]
+    # A model in a role, such as a simulated user, is not the one under test, unless it is the only one.
+    own = {id(event) for event in [event for event in solving if event.role is None] or solving}
+    answered = [event for event in paid if id(event) in own]
+    others = [event.output.usage for event in paid if id(event) not in own and event.output.usage]
+    bills = [billed(event.model, event.output.usage) for event in paid if event.output.usage]
     is_counted = bool(answered) and all(event.output.usage for event in answered)
     usages = [event.output.usage for event in answered if event.output.usage]
-    costs = [usage.total_cost for usage in usages if usage.total_cost is not None]
+    costs = [price_without_cache(e.model, tokens_sent(u), u.output_tokens) for e in answered if (u := e.output.usage)]
     # A tool that runs an agent takes as long as that agent's own requests, which are counted already.
     tools = [event for event in sample.events if isinstance(event, ToolEvent) and not event.agent]
     invalid = drawing.invalid if drawing else None
@@ -48,9 +53,12 @@ def read_draw(key: Key, sample: EvalSample, drawing: DrawState | None) -> Draw:
         called_out=bool(drawing and drawing.called_out),
         reply_id=next((event.output.response_id for event in answered), None),
         external=not (solving or invalid or (drawing and drawing.grading)),
-        input_tokens=sum(map(_input_tokens, usages)) if is_counted else None,
+        input_tokens=sum(map(tokens_sent, usages)) if is_counted else None,
         output_tokens=sum(usage.output_tokens for usage in usages) if is_counted else None,
-        cost=sum(costs) if costs and is_counted else None,
+        cached_tokens=sum(usage.input_tokens_cache_read or 0 for usage in usages),
+        other_tokens=sum(tokens_sent(usage) + usage.output_tokens for usage in others),
+        cost=_total(costs) if is_counted else None,
+        dollars=_total(bills),
         time=round(sum(event.working_time or 0 for events in (answered, tools) for event in events), 4),
         tool_calls=sum(len(choice.message.tool_calls or []) for event in answered for choice in event.output.choices),
         tool_errors=sum(bool(event.error) for event in tools),
@@ -83,8 +91,8 @@ def scorer_results(scores: Mapping[str, Score]) -> dict[str, ScorerResult]:
     return results
 
 
-def _input_tokens(usage: ModelUsage) -> int:
-    return usage.input_tokens + (usage.input_tokens_cache_read or 0) + (usage.input_tokens_cache_write or 0)
+def _total(prices: Sequence[float | None]) -> float | None:
+    return None if None in prices or not prices else sum(filter(None, prices))
 
 
 def _is_outcome(sample: EvalSample, stops: Sequence[str], solving: list[ModelEvent], grading: list[ModelEvent]) -> bool:

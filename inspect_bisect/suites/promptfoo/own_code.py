@@ -42,8 +42,8 @@ def require_own_code(results: Config, prompts: list[PromptEntry]) -> None:
     if foreign:
         lack = f"{path} does not have it" if path else "there is no promptfooconfig.yaml here to check it against"
         raise BisectError(
-            f"{results.path.name} would run code, read a file or choose a server, and {lack}: {foreign[0][:200]}. Nothing was run. "
-            "Run the command in the folder of the config that made these results, or name that config with --task."
+            f"{results.path.name} would run code, read a file or choose a server, and {lack}: {foreign[0][:200]}. "
+            "Nothing was run. Run the command beside the config that made these results, or name that with --task."
         )
 
 

@@ -1,13 +1,13 @@
 """A provider that is ready to be called, and the call."""
 
 import re
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from inspect_ai.model import ChatMessage, GenerateConfig, Model, ModelOutput, ModelUsage, get_model_info
 
+from ....runners.inspect.prices import listed_price
 from ..config import Config
 from ..documents import map_strings
 from ..references import inline_files
@@ -110,14 +110,4 @@ class Endpoint:
             return float(str(prices[0])) * sent + float(str(prices[1])) * usage.output_tokens
         if (info := get_model_info(self.model)) and info.cost:
             return usage.total_cost or 0
-        from genai_prices import Usage, calc_price  # It loads every price, so only when one is needed.
-
-        used = Usage(
-            input_tokens=sent,
-            cache_read_tokens=usage.input_tokens_cache_read,
-            cache_write_tokens=usage.input_tokens_cache_write,
-            output_tokens=usage.output_tokens,
-        )
-        with suppress(LookupError):
-            return float(calc_price(used, str(self.model).rpartition("/")[2]).total_price)
-        return None
+        return listed_price(str(self.model), usage, any_provider=True)
