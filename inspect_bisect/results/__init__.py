@@ -15,6 +15,7 @@ from .common import (
     Parting,
     Result,
     Side,
+    SuitePart,
     TranscriptLink,
     TranscriptPair,
 )
@@ -33,7 +34,7 @@ from .history import (
 )
 from .noise import FlakyRow, JudgeCheck, NoiseResult, Variance, VisibleDrop
 from .project import CasesResult, ListedCase, MergeResult, PreviewResult
-from .run import Cause, RunResult, Step
+from .run import Cause, RunResult, TriedPrompt
 
 STORED: dict[str, type[Result]] = {
     kind.model_fields["command"].default: kind
@@ -95,10 +96,11 @@ __all__ = [
     "SliceRow",
     "SplitCommit",
     "SplitResult",
-    "Step",
+    "SuitePart",
     "Tokens",
     "TranscriptLink",
     "TranscriptPair",
+    "TriedPrompt",
     "Variance",
     "VisibleDrop",
 ]

@@ -115,6 +115,17 @@ class MovedMeasure(BaseModel):
     worse: bool
 
 
+class SuitePart(BaseModel):
+    """So many `cases` out `of` the whole suite's."""
+
+    cases: int
+    of: int
+
+    @classmethod
+    def unless_whole(cls, cases: int, of: int) -> "SuitePart | None":
+        return cls(cases=cases, of=of) if cases < of else None
+
+
 class Command(BaseModel):
     """A command to offer the user. It is kept as words, so that each format can quote it for the shell."""
 
@@ -139,9 +150,13 @@ class Result(BaseModel):
     """The share of the calls that were above the cap. None if there is no cap."""
     moved: list[MovedMeasure] = []
     n_cases: int = 0
+    part_of_suite: SuitePart | None = None
+    """Set if some cases were left out of the question, as by `--limit`, `--slice` or `--cases`."""
     alpha: float = 0.05
     calls: int = 0
     """The samples that the model under test answered, over all resumes."""
+    call_noun: str = "model call"
+    """What every report calls one of the `calls`."""
     cost: Cost = Cost()
     differences: list[Difference] = []
     narrowed_to: list[str] = []

@@ -16,11 +16,12 @@ class Cause(BaseModel):
     hunks: list[int]
 
 
-class Step(BaseModel):
-    """The suspects that were left after so many calls."""
+class TriedPrompt(BaseModel):
+    """The good prompt with some hunks applied, and its mean on those of the broken cases that it was run on."""
 
+    hunks: list[int]
+    score: float
     calls: int
-    suspects: list[int]
 
 
 class RunResult(Result):
@@ -68,7 +69,8 @@ class RunResult(Result):
     cases: list[CaseRow] = []
     """The broken cases: `before` is under the repaired prompt, `after` under the bad one."""
     calls_to_settle: int | None = None
-    trace: list[Step] = []
+    tried: list[TriedPrompt] = []
+    """Every prompt that got a score on a broken case."""
 
     @property
     def exit_code(self) -> int:

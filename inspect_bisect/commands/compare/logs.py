@@ -22,7 +22,7 @@ from ...findings import Finding
 from ...report.saving import save_result
 from ...report.wording.compare import over_the_limit
 from ...report.wording.findings import add_findings
-from ...results import CompareResult, Difference
+from ...results import CompareResult, Difference, SuitePart
 from ...results.moves import moved_measures
 from ...runners.inspect.loading import case_of
 from ...runners.inspect.logged import logged_settings
@@ -69,6 +69,7 @@ def compare_logs(good: str, bad: str, limits: Limits, settings: Settings) -> Com
     result = results[index]
     result.good, result.bad, result.task, result.model = good, bad, logs.bad.task, logs.bad.model
     result.measure, result.moved = settings.measure, moved
+    result.part_of_suite = SuitePart.unless_whole(len(cases), len(every_case))
     result.differences = [Difference(**difference._asdict()) for difference in logs.differences]
     add_findings(result, left_out(checks, unused, every_draw))
     if not result.passed:

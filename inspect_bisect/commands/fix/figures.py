@@ -31,6 +31,8 @@ def fix_result(search: FixSearch, given: Sequence[Candidate], writer: Writer | N
     # `finish` adds the command that resumes, if it is still needed.
     commands = [command for command in cause.commands if command.label not in (MEND, "Resume")]
     fields: dict[str, Any] = {"broken_cases": cause.broken_cases, "commands": commands}
+    if cause.status == "no_regression":  # That is about the cases in focus, while a fix is tested on all.
+        fields["part_of_suite"] = cause.part_of_suite
     if search.survey:
         fields |= _surveyed(search, search.survey)
     (active.folder / "fix.patch").unlink(missing_ok=True)

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from ...change.hunks import Hunk
 from ...engine.search import Verdict, estimate_calls
 from ...errors import BisectError
-from ...results import CaseRow, Cause, Command, RunResult, Step
+from ...results import CaseRow, Cause, Command, RunResult, SuitePart
 from ...results.rows import case_row, hunk_row
 from ...settings import Limits, Settings
 from ...spec import recorded
@@ -170,7 +170,8 @@ def _result(
         broken_cases=[active.cases[case].id for case in sorted(broken)],
         cases=_broken_rows(bisection, broken, verdict.revert),
         calls_to_settle=verdict.calls_to_settle,
-        trace=[Step(calls=step.calls, suspects=list(step.suspects)) for step in verdict.trace],
+        tried=advice.tried_prompts(active, broken),
+        part_of_suite=SuitePart.unless_whole(len(set(bisection.suite)), len(active.experiment.suite.cases)),
         commands=commands,
     )
 

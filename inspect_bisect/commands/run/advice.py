@@ -2,7 +2,10 @@
 
 import math
 import shutil
+from collections import defaultdict
+from collections.abc import Collection
 from pathlib import Path
+from statistics import fmean
 
 from ...change.hunks import Files
 from ...change.hunks.patch import unified_diff
@@ -11,7 +14,7 @@ from ...engine.stats import compare_once
 from ...english import count
 from ...experiment.promptfoo import keys_in
 from ...report.safety import shell_line
-from ...results import Command
+from ...results import Command, TriedPrompt
 from ...runners.inspect.logged import logged_scores
 from ...store.folder import write_whole
 from ..shared.active_run import ActiveRun
@@ -75,6 +78,19 @@ def hand_over(active: ActiveRun, patch: str, files: Files) -> Command:
             write_whole(active.folder / "repaired" / name, text)
     apply = Command(label="Apply", words=_write_patch(active, patch, files))
     return apply if _is_in_files(active) else Command(label="Read", words=["cat", str(active.folder / patch)])
+
+
+def tried_prompts(active: ActiveRun, broken: Collection[int]) -> list[TriedPrompt]:
+    """Each subset of whole hunks that was run on a broken case. Every case weighs the same, however often it ran."""
+    rows: defaultdict[tuple[int, ...], list[list[float]]] = defaultdict(list)
+    for (variant, case), draws in active.evaluator.history.items():
+        is_subset = variant.hunks is not None and variant.hunks <= active.change.all
+        if is_subset and case in broken and (scores := active.evaluator.measure.scores(draws)):
+            rows[tuple(sorted(map(int, variant.hunks or ())))].append(scores)
+    return [
+        TriedPrompt(hunks=list(hunks), score=active.scale.value(fmean(map(fmean, row))), calls=sum(map(len, row)))
+        for hunks, row in rows.items()
+    ]
 
 
 def note_doubts(active: ActiveRun, verdict: Verdict) -> None:

@@ -30,7 +30,7 @@ from ...experiment.plan import plan
 from ...findings import Finding, Kind
 from ...report.saving import save_result
 from ...report.wording.findings import add_findings, worded
-from ...results import Command, Cost, Difference, MovedMeasure, Result
+from ...results import Command, Cost, Difference, MovedMeasure, Result, SuitePart
 from ...results.moves import moved_measures, share_capped
 from ...runners.inspect import private
 from ...runners.inspect.logged import logged_settings
@@ -138,6 +138,7 @@ class ActiveRun:
             fields["commands"] = [*fields.get("commands", []), self._resume_command(fields.get("calls_to_settle"))]
         if amount and self.scale.question in journal.bookmarks:
             fields["capped"] = share_capped(journal.draws, amount, self.scale.high)
+        fields.setdefault("part_of_suite", SuitePart.unless_whole(len(self.cases), len(experiment.suite.cases)))
         result = kind(
             measure=self.settings.measure,
             moved=self.moved_measures(),
