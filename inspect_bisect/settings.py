@@ -32,6 +32,14 @@ class Progress:
     def say(self, text: str) -> None:
         """A line worth keeping, such as the plan before any call is made."""
 
+    def detail(self, text: str) -> None:
+        """A line that few readers need, such as one of the list of hunks."""
+        self.say(text)
+
+    def warn(self, text: str) -> None:
+        """Something that the result will say too, in time to stop the command."""
+        self.say(text)
+
     def update(self, round: int, done: int, total: int, calls: int) -> None:
         """`done` of this round's `total` trials have ended, and `calls` model calls are spent in all."""
 

@@ -21,6 +21,7 @@ _NEVER = {
     "dir",
     "json",
     "markdown",
+    "verbose",
     "html",
     "branch",
     "blame",

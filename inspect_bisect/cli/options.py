@@ -13,6 +13,7 @@ from ..errors import BisectError
 from ..settings import Limits
 from . import inspect_options
 from .defaults import config_defaults
+from .progress import VERBOSE
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -24,7 +25,7 @@ _GENERATE = ("temperature", "max_tokens", "max_connections", "max_retries", "tim
 
 # An option that is under none of these headings is listed after the first, as the command's own.
 _HEADINGS = {
-    "Everyday options": "task model task_args prompts paths limit max_calls max_cost dir as_json markdown",
+    "Everyday options": "task model task_args prompts paths limit max_calls max_cost dir as_json markdown verbose",
     "Model options": f"model_base_url model_args model_roles {' '.join(_GENERATE)} token_budget",
     "Cases and scores": "measure cap slices cases scorer key score_range "
     "lower_is_better lower_is_better_for higher_is_better",
@@ -163,7 +164,16 @@ def _as_in_inspect(flag: str, *names: str, **attributes: Any) -> Decorator:
     return click.option(flag, *names, envvar=f"INSPECT_EVAL_{variable}", **attributes)
 
 
-as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
+as_json = stack(
+    click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else."),
+    click.option(
+        "--verbose",
+        is_flag=True,
+        expose_value=False,
+        callback=lambda ctx, _, value: ctx.meta.update({VERBOSE: value}),
+        help="Print the report's details, and every step of the progress.",
+    ),
+)
 formats = stack(as_json, click.option("--markdown", is_flag=True, help="Print Markdown, as for a pull request."))
 alpha = click.option(
     "--alpha",

@@ -15,7 +15,7 @@ import click
 from ..errors import BisectError
 from ..report import printable, render_report
 from ..store.redaction import Redactor
-from .progress import TerminalProgress
+from .progress import TerminalProgress, is_verbose
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -86,9 +86,8 @@ def execute(spec: "RunSpec", as_json: bool, markdown: bool = False) -> NoReturn:
     if isinstance(wanted := click.get_current_context().obj, list):
         wanted.append(spec)
         raise click.exceptions.Exit
-    progress = TerminalProgress()
-    result = spec.run(progress)
-    progress.clear()
+    with TerminalProgress(result_is_read=not as_json) as progress:
+        result = spec.run(progress)
     show(result, as_json, markdown)
     sys.exit(0 if spec.command == "demo" else getattr(result, "exit_code", 0))
 
@@ -100,7 +99,8 @@ def show(result: "BaseModel", as_json: bool, markdown: bool = False) -> None:
         return
     color = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     width = min(shutil.get_terminal_size((_WIDEST, 0)).columns, _WIDEST)
-    click.echo(render_report(result, "markdown" if markdown else "text", color=color, width=width), nl=False)
+    text = render_report(result, "markdown" if markdown else "text", color=color, width=width, verbose=is_verbose())
+    click.echo(text, nl=False)
 
 
 def _stop(message: str, code: int) -> NoReturn:

@@ -15,8 +15,6 @@ from .run.advice import MEND
 
 _HOME = Path(".bisect/demo")
 _MODEL, _WRITER = "bisect-demo/simulated", "bisect-demo-writer/simulated"
-# One of the 36 cases is nearly 3 points, so ruling out the default of 2 would take many more calls.
-_MIN_DROP = 0.1
 
 
 class _Counts(Progress):
@@ -44,13 +42,11 @@ def demo(dir: str | Path | None = None, progress: Progress | None = None) -> Dem
     for name in ("good.md", "bad.md", "task.py"):
         shutil.copyfile(Path(demo_suite.__file__).with_name(name), _HOME / name)
     good, bad, task = (str(_HOME / name) for name in ("good.md", "bad.md", "task.py"))
-    progress.say("The model is simulated; the evals and the search are real. To run it with fresh noise:")
-    progress.say(f"  inspect-bisect run {good} {bad} --task {task} --model {_MODEL}\n")
-    found = run(
-        good, bad, task=task, model=_MODEL, generate={"seed": 0}, min_drop=_MIN_DROP, dir=dir, progress=progress
-    )
+    progress.say("The model and the writer of the fix are simulated. The evals and the search are real.")
+    progress.say(f"To run it yourself: inspect-bisect run {good} {bad} --task {task} --model {_MODEL}")
+    found = run(good, bad, task=task, model=_MODEL, generate={"seed": 0}, dir=dir, progress=progress)
 
-    progress.say("\nNext comes the fix, with a second scorer that sees warmth. Its writer is simulated too.")
+    progress.say("Next comes the fix, with a second scorer that sees warmth.")
     # In a copy of the run's folder, so that no call is repeated and both results are kept.
     folder = Path(str(found.dir), "fix")
     if not folder.exists():

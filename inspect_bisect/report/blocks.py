@@ -43,6 +43,13 @@ class Diff(NamedTuple):
     tag: Tag | None = None
     evidence: str = ""
     is_part: bool = False
+    is_excerpt: bool = False
+    """Whether a terminal may cut it further, to keep the answer on one screen."""
+
+    @property
+    def is_harmful(self) -> bool:
+        """What such a hunk adds is never drawn in green."""
+        return self.tag is not None and self.tag.tone in ("bad", "unsure")
 
     def sides(self) -> list[tuple[str, Words]]:
         """The old text signed `-` and the new signed `+`. Text that only moved comes once, with a space for a sign."""
@@ -62,6 +69,8 @@ class Table(NamedTuple):
     columns: Sequence[str]
     rows: Sequence[Sequence[str | Tag]]
     numeric: Sequence[str] = ()
+    excerpts: str = ""
+    """A column that a terminal may cut, to keep each row on one line."""
 
 
 class Reply(NamedTuple):
@@ -71,6 +80,7 @@ class Reply(NamedTuple):
     score: str
     output: str
     reason: str
+    tone: Tone = "plain"
     step: str = ""
     """What it did where the two transcripts part."""
     link: str = ""
@@ -98,13 +108,19 @@ class CaseCard(NamedTuple):
         return texts
 
 
+class Example(NamedTuple):
+    """One case in a few lines, to show why a score moved. `rows` are labelled texts, such as its two answers."""
+
+    id: str
+    input: str
+    rows: Sequence[tuple[Tag, str]]
+
+
 class Cases(NamedTuple):
     cases: Sequence[CaseCard]
-    in_terminal: int
-    """How many of them a terminal shows. It gives the next few by id."""
     caption: str = ""
     viewer: Command | None = None
-    """Starts the server that the links lead to."""
+    """Starts the server that the links lead to. Only HTML has links."""
 
 
 class Point(NamedTuple):
@@ -129,19 +145,35 @@ class TrendPlot(NamedTuple):
     unit: str
 
 
-class StepPlot(NamedTuple):
-    """A count that changes as calls are spent."""
+class SubsetRow(NamedTuple):
+    """A tried prompt. `share` is the length of its bar, from 0 to 1."""
+
+    hunks: Sequence[int]
+    label: Tag
+    share: float
+    score: str
+    calls: int
+
+
+class SubsetPlot(NamedTuple):
+    """Which hunks each tried prompt had, beside its score. The other formats draw it as a table."""
 
     caption: str
-    steps: Sequence[tuple[int, int]]
+    hunks: Sequence[int]
+    culprits: Sequence[int]
+    rows: Sequence[SubsetRow]
+    columns: Sequence[str]
+
+    def table(self) -> Table:
+        return Table(self.columns, [(row.label, row.score, f"{row.calls:,}") for row in self.rows], self.columns[1:])
 
 
-Block = str | Notes | KeyFigures | Hunks | Table | Cases | IntervalPlot | TrendPlot | StepPlot
+Block = str | Notes | KeyFigures | Hunks | Table | Example | Cases | IntervalPlot | TrendPlot | SubsetPlot
 """A string is a paragraph."""
 
 
 class Section(NamedTuple):
-    """Blocks under a title. The terminal omits a `detail`, and Markdown folds it."""
+    """Blocks under a title. A terminal shows a `detail` only with `--verbose`, and Markdown folds it."""
 
     title: str
     blocks: Sequence[Block]
@@ -159,8 +191,8 @@ class Report(NamedTuple):
     """What was run, in a line."""
     cost: str = ""
     commands: Sequence[Command] = ()
-    """The first is the next step."""
+    """The next step, and then its alternatives."""
+    more_commands: Sequence[Command] = ()
+    """Those that few readers need, which are a detail."""
     page: str = ""
     """Where the HTML report is."""
-    definition: str = ""
-    """Explains a term that the headline uses."""

@@ -10,7 +10,9 @@ if TYPE_CHECKING:
 ReportFormat = Literal["text", "markdown", "html"]
 
 
-def render_report(result: "BaseModel", format: ReportFormat = "text", *, color: bool = False, width: int = 100) -> str:
+def render_report(
+    result: "BaseModel", format: ReportFormat = "text", *, color: bool = False, width: int = 100, verbose: bool = False
+) -> str:
     """Show what a command returned. No model is called.
 
     Args:
@@ -18,6 +20,7 @@ def render_report(result: "BaseModel", format: ReportFormat = "text", *, color: 
         format: `text` for a terminal, `markdown` for a pull request's comment, or `html` for one self-contained page.
         color: For `text`, whether to use ANSI colours.
         width: For `text`, the columns to wrap at. Commands are never wrapped.
+        verbose: For `text`, whether to add the details that the other formats hold.
 
     Returns:
         The report, which ends in a newline.
@@ -28,7 +31,7 @@ def render_report(result: "BaseModel", format: ReportFormat = "text", *, color: 
     if format == "text":
         from .terminal import draw_terminal
 
-        return draw_terminal(report, color, width)
+        return draw_terminal(report, color, width, verbose)
     if format == "markdown":
         from .markdown import draw_markdown
 

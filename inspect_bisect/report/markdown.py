@@ -10,11 +10,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ..results import Command
-from .blocks import Block, CaseCard, Cases, Diff, Hunks, KeyFigures, Notes, Report, Table, Tag
+from .blocks import Block, CaseCard, Cases, Diff, Example, Hunks, KeyFigures, Notes, Report, SubsetPlot, Table, Tag
 from .safety import clip, one_line, printable, shell_line
 
 _MOST_BYTES = 60_000  # GitHub takes 65,536 characters, and a workflow may add some of its own.
 _MOST_CASES = 25
+_EXAMPLE_CHARACTERS = 200
 _WORD = re.compile(r"`(?P<code>[^`]+)`(?=[.,;]?(?: |$))|(?P<word>[^ ]+?)(?=[.,;]?(?: |$))")
 _ACTIVE = re.compile(r"[\\`*_\[\]<&|~$@#]|://|www\.|:[\w+-]+:|gh-\d", re.IGNORECASE)
 _BLOCK_START = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+>]))")
@@ -36,18 +37,18 @@ class _Comment:
 
     def pieces(self, report: Report) -> Iterator[str]:
         yield f"### {self._inline(report.headline)}"
-        yield report.definition
         for block in report.answer:
             yield from self._draw(block)
+        yield self._paragraph(report.cost)
+        yield from map(self._command, report.commands)
         for section in report.sections:
             body = [piece for block in section.blocks for piece in self._draw(block)]
             if body and section.detail:
                 yield self._folded(section.title, body)
             elif body:
                 yield from (f"#### {self._inline(section.title)}", *body)
-        yield self._paragraph(report.cost)
-        yield "#### Next step" if report.commands else ""
-        yield from map(self._command, report.commands)
+        if report.more_commands:
+            yield self._folded("More commands", list(map(self._command, report.more_commands)))
 
     def _command(self, command: Command) -> str:
         return f"{self._paragraph(command.label)}:\n\n{_fenced(shell_line(command.words), 'sh')}"
@@ -68,12 +69,17 @@ class _Comment:
             case Table():
                 yield self._table(block)
                 yield _left_out(block.rows, self.room)
+            case SubsetPlot():
+                yield from (self._paragraph(block.caption), self._table(block.table()))
+            case Example():
+                yield self._paragraph(f'For "{one_line(block.input, _EXAMPLE_CHARACTERS)}" ({block.id}):')
+                lines = (f"{label.text}: {one_line(text, _EXAMPLE_CHARACTERS)}" for label, text in block.rows)
+                yield _fenced("\n".join(lines), "text")
             case Cases():
                 shown = min(self.room, _MOST_CASES)
                 yield self._paragraph(block.caption)
                 yield from map(self._case, block.cases[:shown])
                 yield _left_out(block.cases, shown)
-                yield self._command(block.viewer) if block.viewer else ""
 
     def _diff(self, diff: Diff) -> str:
         title = [f"**{diff.title}**", self._cell(diff.tag or ""), self._inline(diff.place), self._inline(diff.evidence)]
@@ -82,7 +88,9 @@ class _Comment:
             for sign, words in diff.sides()
             for line in self._clip("".join(text for _, text in words)).removesuffix("\n").split("\n")
         ]
-        return " · ".join(filter(None, title)) + "\n\n" + _fenced("\n".join(lines), "diff")
+        return (
+            " · ".join(filter(None, title)) + "\n\n" + _fenced("\n".join(lines), "text" if diff.is_harmful else "diff")
+        )
 
     def _table(self, table: Table) -> str:
         rule = ["--:" if name in table.numeric else "---" for name in table.columns]
@@ -93,8 +101,6 @@ class _Comment:
 
     def _case(self, case: CaseCard) -> str:
         body = [f"{self._paragraph(name)}:\n\n{_fenced(self._clip(text), 'text')}" for name, text in case.texts()]
-        links = [f"[{reply.prompt}](<{reply.link}>)" for reply in (case.before, case.after) if reply.link]
-        body += [f"In `inspect view`: {', '.join(links)}"] if links else []
         name = f"{case.id} ({', '.join(case.slices)})" if case.slices else case.id
         return self._folded(f"{name}: {case.before.score} → {case.after.score}", body)
 

@@ -107,7 +107,7 @@ class FixSearch:
                 entries = [self._admit(candidate) for candidate in waiting] if number == 1 else []
                 entries += self._write(writer, intent, number) if writer else []
                 racing = {each.prompt: each for each in entries if each.prompt is not None}
-                say(f"Racing {count(len(racing), 'new candidate')}.")
+                active.progress.detail(f"Racing {count(len(racing), 'new candidate')}.")
                 sizes = {p: edit_size(self.before(self.variants[p].files), self.variants[p].files) for p in racing}
                 if (winner := self.race.run(sizes)) is not None:
                     self.winner = racing[winner]

@@ -123,7 +123,7 @@ def _estimate(bisection: Bisection, strategy: str, epochs: int) -> str:
     low, high = estimate_calls(n_hunks, n_cases, bisection.min_drop, bisection.alpha)
     low, high = within_budget(bisection.active, low, high + SWEEP_CALLS_A_CASE * n_cases)
     emit("estimate", low=low, high=high, dollars=None)
-    return f"Expect about {low:,} to {high:,} model calls. The range narrows as the run learns."
+    return f"Expect about {low:,} to {high:,} model calls."
 
 
 def _result(

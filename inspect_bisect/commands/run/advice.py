@@ -13,7 +13,6 @@ from ...engine.search import Verdict
 from ...engine.stats import compare_once
 from ...english import count
 from ...experiment.promptfoo import keys_in
-from ...report.safety import shell_line
 from ...results import Command, TriedPrompt
 from ...runners.inspect.logged import logged_scores
 from ...store.folder import write_whole
@@ -25,29 +24,19 @@ MEND = "Mend"
 """The label of the command that goes on to `fix`."""
 
 _READABLE_HUNKS, _READABLE_CHARACTERS = 2, 400
-_LISTED_HUNKS = 40
 _HOPELESS_CALLS_A_CASE = 100
 
 
 def announce(active: ActiveRun, estimate: str) -> None:
-    change = active.change
-    say, hunks = (
-        active.progress.say,
-        [change.hunks[n - 1] for n in sorted(active.experiment.tested) if n != change.model_hunk],
-    )
-    say(f"{count(len(hunks), 'hunk')}:")
-    for hunk in hunks[:_LISTED_HUNKS]:
-        say(hunk_line(change, int(hunk.id)))
-    if len(hunks) > _LISTED_HUNKS:
-        say(f"     and {len(hunks) - _LISTED_HUNKS} more; `inspect-bisect hunks` lists them all.")
+    change, progress = active.change, active.progress
+    hunks = [change.hunks[n - 1] for n in sorted(active.experiment.tested) if n != change.model_hunk]
+    is_small = len(hunks) <= _READABLE_HUNKS and sum(len(h.before + h.after) for h in hunks) <= _READABLE_CHARACTERS
+    advice = " The diff is small enough to read, which may be quicker." if hunks and is_small else ""
+    progress.say(f"Searching {count(len(hunks), 'hunk')}.{advice}")
+    for hunk in hunks:
+        (progress.say if is_small else progress.detail)(hunk_line(change, int(hunk.id)))
     active.announce(estimate)
-    if (
-        0 < len(hunks) <= _READABLE_HUNKS
-        and sum(len(hunk.before + hunk.after) for hunk in hunks) <= _READABLE_CHARACTERS
-    ):
-        say("This diff is small enough to read. That may be quicker than a search.")
-    for command in _roll_back(active):
-        say(f"If users are getting the bad prompt, roll back first: {shell_line(command.words)}")
+    _roll_back(active)  # Its patch is there from the start, for whoever cannot wait for the answer.
 
 
 def repair(active: ActiveRun, verdict: Verdict) -> list[Command]:

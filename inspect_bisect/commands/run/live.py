@@ -8,6 +8,8 @@ from ...change.change import Change
 from ...change.hunks import Hunk, show_whitespace
 from ...engine.search import CulpritSearch, Verdict
 from ...english import count, named
+from ...report.wording.hunks import gist
+from ...results.rows import hunk_row
 from ...store.events import emit
 from ...trials import Trial
 from ..shared.active_run import ActiveRun
@@ -15,7 +17,8 @@ from ..shared.numbering import Numbering, renumbered
 
 _LEADERS = 3
 _TEXT_CHARACTERS = 60
-_NEWSWORTHY = 2.0  # The factor by which an end of the estimate must move to be printed again.
+_NEWSWORTHY = 3.0  # The factor by which the top of the estimate must move to be printed again.
+_LONG_WAIT_SECONDS = 120
 
 
 class LiveSearch:
@@ -37,9 +40,8 @@ class LiveSearch:
         self._stored = len(active.evaluator.journal.draws)
         self._initial = search.suspects, search.expected_calls
         self._emitted: object = self._initial
-        self._said_leaders: dict[tuple[int, ...], set[int]] = {}  # By what was confirmed at the time.
-        self._said_range = self._expected_calls()
-        self._said_price = self._said_time = False
+        self._said: set[str] = set()
+        self._said_high: int | None = None
         self._started = time.monotonic()
 
     @property
@@ -65,18 +67,13 @@ class LiveSearch:
     def say_standing(self) -> None:
         """Print what is confirmed and what is suspected, if the search has learnt anything."""
         search, change, say = self._search, self._active.change, self._active.progress.say
-        if confirmed := self._confirmed():
-            say("Confirmed to do harm:")
-            for number in confirmed:
-                say(hunk_line(change, number))
+        for number in self._confirmed():
+            say(f"Confirmed: {hunk_line(change, number).strip()}")
         if not search.done and (search.suspects, search.expected_calls) != self._initial and search.suspects:
-            suspects = self._numbering.numbers(search.suspects)
-            leaders, others = suspects[:_LEADERS], suspects[_LEADERS:]
-            say(f"Leading suspect{'s' * (len(leaders) > 1)}, unconfirmed:")
-            for number in leaders:
-                say(hunk_line(change, number))
+            leader, *others = self._numbering.numbers(search.suspects)
+            say(f"Leading suspect, unconfirmed: {hunk_line(change, leader).strip()}")
             if others:
-                say(f"     The search also suspects {named('hunk', others)}.")
+                say(f"The search also suspects {named('hunk', others)}.")
 
     def _confirmed(self) -> list[int]:
         return [number for group in self._search.culprits for number in self._numbering.numbers(group.hunks)]
@@ -86,12 +83,14 @@ class LiveSearch:
         change = self._active.change
         texts = [{"id": number, "text": _excerpt(change.hunks[number - 1])} for number in suspects]
         emit("suspects", suspects=texts, culprits=confirmed)
+        news = [("Confirmed", number) for number in confirmed]
         # While many hunks are suspected, their order is mostly chance.
-        leader = suspects[0] if 0 < len(suspects) <= _LEADERS else None
-        said = self._said_leaders.get(tuple(confirmed))
-        if (confirmed and said is None) or (leader and leader not in (said or ())):
-            self._said_leaders.setdefault(tuple(confirmed), set()).update(suspects[:_LEADERS] if leader else ())
-            self.say_standing()
+        if 0 < len(suspects) <= min(_LEADERS, len(self._numbering.hunks) / 2) and not confirmed:
+            news.append(("Leading suspect, unconfirmed", suspects[0]))
+        for line in (f"{label}: {hunk_line(change, number).strip()}" for label, number in news):
+            if line not in self._said:
+                self._said.add(line)
+                self._active.progress.say(line)
 
     def _expected_calls(self) -> tuple[int, int]:
         low, high = self._search.expected_calls
@@ -102,18 +101,15 @@ class LiveSearch:
         prices = [draw.dollars for draw in self._active.evaluator.journal.draws if draw.dollars is not None]
         dollars = [fmean(prices) * end for end in calls] if prices else None
         emit("estimate", low=low, high=high, dollars=dollars and {"low": dollars[0], "high": dollars[1]})
-        moved = any(max(ends) > _NEWSWORTHY * min(ends) for ends in zip(calls, self._said_range, strict=True))
-        if moved or low > self._said_range[1] or (dollars and not self._said_price):
-            self._said_range, self._said_price = calls, bool(dollars)
-            price = f", or ${dollars[0]:,.2f} to ${dollars[1]:,.2f}" if dollars else ""
-            self._active.progress.say(f"Now expect about {low:,} to {high:,} calls in all{price}.")
-            self._said_time = False
-        if not self._said_time:
-            self._said_time = True
-            journal = self._active.evaluator.journal
-            pace = (time.monotonic() - self._started) / (len(journal.draws) - self._stored)
-            soonest, latest = (_duration(pace * max(end - journal.spent, 1)) for end in calls)
-            self._active.progress.say(f"At the pace so far, the rest takes between {soonest} and {latest}.")
+        if self._said_high and self._said_high / _NEWSWORTHY <= high <= self._said_high * _NEWSWORTHY:
+            return
+        journal, progress, self._said_high = self._active.evaluator.journal, self._active.progress, high
+        pace = (time.monotonic() - self._started) / (len(journal.draws) - self._stored)
+        soonest, latest = (pace * max(end - journal.spent, 1) for end in calls)
+        price = f", or ${dollars[0]:,.2f} to ${dollars[1]:,.2f}" if dollars else ""
+        wait = f"At this pace the rest takes between {_duration(soonest)} and {_duration(latest)}."
+        say = progress.say if dollars or latest > _LONG_WAIT_SECONDS else progress.detail
+        say(f"Now expect about {low:,} to {high:,} calls in all{price}. {wait}")
 
 
 def _duration(seconds: float) -> str:
@@ -128,11 +124,8 @@ def within_budget(active: ActiveRun, low: int, high: int) -> tuple[int, int]:
 
 
 def hunk_line(change: Change, number: int) -> str:
-    """A hunk's number, place and text, on one line."""
-    hunk = change.hunks[number - 1]
-    file, line = change.place_of(hunk)
-    place = "" if hunk.kind in ("setting", "file") else f"{file}:{line:<4} "
-    return f"{number:>4} {hunk.kind:<10} {place}{_excerpt(hunk)}"
+    """A hunk's number and text, on one line."""
+    return f"  hunk {number}, {gist(hunk_row(change.hunks[number - 1], change))}"
 
 
 def _excerpt(hunk: Hunk) -> str:

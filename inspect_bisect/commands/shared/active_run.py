@@ -97,7 +97,8 @@ class ActiveRun:
         """Say what is about to be spent, and on what."""
         experiment, say = self.experiment, self.progress.say
         for finding in (*experiment.findings, *self.noted):
-            say(worded(finding))
+            if finding.level != "detail":
+                self.progress.warn(worded(finding))
         suite, task = experiment.suite, self.settings.task or experiment.choice.task
         way = " Each variant runs from a scratch tree." * experiment.in_scratch_trees
         say(f"{count(len(self.cases), 'case')} of {task} on {suite.model}, scored by {listing(suite.scorers)}.{way}")
@@ -280,9 +281,17 @@ class _Relay(Progress):
         self._next_event = 0.0
 
     def say(self, text: str) -> None:
-        text = self._redact(text)
-        emit("note", text=text)
-        self._listener.say(text)
+        self._listener.say(self._noted(text))
+
+    def detail(self, text: str) -> None:
+        self._listener.detail(self._noted(text))
+
+    def warn(self, text: str) -> None:
+        self._listener.warn(self._noted(text))
+
+    def _noted(self, text: str) -> str:
+        emit("note", text=(text := self._redact(text)))
+        return text
 
     def update(self, round: int, done: int, total: int, calls: int) -> None:
         if done == total or time.monotonic() >= self._next_event:

@@ -50,7 +50,7 @@ def capped(active: ActiveRun, min_drop: float) -> ActiveRun:
     if name is None:
         return active
     cases, look = stats.first_look(len(active.cases)), evaluator.fork()
-    active.progress.say(f"A first look, of at most {2 * len(cases):,} calls, sets a cap on {AMOUNTS[name].noun}.")
+    active.progress.detail(f"A first look, of at most {2 * len(cases):,} calls, sets a cap on {AMOUNTS[name].noun}.")
     require_reported(active)
     with suppress(OutOfBudget):
         look.draws([(variant, case) for case in cases for variant in (experiment.good, experiment.bad)])
@@ -65,7 +65,7 @@ def capped(active: ActiveRun, min_drop: float) -> ActiveRun:
         raise BisectError(f"--cap leaves no room for a rise, as the good prompt's mean is {units.level(baseline)}.")
     active = active.on(evaluator.measured_by(replace(evaluator.measure, scale=scale)))
     active.evaluator.set_aside(scale.question)
-    active.progress.say(
+    active.progress.detail(
         f"The cap is {units.size(scale.high)} a call. --min-drop {min_drop:g} is a rise of "
         f"{units.size(min_drop * baseline)} in the mean."
     )

@@ -9,7 +9,7 @@ from ..blocks import Block, Hunks, Report, Section, Table, Tag, Tone
 from ..safety import one_line
 from .hunks import diff, gist
 from .phrases import Units, unscored
-from .shared import assemble
+from .shared import assemble, beside_tokens
 
 _TONES: dict[str, Tone] = {"harms": "bad", "helps": "good", "unclear": "plain"}
 _SUBJECT_CHARACTERS = 72
@@ -22,18 +22,17 @@ def describe_blame(result: BlameResult) -> Report:
     rows.append(["All", *_cells(result.total, units), "the whole change"])
     numeric = ["Hunk", score, "Range", "Tokens in", "Tokens out"]
     answer: list[Block] = [
-        Table([*numeric[:3], "Verdict", *numeric[3:], "Edit"], rows, numeric),
+        Table([*numeric[:3], "Verdict", *numeric[3:], "Edit"], rows, numeric, excerpts="Edit"),
         sentences(
-            "Each row says what that hunk does while all the other hunks are applied. Tokens are for one call.",
-            f"The range allows for noise, with {units.confidence} confidence for all the rows together.",
-        ),
-        sentences(
+            f"Each effect is with all the other hunks applied, and {units.better}.",
             _unclear(result, units),
             _hidden(result),
             unscored(result.missing_cases),
         ),
     ]
-    return assemble(result, *_headline(result), answer, [_plot(result, units), _hunks(result, units)])
+    details = [f"Tokens are per {result.call_noun}. The ranges hold all together, with {units.confidence} confidence."]
+    result = result.model_copy(update={"moved": beside_tokens(result.moved)})
+    return assemble(result, *_headline(result), answer, [_plot(result, units), _hunks(result, units)], details=details)
 
 
 def commit_message(hunk: BlamedHunk, n_hunks: int, blamed: BlameResult | None) -> str:
@@ -72,12 +71,7 @@ def _headline(result: BlameResult) -> tuple[str, Tone]:
 
 def _unclear(result: BlameResult, units: Units) -> str:
     lows = [hunk.effect.score.low for hunk in result.hunks if hunk.effect and hunk.effect.verdict == "unclear"]
-    if not lows:
-        return ""
-    return (
-        f"The effect of {named('hunk', _with(result, 'unclear'))} is unclear, because noise could explain it. "
-        f"That is no proof of safety: a hunk marked unclear could still cost up to {units.size(min(lows))}."
-    )
+    return f"A hunk marked unclear could still cost up to {units.size(min(lows))}." if lows else ""
 
 
 def _hidden(result: BlameResult) -> str:

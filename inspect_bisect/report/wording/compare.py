@@ -4,35 +4,40 @@ from collections.abc import Sequence
 
 from ...amounts import AMOUNTS
 from ...english import count, listing, sentences
+from ...findings import Finding
 from ...results import CompareResult, SliceRow
 from ...results.compare import ReasonCode
-from ...trials import Interval
 from ..blocks import Block, Figure, KeyFigures, Report, Section, Table, Tag, Tone
+from .cases import case_section, example, flipped_assertions, tagged
+from .findings import worded
 from .phrases import Units, more_calls, unscored, version_noun
-from .shared import assemble, case_section, dominant_slice, flipped_assertions
+from .shared import assemble, beside_tokens, scope
 
 VERDICTS: dict[str, Tone] = {"PASS": "good", "FAIL": "bad", "OPEN": "unsure"}
 _STATUS_WORDS = {"passed": "PASS", "failed": "FAIL", "inconclusive": "OPEN"}
 _MOST_SLICES = 40
-_CASES_IN_TERMINAL = 8
+_SIDES = ("Good prompt", "Bad prompt")
 
 
 def describe_compare(result: CompareResult) -> Report:
     units = Units(result.scale, result.alpha)
+    tokens, recorded = _tokens(result), result.recorded
+    grew = any(move.measure == "output_tokens" and move.worse for move in result.moved)
+    tokens_matter = result.max_token_growth is not None or (grew and result.passed)
     answer: list[Block | None] = [
-        sentences(*(reason.text for reason in result.reasons), more_calls(result.calls_to_settle)),
-        _passed(result, units),
-        _figures(result, units),
-        _caveats(result),
-        f"The scores were recorded on {version_noun(result.recorded)} {result.recorded[:7]}."
-        if result.recorded
-        else "",
+        sentences(*(reason.text for reason in result.reasons), more_calls(result.calls_to_settle, result.call_noun)),
+        example(result.cases, units, _SIDES),
+        KeyFigures([*_figures(result, units), *tokens * tokens_matter]) if result.levels else None,
+        sentences(
+            _caveats(result),
+            f"The scores were recorded on {version_noun(recorded)} {recorded[:7]}." if recorded else "",
+        ),
     ]
     title = "Regressed cases" + (", unconfirmed" if _unconfirmed(result) else "")
-    cases = case_section(title, result.cases, units, ("Good prompt", "Bad prompt"), in_terminal=_CASES_IN_TERMINAL)
-    plot = units.gain_plot({"The whole change": result.delta})
-    evidence = Section("Evidence", [plot], detail=True) if result.levels else None
-    return assemble(result, *_headline(result, units), answer, [_scores(result), _slices(result), evidence, cases])
+    sections = [_scores(result), _slices(result), case_section(title, result.cases, units, _SIDES)]
+    details = [_limits_held(result), KeyFigures(tokens) if tokens and not tokens_matter else None]
+    result = result.model_copy(update={"moved": beside_tokens(result.moved)})
+    return assemble(result, *_headline(result, units), answer, sections, claim=_claim(result, units), details=details)
 
 
 def explain(code: ReasonCode, result: CompareResult) -> str:
@@ -59,8 +64,8 @@ def explain(code: ReasonCode, result: CompareResult) -> str:
         if result.output_growth
         else "Output tokens have a limit, but too few were reported to check it.",
         "fewer_scores": "The bad prompt's answers get a score less often than the good one's.",
-        "blind_spot": "The change was not fully tested, as the notes explain.",
-        "out_of_budget": "The budget ran out before the gate could decide.",
+        "blind_spot": "The change was not fully tested.",
+        "out_of_budget": worded(Finding.of("out_of_budget")),
     }[code]
 
 
@@ -89,16 +94,16 @@ def slice_section(columns: Sequence[str], rows: Sequence[tuple[SliceRow, Sequenc
     ]
     more = f"{len(rows) - len(kept):,} more slices are in the JSON result." if len(rows) > len(kept) else ""
     table = Table(["Slice", "Cases", *columns, "Verdict"], cells, numeric=["Cases", *columns])
-    blocks: list[Block] = [table, sentences("A slice is the cases that share a value in their metadata.", key, more)]
+    blocks: list[Block] = [table, *filter(None, [sentences(key, more)])]
     return Section("Slices", blocks) if rows else None
 
 
 def _headline(result: CompareResult, units: Units) -> tuple[str, Tone]:
     if result.passed and result.levels and result.scale.amount:
-        return f"PASS on {units.noun}. The score was not tested.", "good"
+        return f"PASS on {units.noun}{scope(result) or '.'} The score was not tested.", "good"
+    if result.passed and scope(result) and (result.levels or result.narrowed_to):
+        return f"PASS{scope(result)}", "good"
     if result.passed:
-        if result.narrowed_to:
-            return f"PASS for {listing(result.narrowed_to, 3)} alone. Other changed files were not tested.", "good"
         nothing = "nothing changed that reaches the model" if result.findings else "nothing changed"
         return f"PASS: {'the change may ship' if result.levels else nothing}.", "good"
     if result.status == "inconclusive":
@@ -106,10 +111,11 @@ def _headline(result: CompareResult, units: Units) -> tuple[str, Tone]:
     codes = {reason.code for reason in result.reasons}
     by = f", as scored by {result.scorer}" if len(result.scores) > 1 else ""
     if result.scale.amount and "mean_dropped" in codes:
-        return f"FAIL: the change adds {units.size(result.delta.estimate)} to a call.", "bad"
+        return f"FAIL: the change adds {units.size(result.delta.estimate)} per {result.call_noun}.", "bad"
     if codes & {"regression_rate", "must_hold"}:
         broken = result.losses - _unconfirmed(result)
-        return f"FAIL: the change breaks {broken:,} of {count(result.n_cases, 'case')}{by}.", "bad"
+        tags = tagged(result.cases) if broken == result.losses else ""
+        return f"FAIL: the change breaks {broken:,} of {count(result.n_cases, 'case')}{tags}{by}.", "bad"
     if "mean_dropped" in codes:
         return f"FAIL: the change costs {units.size(result.delta.estimate)}{by}.", "bad"
     if "growth" in codes:
@@ -126,42 +132,52 @@ def _allowance(result: CompareResult) -> str:
     return f"on {count(result.n_cases, 'case')} {limit} allows {result.allowed_losses or 'none'}"
 
 
-def _passed(result: CompareResult, units: Units) -> str:
-    if not result.passed or not result.levels:
-        return ""
+def _claim(result: CompareResult, units: Units) -> str:
     drop = f"A {units.drop} of {units.size(result.min_drop)} or more is ruled out"
-    claim = "An improvement is confirmed" if result.delta.low > 0 else drop
-    held = f"No case regressed in {listing(result.must_hold)}." if result.must_hold else ""
-    limit = result.max_token_growth
-    tokens = "" if limit is None else f"Output tokens grew by no more than the limit of {percent(limit)}."
-    return sentences(f"{claim}, with {units.confidence} confidence.", held, tokens)
+    return (
+        "" if not (result.passed and result.levels) else "An improvement is confirmed" if result.delta.low > 0 else drop
+    )
 
 
-def _figures(result: CompareResult, units: Units) -> KeyFigures | None:
-    if not result.levels:
-        return None
-    others = f"Of the others, {result.wins or 'none'} improved, and {result.ties:,} showed no clear change."
-    regressed = f"{result.losses:,} of {result.n_cases:,} ({percent(result.regression_rate)})"
+def _limits_held(result: CompareResult) -> str:
+    held = result.passed and result.levels and result.must_hold
+    return f"No case regressed in {listing(result.must_hold)}." if held else ""
+
+
+def _range_agrees(result: CompareResult) -> bool:
+    """The range is looser than the gate's own test. Where the two seem to disagree, the verdict stands alone."""
+    delta, codes = result.delta, {reason.code for reason in result.reasons}
+    if result.status == "inconclusive":
+        return delta.high >= 0 and ("drop_not_ruled_out" in codes) == (delta.low <= -result.min_drop)
+    return delta.low > -result.min_drop if result.passed else delta.high < 0
+
+
+def _figures(result: CompareResult, units: Units) -> list[Figure]:
+    good, bad = (units.level(result.levels[side].estimate) for side in ("good", "bad"))
+    noise = f"Allowing for noise, that is {units.bounds(result.delta)}{units.unit}." if _range_agrees(result) else ""
+    improved = f"{result.wins or 'None'} improved." if result.wins or result.losses else ""
     figures = [
-        units.figure(f"Change in {units.noun}", result.delta, result.levels["good"], result.levels["bad"]),
-        Figure("Regressed cases", regressed, sentences(dominant_slice(result.cases), others)),
+        Figure(units.label, f"{good} → {bad}", noise),
+        Figure("Regressed cases", f"{result.losses:,} of {result.n_cases:,}", improved),
     ]
-    good, bad = result.tokens["good"], result.tokens["bad"]
-    if any((good.input, good.output, bad.input, bad.output)):
-        tokens = f"A call's output goes from {good.output:,.1f} to {bad.output:,.1f} tokens, "
-        tokens += f"and its input from {good.input:,.1f} to {bad.input:,.1f}."
-        figures.append(_growth(result.output_growth, tokens))
     for name, growth in result.growth.items():
-        noise = f"Allowing for noise, the change is {growth.low:+.1%} to {growth.high:+.1%}."
         limit = f"The limit is {percent(result.max_growth[name])}."
-        figures.append(Figure(AMOUNTS[name].noun.capitalize(), f"{growth.estimate:+.1%}", sentences(noise, limit)))
-    return KeyFigures(figures)
+        figures.append(Figure(AMOUNTS[name].noun.capitalize(), f"{growth.estimate:+.1%}", limit))
+    return figures
 
 
-def _growth(growth: Interval | None, tokens: str) -> Figure:
-    if growth and growth.high - growth.low >= 0.001:
-        tokens += f" Allowing for noise, the output's change is {growth.low:+.1%} to {growth.high:+.1%}."
-    return Figure("Output tokens", f"{growth.estimate:+.1%}" if growth else "Not measured", tokens)
+def _tokens(result: CompareResult) -> list[Figure]:
+    good, bad, growth = result.tokens["good"], result.tokens["bad"], result.output_growth
+    if (
+        not result.levels
+        or result.scale.amount == "output_tokens"
+        or not any((good.input, good.output, bad.input, bad.output))
+    ):
+        return []
+    limit = "" if result.max_token_growth is None else f"The limit is {percent(result.max_token_growth)}."
+    share = f"That is {growth.estimate:+.1%} per {result.call_noun}." if growth else ""
+    inputs = f"Input goes from {good.input:,.1f} to {bad.input:,.1f}."
+    return [Figure("Output tokens", f"{good.output:,.1f} → {bad.output:,.1f}", sentences(share, limit, inputs))]
 
 
 def _caveats(result: CompareResult) -> str:
@@ -196,4 +212,5 @@ def _slices(result: CompareResult) -> Section | None:
     ]
     is_open = any(row.verdict == "OPEN" for row in result.slices)
     key = "OPEN means that a case in it has no score, or was not run often enough to tell." if is_open else ""
-    return slice_section(["Passing", "Improved", "Regressed"], rows, key)
+    section = slice_section(["Passing", "Improved", "Regressed"], rows, key)
+    return section and section._replace(detail=not result.must_hold)

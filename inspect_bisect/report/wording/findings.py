@@ -1,4 +1,7 @@
-"""Each kind of finding, in words. A template's `{name:spec}` takes `list`, `hunks`, `cases` or a noun to count."""
+"""Each kind of finding, in words.
+
+A template's `{name:spec}` takes `list`, `line`, `hunks`, `cases` or a noun to count.
+"""
 
 from collections.abc import Callable, Iterable
 from string import Formatter
@@ -7,7 +10,9 @@ from typing import Any
 from ...english import count, listing, named, sentences
 from ...findings import Finding, Kind
 from ...results import HunksResult, Result
+from ..safety import one_line
 
+_LINE_CHARACTERS = 200
 _REVISIONS = "Give two git revisions to test it."
 _FILES = "To ask about the prompts alone, give them as two files."
 _TURNED_AWAY = {
@@ -79,7 +84,7 @@ _TEMPLATES: dict[Kind, str | Callable[[dict[str, Any]], str]] = {
     "other_config": "The provider of a promptfoo config changed, which was not tested. Give that config as --task.",
     "unusable_argument": "The task argument {name} differs too, but is not tested. {why} " + _REVISIONS,
     "retired_model": "The old model cannot be run, so both prompts were run on the new one. If no hunk is named, the "
-    "change of model is the likely cause. The old model's problem: {error}",
+    "change of model is the likely cause. The old model's problem: {error:line}",
     "cases_differ": "Some edits change both what is sent and the cases' targets, so the two sides did not run the same "
     "cases. Commit the change to the cases by itself.",
     "read_by_scorer": "A scorer reads {files:list}, so the two sides were not scored alike. Give the two versions of "
@@ -130,14 +135,14 @@ _TEMPLATES: dict[Kind, str | Callable[[dict[str, Any]], str]] = {
         f"In {{calls:,}} of the calls, the request {_TURNED_AWAY[facts['reason']]}. The "
         "scorer then scored the provider's message, as it does in `inspect eval`."
     ),
-    "failed_samples": "{calls:,} of the samples failed and were left out. The commonest cause was: {cause}",
+    "failed_samples": "{calls:,} of the samples failed and were left out, most with: {cause:line}",
     "unscored_answers": "The scorer gave no score to {calls:,} of the answers, so those were left out.",
     "forfeits": "{calls:,} of the samples ended on a limit or in a refusal, and got no score. They count as the worst.",
     "mixed_models": "The provider answered with different models during the run: {models:then}. The scores mix them.",
-    "eval_warning": "The eval warned: {text}",
+    "eval_warning": "The eval warned: {text:line}",
     "own_numbering": "The dataset is shuffled and has no ids, so the ids here are not those of your own logs. Look "
     "them up in {logs}, or give each sample an id.",
-    "out_of_budget": "The budget ran out before the command had finished.",
+    "out_of_budget": "The budget ran out.",
     "unchecked_scores": "The gate did not check {names:list}.",
     "unreadable_score": "No candidate was tested on {score}. {problem} To set an option for that scorer alone, write "
     "--score-range {scorer}=1,5 or --key {scorer}=KEY.",
@@ -159,9 +164,8 @@ _TEMPLATES: dict[Kind, str | Callable[[dict[str, Any]], str]] = {
     "sweep_cut_short": "The budget ended before every case was checked, so more cases may be broken.",
     "sweep_of_flaky_cases": "Most cases vary from one call to the next, so only those that fell furthest were "
     "retested. That leaves {cases:case} that may be broken too.",
-    "setting_to_revert": "Hunk {number} is a setting, which no patch changes. To revert it, put {name} back yourself.",
-    "file_to_revert": "Hunk {number} is the whole file {file}, which the patch leaves as it is. Take the good "
-    "revision's version of it yourself.",
+    "setting_to_revert": "No patch changes a setting. To undo hunk {number}, put {name} back yourself.",
+    "file_to_revert": "No patch holds a whole file. To undo hunk {number}, take the good revision's {file} yourself.",
     "key_in_file": "{file} holds an API key, so no repaired copy of it was written. Apply the patch.",
     "model_part": lambda facts: _MODEL_PART[facts["part"]],
     "no_alpha_left": "The search used up the error rate, so no fix can be verified. Raise --alpha.",
@@ -197,6 +201,8 @@ class _Words(Formatter):
     def format_field(self, value: Any, spec: str) -> str:
         if spec in ("list", "then"):
             return listing(value, 10) if spec == "list" else ", then ".join(value)
+        if spec == "line":
+            return one_line(value, _LINE_CHARACTERS)
         if isinstance(value, list):
             return named(spec.removesuffix("s"), value)
         return count(value, spec) if spec.isalpha() and len(spec) > 1 else format(value, spec)

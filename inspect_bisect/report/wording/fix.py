@@ -6,58 +6,97 @@ from ...amounts import AMOUNTS
 from ...english import count, listing, named, sentences
 from ...results import CandidateRow, DemoResult, FixResult, PromptFigures
 from ...scale import Scale
-from ..blocks import Block, Hunks, Report, Section, Table, Tag, Tone
-from .hunks import abridged, diff
+from ..blocks import Block, Diff, Example, Hunks, Report, Section, Table, Tag, Tone
+from .cases import case_section, clearest, example
+from .hunks import abridged, diff, noun_of
 from .phrases import Units
 from .run import culprit_diffs, describe_run
-from .shared import assemble, case_section
+from .shared import assemble, beside_tokens, cost, scope
 
 _OUTCOME_TONES: dict[str, Tone] = {"verified": "good", "refused": "bad", "dropped": "bad", "unproven": "unsure"}
 _BLIND = (
-    "The suite cannot see what the edit was for, since no case scores better with it. So the suite cannot tell a fix "
-    "from the revert. Read the fix yourself, or add cases or a scorer for what the edit should improve."
+    "No case scores better with the edit, so the suite cannot tell a fix from the revert. Read the fix yourself, or "
+    "add cases or a scorer for what the edit should improve."
 )
 
 
 def describe_fix(result: FixResult) -> Report:
-    units = Units(result.scale, result.alpha)
-    headline, tone = _headline(result)
-    culprits = culprit_diffs(result)
-    edits = [diff(hunk, Tag("verified", "good"))._replace(title="Fix") for hunk in result.edits]
+    units, is_fixed = Units(result.scale, result.alpha), result.status == "fixed"
+    diffs = [*culprit_diffs(result), *_edits(result)]
+    sides = ("Bad prompt", "With the fix" if is_fixed else "Reverted")
+    scores, others = _side_by_side(result, units)
+    drop = f"A {units.drop} of {units.size(result.min_drop)} or more is ruled out"
     answer: list[Block | None] = [
-        Hunks([*culprits, *edits]) if culprits or edits else None,
-        _side_by_side(result, units),
-        _claim(result, units),
-        _BLIND if result.sees_purpose is False else "",
+        Hunks(diffs) if diffs else None,
+        example(result.cases, units, sides),
+        scores,
+        sentences(_BLIND * (result.sees_purpose is False), "The fix is now applied." * result.applied),
     ]
-    sides = ("Bad prompt", "Fix" if result.status == "fixed" else "Revert")
-    cases = case_section("Broken cases", result.cases, units, sides, in_terminal=0)
-    patch = "the fix" if result.status == "fixed" else "the revert"
-    instructions = {"Apply": f"Apply {patch}", "Read": f"Read {patch}, and make that edit in your prompt"}
-    sections = [_candidates(result), _patches(result.candidates), cases]
-    # Beside a fix, what moved under the bad prompt would read as the fix's doing. The table has the tokens.
-    result = result.model_copy(update={"moved": []}) if result.status == "fixed" else result
-    return assemble(result, headline, tone, answer, sections, instructions)
+    action = _action(result) if is_fixed else f"Undo {named('hunk', result.revert)}"
+    instructions = {"Apply": action, "Read": f"{action} in your own files, as this shows"}
+    sections = [
+        _candidates(result),
+        _patches(result.candidates),
+        case_section("Broken cases", result.cases, units, sides),
+    ]
+    claim = {"fixed": "The fix is verified", "no_regression": drop}.get(result.status, "")
+    # Beside a fix, what moved under the bad prompt would read as the fix's doing.
+    moved = [] if is_fixed else beside_tokens(result.moved) if others else result.moved
+    result, details = result.model_copy(update={"moved": moved}), [_claim(result, units), others]
+    return assemble(result, *_headline(result), answer, sections, instructions, claim=claim, details=details)
 
 
 def describe_demo(result: DemoResult) -> Report:
-    """The run's report, with the answer of the fix after its own."""
-    run, fix = describe_run(result), describe_fix(result.fix.model_copy(update={"culprits": []}))
-    blocks = [*fix.answer, *(block for section in fix.sections[:1] for block in section.blocks), fix.cost]
-    section = Section("Then `inspect-bisect fix` looked for something better than the revert", [fix.headline, *blocks])
-    commands = [*fix.commands, *run.commands] if result.fix.status == "fixed" else run.commands
-    return run._replace(sections=[section, *run.sections], commands=commands)
+    """The run's answer and then the fix's. Where both measured the same thing, the run's figure stands alone."""
+    fixed, units = result.fix, Units(result.scale, result.alpha)
+    run = describe_run(result.model_copy(update={"calls": fixed.calls, "cost": fixed.cost, "moved": []}))
+    fix = describe_fix(fixed)
+    if fixed.status != "fixed":
+        return run._replace(answer=[*run.answer, fix.headline])
+    (_, score), (other, kept) = fixed.prompts["fix"].scores.items()
+    shown = clearest(result.cases)
+    mended = next((row.after.output for row in fixed.cases if row.id == shown.id), "")
+    answer: list[Block] = [
+        "Then `inspect-bisect fix` found an edit that mends those cases, so that the sentence can stay.",
+        Hunks(_edits(fixed)),
+        *[Example(str(shown.id), shown.input, [(Tag("with the fix", "good"), mended)])] * bool(mended),
+        f"The fix scores {units.level(score or 0)}. On the scorer {other} it gets {units.level(kept or 0)}, "
+        f"where the revert gets {units.level(fixed.prompts['revert'].scores[other] or 0)}.",
+    ]
+    revert = run.commands[0].model_copy(update={"label": f"Or remove {named('hunk', result.revert)} instead"})
+    return run._replace(
+        answer=[*run.answer, *answer],
+        sections=[*run.sections[:2], *fix.sections[:2], *run.sections[2:]],
+        cost=cost(fixed, "Cause and fix are confirmed"),
+        commands=[*fix.commands, revert],
+    )
+
+
+def _edits(result: FixResult) -> list[Diff]:
+    return [diff(hunk, Tag("verified", "good"))._replace(title="Fix") for hunk in result.edits]
+
+
+def _adds_a_sentence(result: FixResult) -> bool:
+    return [noun_of(hunk) for hunk in result.edits] == ["sentence"]
+
+
+def _action(result: FixResult) -> str:
+    """The patch makes the edits that are shown as the fix, and no other."""
+    if _adds_a_sentence(result):
+        return "Add the fix's sentence, and keep every edit"
+    return f"Make the fix's {'edits' if len(result.edits) > 1 else 'edit'}, and change nothing else"
 
 
 def _headline(result: FixResult) -> tuple[str, Tone]:
     if result.status == "no_regression":
-        return "No regression was found, so there is nothing to fix.", "good"
+        return f"No regression was found{scope(result) or ', so there is nothing to fix.'}", "good"
     if result.status == "fixed":
-        keeps = " and keeps what the change gained" if result.sees_purpose else ""
-        source = next(row.source for row in result.candidates if row.outcome == "verified")
-        return f'Fixed: the candidate "{source}" mends the regression{keeps}.', "good"
+        harm = f"the {count(len(result.broken_cases), 'broken case')}" if result.broken_cases else "the regression"
+        keeps = ", and keeps what the change gained" if result.sees_purpose else ""
+        what = "one more sentence" if _adds_a_sentence(result) else "a small edit"
+        return f"Fixed{scope(result) or f': {what} mends {harm}{keeps}.'}", "good"
     if result.status == "revert_only":
-        way_back = f"Reverting {named('hunk', result.revert)}" if result.revert else "Going back to the old model"
+        way_back = f"Undoing {named('hunk', result.revert)}" if result.revert else "Going back to the old model"
         return f"No fix was verified. {way_back} is the way back.", "bad"
     if result.revert:
         return "Inconclusive: the cause is known, but the search for a fix could not be completed.", "unsure"
@@ -66,15 +105,12 @@ def _headline(result: FixResult) -> tuple[str, Tone]:
 
 def _claim(result: FixResult, units: Units) -> str:
     drop = f"{units.drop} of {units.size(result.min_drop)} or more"
-    if result.status == "no_regression":
-        return f"A {drop} is ruled out, with {units.confidence} confidence."
     if result.status != "fixed":
         return ""
     losses = f"at most {count(result.allowed_losses, 'case')}" if result.allowed_losses else "no case"
     mends = "mends at least three quarters of the harm to the broken cases"
     return sentences(
-        f"The fix was verified with fresh calls, with {units.confidence} confidence.",
-        f"Against the good prompt it has no {drop}, and it breaks {losses}.",
+        f"Against the good prompt the fix has no {drop}, and it breaks {losses}.",
         "It scores better than the good prompt." if result.require_improvement else "",
         f"It breaks no case in {listing(result.must_hold)}." if result.must_hold else "",
         f"It stays within the limit on {listing(AMOUNTS[name].noun for name in result.max_growth)}."
@@ -82,14 +118,14 @@ def _claim(result: FixResult, units: Units) -> str:
         else "",
         f"It {mends if result.broken_cases else 'does better than the bad prompt'}.",
         "It keeps at least three quarters of each gain." if result.improved_cases else "",
-        "It is now applied." if result.applied else "",
     )
 
 
-def _side_by_side(result: FixResult, units: Units) -> Table | None:
+def _side_by_side(result: FixResult, units: Units) -> tuple[Table | None, Table | None]:
+    """Each prompt's scores, and its other figures."""
     prompts = list(result.prompts.values())
     if not prompts:
-        return None
+        return None, None
     noun, held_out = units.noun.capitalize(), len(result.held_out_cases)
     shown = len(result.broken_cases) - held_out
 
@@ -100,20 +136,21 @@ def _side_by_side(result: FixResult, units: Units) -> Table | None:
 
     def score_row(name: str) -> list[str]:
         own = Units(result.scales.get(name, Scale()), result.alpha)
-        label = f"Score on {name}{', lower is better' * own.scale.lower_is_better}"
-        return row(own.noun.capitalize() if own.scale.amount else label, lambda prompt: prompt.scores[name], own.level)
+        return row(
+            own.label if own.scale.amount else f"{name} ({own.better})", lambda prompt: prompt.scores[name], own.level
+        )
 
     rows = [
-        *map(score_row, prompts[0].scores),
         row(f"Cases broken, of {shown + held_out:,}", lambda p: p.still_broken if held_out else None, "{:,}".format),
         row(f"{noun} on the {shown:,} that a writer may see", lambda p: p.shown_score, units.case_level),
         row(f"{noun} on the {held_out:,} held out from it", lambda p: p.held_out_score, units.case_level),
         row(f"Gains kept, on {count(len(result.improved_cases), 'case')}", lambda p: p.gains_kept, "{:.0%}".format),
-        row("Input tokens a call", lambda p: p.tokens.input if p.tokens else None, "{:,.0f}".format),
-        row("Output tokens a call", lambda p: p.tokens.output if p.tokens else None, "{:,.0f}".format),
+        row(f"Input tokens per {result.call_noun}", lambda p: p.tokens.input if p.tokens else None, "{:,.0f}".format),
+        row(f"Output tokens per {result.call_noun}", lambda p: p.tokens.output if p.tokens else None, "{:,.0f}".format),
     ]
     columns = [name.capitalize() for name in result.prompts]
-    return Table(["Observed", *columns], [each for each in rows if each], numeric=columns)
+    scores = Table(["Score", *columns], list(filter(None, map(score_row, prompts[0].scores))), columns)
+    return scores, Table(["Observed", *columns], list(filter(None, rows)), columns)
 
 
 def _candidates(result: FixResult) -> Section | None:
@@ -125,7 +162,7 @@ def _candidates(result: FixResult) -> Section | None:
     if result.writer:
         simulated = "The writer is simulated." if "simulated" in result.writer else ""
         blocks.append(sentences(f"The writer, {result.writer}, took {count(result.writer_calls, 'call')}.", simulated))
-    return Section("Candidates", blocks) if blocks else None
+    return Section("Candidates", blocks, detail=result.status == "fixed") if blocks else None
 
 
 def _patches(candidates: list[CandidateRow]) -> Section | None:

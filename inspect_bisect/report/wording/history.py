@@ -8,9 +8,9 @@ from .blame import verdict_tag
 from .compare import slice_section
 from .hunks import diff
 from .phrases import Units, tone_of, unscored, version_noun
-from .shared import HUNK, assemble
+from .shared import assemble
 
-_FAILING_CASES = 20
+_FAILING_CASES, _FEW_CASES = 20, 5
 _PLOTTED = 40
 _TOLD_DROPS = 3
 
@@ -54,6 +54,7 @@ def describe_log(result: LogResult) -> Report:
         *(_drop(drop, result) for drop in result.drops[:_TOLD_DROPS]),
         Table(columns, rows, ["Score", "Change", "Tokens in / out"]),
         "Each change is from the last score with the same model, settings, cases and scorer." if several else "",
+        "Lower scores are better." if any(entry.scale.lower_is_better for entry in scored) else "",
         "" if scored else "To score the last five versions, run `inspect-bisect record` with `--last 5`.",
     ]
     sections = [_plots(result, scored), *(_drop_section(drop, result) for drop in result.drops[:_TOLD_DROPS])]
@@ -103,7 +104,7 @@ def _failing(result: RecordResult, units: Units) -> Section | None:
     blocks: list[Block] = [Table(["Case", "Score", "Output", "Scorer's reason"], rows, ["Score"])]
     if len(cases) > len(rows):
         blocks.append(f"{len(cases) - len(rows):,} more are in the JSON result.")
-    return Section("Failing cases", blocks) if rows else None
+    return Section("Failing cases", blocks, detail=len(cases) > _FEW_CASES) if rows else None
 
 
 def _log_headline(result: LogResult, scored: list[LogEntry]) -> tuple[str, Tone]:
@@ -136,10 +137,7 @@ def _drop_section(drop: Drop, result: LogResult) -> Section | None:
     units = Units(drop.scale, result.alpha)
     blocks: list[Block] = []
     if drop.hunks:
-        blocks += [
-            f"The prompt changed in {count(len(drop.hunks), 'hunk')}. {HUNK}",
-            Hunks(list(map(diff, drop.hunks))),
-        ]
+        blocks.append(Hunks(list(map(diff, drop.hunks))))
     if drop.cases:
         rows = [
             (str(case.id), units.case_level(case.before), units.case_level(case.after), ", ".join(case.slices))
@@ -187,6 +185,6 @@ def _plots(result: LogResult, scored: list[LogEntry]) -> Section | None:
             for entry in entries[-_PLOTTED:]
             if entry.score
         ]
-        caption = f"{first.model} on {count(first.n_cases, 'case')} of {first.task}. {units.bars}"
+        caption = f"{first.model} on {count(first.n_cases, 'case')} of {first.task}; {units.better}. {units.bars}"
         plots.append(TrendPlot(caption, points, units.symbol))
     return Section("Score across versions", plots, detail=True) if plots else None

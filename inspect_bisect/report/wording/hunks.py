@@ -1,15 +1,17 @@
 """Hunks, and the result of `hunks`."""
 
+import re
 from collections.abc import Sequence
+from typing import Literal
 
 from ...change.hunks import show_whitespace
 from ...english import count, listing
 from ...results import HunkRow, HunksResult
-from ..blocks import Block, Diff, Hunks, Notes, Report, Tag
+from ..blocks import Diff, Hunks, Notes, Report, Tag
 from ..safety import clip, one_line
 
 _GIST_CHARACTERS = 60
-_CONTEXT_CHARACTERS, _ABRIDGED_CHARACTERS = 60, 360
+_CONTEXT_CHARACTERS, _ABRIDGED_CHARACTERS = 40, 480
 _KINDS = {"insert": "added", "delete": "removed", "reword": "reworded", "move": "moved"}
 
 
@@ -17,8 +19,7 @@ def describe_hunks(result: HunksResult) -> Report:
     files = dict.fromkeys("the settings" if hunk.kind == "setting" else hunk.file for hunk in result.hunks)
     headline = f"{count(len(result.hunks), 'hunk')} in {listing(files, 3)}." if files else "Nothing changed."
     diffs = [diff(row) for hunk in result.hunks for row in (hunk, *parts_of(hunk, result.parts))]
-    notes: list[Block] = [Notes(result.notes)] if result.notes else []
-    return Report(headline, "plain", [Hunks(diffs), *notes])
+    return Report(headline, "plain", [Hunks(diffs), *[Notes(result.notes)] * bool(result.notes)])
 
 
 def parts_of(hunk: HunkRow, parts: Sequence[HunkRow]) -> list[HunkRow]:
@@ -41,16 +42,26 @@ def diff(hunk: HunkRow, tag: Tag | None = None, evidence: str = "") -> Diff:
 
 def abridged(whole: Diff) -> Diff:
     """A hunk short enough to leave room for the rest of an answer."""
-    words, room = [], _ABRIDGED_CHARACTERS
+    words: list[tuple[Literal["same", "removed", "added"], str]] = []
+    room = _ABRIDGED_CHARACTERS
     for mark, text in whole.words:
         if mark == "same" and len(text) > 3 * _CONTEXT_CHARACTERS:
-            text = f"{text[:_CONTEXT_CHARACTERS]} … {text[-_CONTEXT_CHARACTERS:]}"
+            text = (f"{text[:_CONTEXT_CHARACTERS]} … " if words else "… ") + text[-_CONTEXT_CHARACTERS:]
         # No run takes all the room, or a long removal would hide what replaced it.
         words.append((mark, clip(text, _ABRIDGED_CHARACTERS // 2)))
         room -= len(words[-1][1])
         if room < 0:
             break
-    return whole if words == list(whole.words) else whole._replace(words=words, evidence="shortened here")
+    return whole._replace(words=words, evidence="shortened here" * (words != list(whole.words)), is_excerpt=True)
+
+
+def noun_of(hunk: HunkRow) -> str:
+    """What to call a hunk for someone who does not know the word."""
+    if hunk.kind in ("setting", "file"):
+        return hunk.kind
+    is_sentence = re.fullmatch(r"(?:[^\n.!?。]|\.(?=\w))+[.!?。]", (hunk.after or hunk.before).strip())
+    nouns = {"insert": "sentence", "delete": "deleted sentence", "reword": "reworded sentence"}
+    return nouns.get(hunk.kind, "edit") if is_sentence else "edit"
 
 
 def gist(hunk: HunkRow) -> str:

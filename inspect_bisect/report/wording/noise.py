@@ -1,29 +1,28 @@
 """The result of `noise`."""
 
-from ...english import count, sentences
+from ...english import count, listing, sentences
 from ...results import NoiseResult
 from ...trials import Interval
 from ..blocks import Block, CaseCard, Cases, Figure, KeyFigures, Report, Section, Table, Tone
+from .cases import reply
 from .phrases import Units, roughly, unscored
-from .shared import assemble, reply
+from .shared import assemble
 
 
 def describe_noise(result: NoiseResult) -> Report:
     units = Units(result.scale, result.alpha)
     flaky = f"{len(result.flaky_cases):,} of {result.n_cases:,}"
-    changed = f"A flaky case is one whose {units.noun} changed over {result.epochs:,} runs of the suite, called epochs."
-    new_cases = Figure(
-        f"{units.noun.capitalize()} on new cases",
-        units.span(result.score_on_new_cases),
-        "Other cases of the same kind would probably score in this range.",
-    )
+    changed = listing((row.id for row in result.flaky_cases), 5)
+    changed = f"Over {count(result.epochs, 'epoch')}, the {units.noun} changed on {changed or 'none'}."
     answer: list[Block] = [
-        KeyFigures([units.score(result.score), new_cases, Figure("Flaky cases", flaky, changed)]),
-        _on_new_cases(result, units),
-        unscored(result.missing_cases),
+        KeyFigures([units.score(result.score), Figure("Flaky cases", flaky, changed)]),
+        sentences(_on_new_cases(result, units), unscored(result.missing_cases)),
+    ]
+    details = [
+        f"On other cases of the same kind, the {units.noun} would probably be {units.span(result.score_on_new_cases)}."
     ]
     sections = [_variance(result), _visible(result, units), _judge(result, units), _flaky(result, units)]
-    return assemble(result, *_headline(result, units), answer, sections)
+    return assemble(result, *_headline(result, units), answer, sections, details=details)
 
 
 def _headline(result: NoiseResult, units: Units) -> tuple[str, Tone]:
@@ -32,7 +31,7 @@ def _headline(result: NoiseResult, units: Units) -> tuple[str, Tone]:
     cases = f"{start} {'these' if result.n_cases > 1 else 'this'} {count(result.n_cases, 'case')}"
     if result.calls_to_see is None:
         return f"{cases}, {drop} cannot be confirmed at any reasonable cost.", "bad"
-    return f"{cases}, {drop} takes about {roughly(result.calls_to_see)} model calls to confirm.", "plain"
+    return f"{cases}, {drop} takes about {roughly(result.calls_to_see)} {result.call_noun}s to confirm.", "plain"
 
 
 def _on_new_cases(result: NoiseResult, units: Units) -> str:
@@ -42,11 +41,9 @@ def _on_new_cases(result: NoiseResult, units: Units) -> str:
         return f"The suite is also large enough to show that {drop} holds on new cases like these."
     if result.scale.amount:
         return f"To show that {drop} also holds on new cases like these, you would need more cases."
-    one_case = units.size((result.scale.high - result.scale.low) / result.n_cases)
     size = f"about {roughly(result.cases_to_see)}" if result.cases_to_see else "more"
     return sentences(
         f"To show that {drop} also holds on new cases like these, you would need {size} cases.",
-        f"That is because one case is worth {one_case} today, so the score depends on which cases you happen to have.",
         "With more epochs, fewer cases would do." if result.more == "epochs" else "More epochs would help little.",
     )
 
@@ -58,18 +55,17 @@ def _variance(result: NoiseResult) -> Section | None:
     parts += [("The scorer grades the same output differently", variance.judge)] if variance.judge is not None else []
     total = sum(value for _, value in parts)
     rows = [(cause, f"{value / (total or 1):.0%}") for cause, value in parts]
-    return Section("Why scores vary", [Table(["Cause", "Share"], rows, ["Share"])]) if total else None
+    return Section("Why scores vary", [Table(["Cause", "Share"], rows, ["Share"])], detail=True) if total else None
 
 
 def _visible(result: NoiseResult, units: Units) -> Section:
-    columns = ["Epochs", "Calls", "On these cases", "On new cases"]
+    columns = ["Epochs", f"{result.call_noun.capitalize()}s", "On these cases", "On new cases"]
     rows = [
         [str(drop.epochs), f"{drop.calls:,}"]
         + ["none" if size is None else units.size(size) for size in (drop.this_suite, drop.new_cases)]
         for drop in result.visible_drops
     ]
-    key = f"If each prompt is run for this many epochs, a {units.drop} of that size is confirmed four times in five."
-    return Section(f"The smallest {units.drop} that the suite can show", [Table(columns, rows, columns), key])
+    return Section(f"The smallest {units.drop} that is confirmed four times in five", [Table(columns, rows, columns)])
 
 
 def _judge(result: NoiseResult, units: Units) -> Section | None:
@@ -98,9 +94,9 @@ def _flaky(result: NoiseResult, units: Units) -> Section | None:
             str(row.id),
             [],
             [("Input", row.input), ("Scores", " ".join(f"{score:.3g}" for score in row.scores))],
-            reply("Best", row.best, units),
-            reply("Worst", row.worst, units),
+            reply("Best", row.best, units, "good"),
+            reply("Worst", row.worst, units, "bad"),
         )
         for row in result.flaky_cases
     ]
-    return Section("Flaky cases", [Cases(cases, in_terminal=2)]) if cases else None
+    return Section("Flaky cases", [Cases(cases)], detail=True) if cases else None

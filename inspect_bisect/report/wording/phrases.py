@@ -5,17 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ...amounts import AMOUNTS
-from ...english import named, sentences
+from ...english import named
 from ...scale import Scale
 from ...trials import Interval
 from ..blocks import Figure, IntervalPlot, Point, Tone
-
-
-def compact(number: int) -> str:
-    """Such as `950`, `183K` or `1.9M`."""
-    if number >= 999_500:
-        return f"{number / 1e6:.1f}M"
-    return f"{number / 1e3:.0f}K" if number >= 10_000 else f"{number:,}"
 
 
 def roughly(number: int) -> str:
@@ -23,8 +16,8 @@ def roughly(number: int) -> str:
     return f"{round(number, 2 - len(str(number))):,}"
 
 
-def more_calls(calls: int | None) -> str:
-    return f"About {roughly(calls)} more model calls may settle it." if calls else ""
+def more_calls(calls: int | None, noun: str) -> str:
+    return f"About {roughly(calls)} more {noun}s may settle it." if calls else ""
 
 
 def unscored(ids: Sequence[object]) -> str:
@@ -33,10 +26,6 @@ def unscored(ids: Sequence[object]) -> str:
 
 def tone_of(gain: Interval) -> Tone:
     return "bad" if gain.high < 0 else "good" if gain.low > 0 else "plain"
-
-
-def opposite(interval: Interval) -> Interval:
-    return Interval(-interval.estimate, -interval.high, -interval.low)
 
 
 @dataclass(frozen=True)
@@ -78,6 +67,15 @@ class Units:
         return "rise" if self.scale.lower_is_better else "drop"
 
     @property
+    def better(self) -> str:
+        return f"{'lower' if self.scale.lower_is_better else 'higher'} is better"
+
+    @property
+    def label(self) -> str:
+        """Such as `Score (higher is better)`."""
+        return f"{self.noun.capitalize()} ({self.better})"
+
+    @property
     def bars(self) -> str:
         return f"Each bar is the range that noise allows, with {self.confidence} confidence."
 
@@ -108,16 +106,8 @@ class Units:
         """Such as `+2.2 points (95% confidence: +0.1 to +4.3)`."""
         return f"{self.amount(gain.estimate)} ({self.confidence} confidence: {self.bounds(gain)})"
 
-    def figure(self, label: str, gain: Interval, start: Interval | None, end: Interval | None) -> Figure:
-        """A change of the score, with the two scores if they are known."""
-        noise = f"Allowing for noise, the change is {self.bounds(gain)} ({self.confidence} confidence)."
-        mean = "mean" if self.scale.amount else "score"
-        scores = start and end and f"The {mean} goes from {self.level(start.estimate)} to {self.level(end.estimate)}."
-        return Figure(label, self.amount(gain.estimate), sentences(scores or "", noise))
-
     def score(self, level: Interval) -> Figure:
-        noise = f"Allowing for noise, it is {self.span(level)} ({self.confidence} confidence)."
-        return Figure(self.noun.capitalize(), self.level(level.estimate), noise)
+        return Figure(self.label, self.level(level.estimate), f"Allowing for noise, it is {self.span(level)}.")
 
     def span(self, level: Interval) -> str:
         """Such as `78.1% to 82.9%`."""
@@ -134,7 +124,9 @@ class Units:
                 estimate, *ends = (self._factor * self._move(value) for value in gain)
                 text = f"{self.signed(gain.estimate)} ({self.bounds(gain)})"
                 points.append(Point(label, Interval(estimate, *sorted(ends)), text, tone_of(gain)))
-        return IntervalPlot(f"Effect on the {self.noun}{', in points' * self.percent}. {self.bars}", points)
+        return IntervalPlot(
+            f"Effect on the {self.noun}{', in points' * self.percent}; {self.better}. {self.bars}", points
+        )
 
     @property
     def _factor(self) -> int:

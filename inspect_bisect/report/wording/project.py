@@ -3,17 +3,20 @@
 from ...english import count
 from ...results import CasesResult, MergeResult, PreviewResult
 from ..blocks import Report, Table
+from .cases import case_section
 from .compare import describe_compare
 from .phrases import Units
-from .shared import assemble, case_section
+from .shared import assemble
 
 
 def describe_merge(result: MergeResult) -> Report:
     outcome = f"{result.bad} was {'' if result.commit else 'not '}merged into {result.good}."
     if result.gate:
         gate = describe_compare(result.gate.model_copy(update={"recorded": None}))
-        answer = [gate.headline, *gate.answer, *result.notes]
-        return gate._replace(headline=outcome, answer=answer, commands=result.commands)
+        own = assemble(result, outcome, gate.tone, [gate.headline, *gate.answer])
+        return gate._replace(
+            headline=outcome, answer=own.answer, commands=own.commands, more_commands=own.more_commands
+        )
     if result.override:
         return assemble(result, outcome, "unsure", [f"The gate was overridden, for this reason: {result.override}"])
     return assemble(result, outcome, "good", ["The gate had passed on this text already, so no model was called."])
@@ -26,5 +29,6 @@ def describe_cases(result: CasesResult) -> Report:
 
 def describe_preview(result: PreviewResult) -> Report:
     units = Units(result.scale, result.alpha)
-    section = case_section("Answers", [result.case], units, ("Good prompt", "Bad prompt"), in_terminal=1)
+    section = case_section("Answers", [result.case], units, ("Good prompt", "Bad prompt"))
+    result = result.model_copy(update={"part_of_suite": None})
     return assemble(result, f"Case {result.case.id} was answered once under each prompt.", "plain", [], [section])

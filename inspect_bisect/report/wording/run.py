@@ -1,288 +1,301 @@
 """The result of `run`."""
 
-import re
-from statistics import fmean
+from collections.abc import Sequence
 
+from ...change.hunks import format_subset
 from ...english import count, named, sentences
-from ...results import Cause, FixResult, RunResult
-from ..blocks import Block, Diff, Figure, Hunks, KeyFigures, Report, Section, StepPlot, Table, Tag, Tone
-from .hunks import abridged, diff, gist, parts_of
-from .phrases import Units, more_calls, opposite
-from .shared import HUNK, assemble, case_section, dominant_slice, flipped_assertions
+from ...results import Cause, FixResult, HunkRow, RunResult
+from ..blocks import Block, Diff, Hunks, Report, Section, SubsetPlot, SubsetRow, Table, Tag, Tone
+from .cases import case_section, example, flipped_assertions, tagged
+from .hunks import abridged, diff, gist, noun_of, parts_of
+from .phrases import Units, more_calls
+from .shared import assemble, scope
 
 _CULPRIT, _AT_FAULT, _IN_BLOCK = (Tag(label, "bad") for label in ("culprit", "at fault", "in the block"))
-_RANKED = 8
+_NUMBERS = ("One", "Two", "Three", "Four", "Five", "Six", "Seven", "Eight", "Nine")
+_RANKED, _PLOTTED = 5, 20
+_BORDERLINE_SHARE = 0.05  # Of the score's range. Any rewording may flip about so many cases.
 
-_Finding = tuple[str, Tone, list[Block | None]]
+_Verdict = tuple[str, Tone, list[Block | None]]
 
 
 def describe_run(result: RunResult) -> Report:
     units = Units(result.scale, result.alpha)
-    finding = {
+    verdict = {
         "found": _found,
         "no_regression": _no_regression,
         "inconclusive": _inconclusive,
         "model_changed": _model_changed,
     }[result.status]
-    cases = case_section("Broken cases", result.cases, units, ("Repaired prompt", "Bad prompt"), in_terminal=0)
-    sections = [_evidence(result, units), cases, _whole_change(result, units)]
-    return assemble(result, *finding(result, units), sections, _instructions(result))
-
-
-def _instructions(result: RunResult) -> dict[str, str]:
-    """Say what the patch does. A bare "Apply" under a culprit would read as advice to add it."""
-    undo = f"Undo {'all of ' * bool(result.parts)}{named('hunk', result.revert)}"
-    if len(result.culprits) == 1 and not result.parts:
-        hunk = result.culprits[0]
-        one_sentence = re.fullmatch(r"[^\n.!?。]+[.!?。]", (hunk.after or hunk.before).strip())
-        text = "sentence" if one_sentence else "text"
-        undo = {"insert": f"Remove this {text}", "delete": f"Put this {text} back"}.get(hunk.kind, undo)
-    kept = len(result.hunks) - len(result.revert)
-    undo += f" and keep the other {count(kept, 'edit') if kept > 1 else 'edit'}" if kept else ""
-    repaired = {"Replay": "Run the repaired prompt with Inspect itself"} if result.revert else {}
-    prove = {"Prove": "Go on to a proof. No call is paid for twice"}
-    return {**prove, "Apply": undo, "Read": f"{undo}. This prints the edit to make in your own files", **repaired}
+    cases = case_section("Broken cases", result.cases, units, _sides(result))
+    sections = [_evidence(result, units), cases, _whole_change(result)]
+    is_proven = result.exit_code == 1 and result.strategy == "adaptive"
+    claim, details = "The cause is confirmed" * is_proven, _details(result, units) if result.culprits else []
+    if not _drop_is_shown(result):
+        result = result.model_copy(update={"commands": [each for each in result.commands if each.label != "Roll back"]})
+    return assemble(result, *verdict(result, units), sections, _instructions(result), claim=claim, details=details)
 
 
 def culprit_diffs(result: RunResult | FixResult) -> list[Diff]:
     """A block was tested as a whole, so its members are not called culprits one by one."""
-    diffs = []
+    diffs, total = [], f" of {len(result.hunks):,}" if isinstance(result, RunResult) else ""
     for hunk in result.culprits:
         parts = [diff(part, _AT_FAULT)._replace(is_part=False) for part in parts_of(hunk, result.parts)]
         in_block = any(cause.kind == "block" and hunk.id in cause.hunks for cause in result.causes)
         tag = _AT_FAULT if hunk in result.parts else _IN_BLOCK if in_block else _CULPRIT
-        diffs += parts or [diff(hunk, tag)]
+        diffs += parts or [diff(hunk, tag)._replace(title=f"Hunk {hunk.id}{total}")]
     return [abridged(each) for each in diffs]
 
 
-def _found(result: RunResult, units: Units) -> _Finding:
-    suspects = f"The search also suspects {named('hunk', result.suspects)}, but could not confirm that."
+def _counted(hunks: Sequence[HunkRow]) -> str:
+    """Such as `One sentence` or `Two edits`."""
+    number = _NUMBERS[len(hunks) - 1] if 0 < len(hunks) <= len(_NUMBERS) else f"{len(hunks):,}"
+    return f"{number} {noun_of(hunks[0]) if len(hunks) == 1 else 'edits'}"
+
+
+def _undo(result: RunResult) -> tuple[str, str]:
+    """What the revert does, as an order and as a noun. A bare "Apply" under a culprit would read as "add it"."""
+    if len(result.culprits) > 1 or result.parts:
+        hunks = f"{'all of ' * bool(result.parts)}{named('hunk', result.revert)}"
+        return f"Undo {hunks}", f"Undoing {hunks}"
+    verbs = {"insert": ("Remove it", "Removing it"), "delete": ("Put it back", "Putting it back")}
+    verbs["reword"] = "Restore the old wording", "Restoring the old wording"
+    return verbs.get(result.culprits[0].kind, ("Undo it", "Undoing it"))
+
+
+def _sides(result: RunResult) -> tuple[str, str]:
+    if len(result.culprits) > 1 or result.parts:
+        return "Reverted", "Bad prompt"
+    is_added = any(hunk.kind == "insert" for hunk in result.culprits)
+    return ("Without it", "With it") if is_added else ("Without the edit", "With the edit")
+
+
+def _instructions(result: RunResult) -> dict[str, str]:
+    if not result.culprits:
+        return {"Prove": "Go on to a proof"}
+    undo, kept = _undo(result)[0], len(result.hunks) - len(result.revert)
+    others = f" and keep the other {count(kept, 'edit') if kept > 1 else 'edit'}" if kept else ""
+    if any(hunk.kind in ("setting", "file") and hunk.id in result.revert for hunk in result.culprits):
+        undo, others = "Undo the edits to the text", ""
+    return {
+        "Apply": undo + others,
+        "Read": f"{undo} in your own files, as this shows",
+        "Mend": f"Keep what {'they were' if len(result.culprits) > 1 else 'it was'} for",
+        "Prove": "Go on to look for other causes",
+        "Replay": "Run the repaired prompt with Inspect itself",
+    }
+
+
+def _found(result: RunResult, units: Units) -> _Verdict:
+    several = len(result.culprits) > 1
+    who = _counted(result.culprits)
+    if [cause.kind for cause in result.causes] == ["block"]:
+        who, several = f"A block of {count(len(result.culprits), 'edit')}", False
+    gain = _gain(result)
+    if result.scale.amount and gain > 0:
+        verb, harm = "add", f"{units.size(gain)} per {result.call_noun}"
+    elif result.broken_cases:
+        more = any(each.kind in ("sweep_cut_short", "sweep_of_flaky_cases") for each in result.findings)
+        share = f"{len(result.broken_cases):,} of {count(result.n_cases, 'case')}"
+        verb, harm = "break", f"{'at least ' * more}{share}{tagged(result.cases)}"
+    elif result.regressed_cases:
+        verb, harm = "harm", f"the {count(len(result.regressed_cases), 'case')} that got worse"
+    else:
+        verb, harm = "make", f"the {units.noun} {f'{units.size(gain)} ' * (gain > 0)}worse"
     answer: list[Block | None] = [
         Hunks(culprit_diffs(result)),
-        sentences(*(_how_it_harms(cause, result) for cause in result.causes), _narrowed(result)),
-        _only_regressed_cases(result),
-        _figures(result, units),
-        sentences(_remainder(result, units), suspects if result.suspects else "", flipped_assertions(result.cases)),
-        _may_not_generalise(result),
-        _failures(result),
+        sentences(*(_how_it_harms(cause, result) for cause in result.causes)),
+        example(result.cases, units, _sides(result)),
+        sentences(_recovery(result, units), *_doubts(result, units)),
     ]
-    return _found_headline(result), "bad", answer
+    return f"{who} {verb}{'s' * (not several)} {harm}.", "bad", answer
 
 
-def _found_headline(result: RunResult) -> str:
-    who = f"{named('Hunk', (hunk.id for hunk in result.culprits))} of {len(result.hunks):,}"
-    harm = f"the rise in {Units(result.scale, result.alpha).noun}" if result.scale.amount else "the regression"
-    what = f"part of {harm}" if _some_remains(result) else harm
-    if result.regressed_cases:
-        verb = "harms" if len(result.culprits) == 1 else "harm"
-        return f"{who} {verb} the {count(len(result.regressed_cases), 'case')} that got worse."
-    if _made_up_for(result):
-        return f"{who} {'does' if len(result.culprits) == 1 else 'do'} harm, but other hunks seem to make up for it."
-    kinds = [cause.kind for cause in result.causes]
-    if kinds == ["block"]:
-        return f"{who} are one edit, which caused {what}."
-    if kinds == ["together"]:
-        return f"{who} caused {what}, but only together."
-    if kinds == ["either"]:
-        return f"{who} caused {what}: {'either' if len(result.culprits) == 2 else 'any one'} is enough."
-    if len(kinds) > 1 and set(kinds) == {"alone"}:
-        return f"{who} each caused part of {harm}."
-    return f"{who} caused {what}."
-
-
-def _narrowed(result: RunResult) -> str:
-    ids = [part.id for part in result.parts]
-    kinds = {noun: [id for id in ids if isinstance(id, kind)] for noun, kind in (("hunk", int), ("part", str))}
-    pieces = " and ".join(named(noun, numbers) for noun, numbers in kinds.items() if numbers)
-    return f"On the broken cases, the harm was narrowed down to {pieces}." if ids else ""
-
-
-def _only_regressed_cases(result: RunResult) -> str:
-    if not result.regressed_cases:
-        return ""
-    return (
-        f"The search covered only the {count(len(result.regressed_cases), 'case')} that got worse, not the whole "
-        "suite. It does not show that the suite's score fell, and a hunk named here may help other cases."
-    )
-
-
-def _may_not_generalise(result: RunResult) -> str:
-    if not (result.repeats_agree and result.recovered_new_cases and result.recovered_new_cases.low <= 0):
-        return ""
-    return (
-        "This model gave the same score whenever a call was repeated, but any rewording flips a few borderline cases. "
-        "The effect of this revert is no larger than that, so it may not hold on new cases."
-    )
-
-
-def _failures(result: RunResult) -> str:
-    if not result.uneven_failures:
-        return ""
-    where = f"depends on {named('hunk', result.failing)}" if result.failing else "differs between the prompts"
-    return (
-        f"How often a call fails {where}. A failed call has no score, and the missing scores could explain the "
-        "difference that was seen. Mend the failures, then run this again."
-    )
-
-
-def _made_up_for(result: RunResult) -> bool:
-    """Whether the change as a whole seems to keep the score, or to raise it."""
-    drop, recovered = result.drop, result.recovered
-    return bool(drop and recovered and drop.low <= 0 and drop.estimate < recovered.estimate / 4)
-
-
-def _some_remains(result: RunResult) -> bool:
-    return result.spread or (result.remaining is not None and result.remaining.low > 0)
+def _gain(result: RunResult) -> float:
+    """The revert's gain, from the two levels if they are shown, so that the figures add up."""
+    bad, repaired = result.levels.get("bad"), result.levels.get("repaired")
+    if bad and repaired:
+        return (repaired.estimate - bad.estimate) * (-1 if result.scale.lower_is_better else 1)
+    return result.recovered.estimate if result.recovered else 0
 
 
 def _how_it_harms(cause: Cause, result: RunResult) -> str:
     who, two = named("Hunk", cause.hunks), len(cause.hunks) == 2
     every = "both" if two else "all"
     if cause.kind == "together":
-        return f"{who} harm only when {every} are applied, so it is enough to revert one."
+        return f"{who} harm only when {every} are applied, so it is enough to undo one."
     if cause.kind == "either":
-        return f"{who} do the same harm, each without the other{'s' * (not two)}, so {every} must be reverted."
+        return f"{who} do the same harm, each without the other{'s' * (not two)}, so {every} must be undone."
     if cause.kind == "block":
-        return f"{who} are next to each other, and were tested as one block. Not each of them need do harm."
-    among_others = any(other.kind != "alone" for other in result.causes)
-    return f"{who} is a separate cause." if among_others else ""
+        return f"{who} are neighbours that were tested as one, so some of them may be harmless."
+    return f"{who} does harm by itself." if len(result.causes) > 1 else ""
 
 
-def _figures(result: RunResult, units: Units) -> KeyFigures | None:
+def _recovery(result: RunResult, units: Units) -> str:
     good, bad, repaired = (result.levels.get(prompt) for prompt in ("good", "bad", "repaired"))
-    figures = [units.figure(f"Change in {units.noun}", opposite(result.drop), good, bad)] if result.drop else []
-    if result.recovered:
-        figures.append(units.figure(f"Reverting {named('hunk', result.revert)}", result.recovered, bad, repaired))
-    # An amount often grows a little in every case, so that none stands out.
-    figures += [_broken(result, units)] if result.culprits and (result.broken_cases or not result.scale.amount) else []
-    return KeyFigures(figures) if figures else None
-
-
-def _broken(result: RunResult, units: Units) -> Figure:
-    if not result.broken_cases:
-        return Figure("Broken cases", "None confirmed", "No single case was shown to have broken.")
-    scores = [(row.before.score, row.after.score) for row in result.cases]
-    fall = ""
-    if known := [(before, after) for before, after in scores if before is not None and after is not None]:
-        before, after = (units.case_level(fmean(side)) for side in zip(*known, strict=True))
-        verb = "take" if result.scale.amount else "score"
-        who = f"It {verb}s" if len(result.broken_cases) == 1 else f"They {verb}"
-        fall = f"{who} {after} with the bad prompt, and {before} after the revert."
-    share = f"{len(result.broken_cases):,} of {result.n_cases:,}"
-    return Figure("Broken cases", share, sentences(fall, dominant_slice(result.cases)))
-
-
-def _remainder(result: RunResult, units: Units) -> str:
-    drop, recovered, remaining = result.drop, result.recovered, result.remaining
-    explained = left = ""
-    if recovered and recovered.low <= 0:
-        explained = "Over the whole suite, the gain from the revert is too small to tell from noise."
-    elif drop and recovered and drop.estimate > 0 and not _made_up_for(result):
-        # A ratio of two estimates deserves no finer step.
-        share = 5 * round(20 * recovered.estimate / drop.estimate)
-        amount = "little" if share == 0 else f"about {share}%" if share < 100 else "about all"
-        amount = "most" if share >= 100 and _some_remains(result) else amount
-        explained = f"The revert undoes {amount} of the {units.drop}."
-    if remaining and remaining.low > 0:
-        left = f"The repaired prompt is still {units.size(remaining.estimate)} worse than the good one."
-    elif remaining and remaining.high > 0:
-        left = (
-            f"Allowing for noise, the repaired prompt is at most {units.size(remaining.high)} worse than the good one."
+    undoing, gain, moved = _undo(result)[1], _gain(result), ""
+    if bad and repaired:
+        verb = (
+            "raises" if repaired.estimate > bad.estimate else "lowers" if repaired.estimate < bad.estimate else "moves"
         )
-    elif remaining:
-        left = "The repaired prompt does at least as well as the good one."
-    elif not result.regressed_cases:
-        left = "How much harm remains was not measured."
-    return sentences(explained, left, "No single hunk explains the rest." if result.spread else "")
+        moved = f"{undoing} {verb} the {_between(bad.estimate, repaired.estimate, units)}."
+    elif gain > 0:
+        moved = f"{undoing} makes the {units.noun} {units.size(gain)} better."
+    if not good:
+        return moved
+    verb = "takes" if result.scale.amount else "scores"
+    return sentences(moved, f"The good prompt {verb} {units.level(good.estimate)}.")
 
 
-def _no_regression(result: RunResult, units: Units) -> _Finding:
-    headline = f"No rise in {units.noun} was found." if result.scale.amount else "No regression was found."
+def _between(start: float, end: float, units: Units) -> str:
+    """Such as `score from 80.5% to 82.7%`."""
+    direction = f" ({units.better})" if units.scale.lower_is_better and not units.scale.amount else ""
+    return f"{'mean' if units.scale.amount else 'score'} from {units.level(start)} to {units.level(end)}{direction}"
+
+
+def _doubts(result: RunResult, units: Units) -> list[str]:
+    """What should make the reader look further before they take the revert for the whole answer."""
+    drop, gain, new_cases = result.drop, _gain(result), result.recovered_new_cases
+    is_slight = gain < _BORDERLINE_SHARE * (result.scale.high - result.scale.low)
+    doubts = {
+        "Other edits seem to make up for the harm.": drop and drop.low <= 0 and drop.estimate < gain / 4,
+        f"The rest of the {units.drop} has another cause.": result.remaining
+        and result.remaining.low > 0
+        and not result.spread,
+        f"No single edit explains the rest of the {units.drop}.": result.spread,
+        f"The search also suspects {named('hunk', result.suspects)}, but could not confirm that.": result.suspects,
+        "Only the cases that got worse were searched, and the same text may help others.": result.regressed_cases,
+        "Any rewording can flip a few borderline cases, so this may not hold on new ones.": (
+            result.repeats_agree and is_slight and new_cases and new_cases.low <= 0
+        ),
+    }
+    return [*(text for text, applies in doubts.items() if applies), _failures(result)]
+
+
+def _details(result: RunResult, units: Units) -> list[Block]:
+    """A range is approximate, and the proof is not. So one that allows no gain is left out beside a confirmed cause."""
+    recovered, remaining, new_cases = result.recovered, result.remaining, result.recovered_new_cases
+    facts = [flipped_assertions(result.cases)]
+    if recovered and recovered.low > 0:
+        facts += [f"Allowing for noise, the revert moves the {units.noun} by {units.bounds(recovered)}{units.unit}."]
+    elif recovered:
+        facts += ["The size of the revert's gain over the whole suite is only a rough estimate."]
+    if remaining and remaining.high > 0:
+        facts += [f"The repaired prompt is at most {units.size(remaining.high)} worse than the good one."]
+    if new_cases and new_cases.low > 0:
+        facts += ["The gain should hold on new cases like these too."]
+    elif new_cases:
+        facts += ["The verdict is about these cases. It takes a larger suite to say how much new ones would gain."]
+    if result.parts:
+        facts += ["The harm was narrowed down on the broken cases alone, so the patch undoes more than is at fault."]
+    return [sentences(*facts)]
+
+
+def _failures(result: RunResult) -> str:
+    where = f"depends on {named('hunk', result.failing)}" if result.failing else "differs between the prompts"
+    if not result.uneven_failures:
+        return ""
+    return f"How often a {result.call_noun} fails {where}, which could explain the difference. Mend that first."
+
+
+def _drop_is_shown(result: RunResult) -> bool:
+    return result.spread or bool(result.drop and result.drop.low > 0)
+
+
+def _whole_move(result: RunResult, units: Units) -> str:
+    good, bad = result.levels.get("good"), result.levels.get("bad")
+    return f"The change takes the {_between(good.estimate, bad.estimate, units)}." if good and bad else ""
+
+
+def _no_regression(result: RunResult, units: Units) -> _Verdict:
+    what, size = f"rise in {units.noun}" if result.scale.amount else "regression", units.size(result.min_drop)
     if result.drop is None:
-        return headline, "good", []
-    size = units.size(result.min_drop)
+        return f"No {what} was found{scope(result) or '.'}", "good", []
+    what += f" of {size} or more" if result.drop.low > 0 else ""
+    # The levels are rough, and must not seem to show the very drop that is ruled out.
+    move = _whole_move(result, units) if result.drop.estimate < result.min_drop else ""
     ruled_out = f"A {units.drop} of {size} or more is ruled out, with {units.confidence} confidence."
-    if result.drop.high < 0:
-        smaller = f"The change made the {units.noun} better."
-    elif result.drop.low > 0:
-        headline, smaller = f"No regression of {size} or more was found.", f"There is a smaller {units.drop}."
-    else:
-        smaller = "A smaller one is still possible."
-    return headline, "good", [sentences(ruled_out, smaller), _figures(result, units)]
+    if result.strategy == "midpoint":
+        ruled_out = ""
+    smaller = f"There is a smaller {units.drop}." if result.drop.low > 0 else ""
+    return f"No {what} was found{scope(result) or '.'}", "good", [sentences(move, ruled_out, smaller)]
 
 
-def _model_changed(result: RunResult, units: Units) -> _Finding:
+def _model_changed(result: RunResult, units: Units) -> _Verdict:
     prompt = "The edits to the prompt were not shown to do harm." if result.hunks else "The prompts are the same."
-    ends = "The scores compare the good prompt on the old model with the bad prompt on the new one."
-    return "The change of model caused the regression.", "bad", [sentences(prompt, ends), _figures(result, units)]
+    return "The change of model caused the regression.", "bad", [sentences(_whole_move(result, units), prompt)]
 
 
-def _inconclusive(result: RunResult, units: Units) -> _Finding:
+def _inconclusive(result: RunResult, units: Units) -> _Verdict:
+    is_barred = any(finding.bars for finding in result.findings)
     if result.uneven_failures:
-        headline = "Inconclusive: failed calls could explain the difference in score."
+        headline = f"Inconclusive: failed {result.call_noun}s could explain the difference in score."
     elif result.likely:
         verb = "is" if len(result.likely) == 1 else "are"
         headline = f"Unproven: {named('hunk', result.likely)} of {len(result.hunks):,} {verb} the likely cause."
     elif result.likely_safe:
-        headline = "Unproven: there is probably no regression."
+        headline = f"Unproven: there is probably no regression{scope(result) or '.'}"
     elif result.regressed_cases:
         headline = f"Inconclusive: {count(len(result.regressed_cases), 'case')} got worse, but no cause is confirmed."
     elif result.spread:
         headline = f"The {units.drop} is real, but no single hunk explains it."
-    elif result.drop and result.drop.low > 0:
+    elif _drop_is_shown(result):
         headline = f"Inconclusive: there seems to be a {units.drop}, but no cause is confirmed."
+    elif is_barred:
+        headline = "Inconclusive: no regression is confirmed, but the change was not fully tested."
     else:
         headline = "Inconclusive: a regression was neither confirmed nor ruled out."
     likely = [abridged(diff(hunk, Tag("unconfirmed", "unsure"))) for hunk in result.hunks if hunk.id in result.likely]
+    move = _whole_move(result, units)
+    noise = "That may be noise." if move and result.drop and result.drop.low <= 0 < result.drop.estimate else ""
+    told = result.likely_safe or (likely and set(result.suspects) <= set(result.likely))
     answer: list[Block | None] = [
         Hunks(likely) if likely else None,
-        _failures(result),
-        _figures(result, units),
-        more_calls(result.calls_to_settle),
+        None if told else _suspects(result),
+        sentences(
+            move, noise * (not result.spread), _failures(result), more_calls(result.calls_to_settle, result.call_noun)
+        ),
     ]
-    told = result.likely_safe or (likely and set(result.suspects) <= set(result.likely))
-    return headline, "unsure", answer if told else [*answer, *_suspects(result, units)]
+    return headline, "unsure", answer
 
 
-def _suspects(result: RunResult, units: Units) -> list[Block]:
+def _suspects(result: RunResult) -> Block:
     hunks = {hunk.id: hunk for hunk in result.hunks}
-    ranked = [number for number in result.suspects if number in result.harm][:_RANKED]
-    if not ranked:
-        if len(result.suspects) == len(hunks):
-            return [sentences("No hunk has been cleared.", HUNK)] if hunks else []
-        return [f"The search still suspects {named('hunk', result.suspects)}. {HUNK}"] if result.suspects else []
-    rows = [(str(number), units.amount(-result.harm[number]), gist(hunks[number])) for number in ranked]
-    others = [number for number in result.suspects if number not in ranked]
-    return [
-        f"These hunks are the suspects, with the likeliest first. None is confirmed. {HUNK}",
-        Table(["Hunk", "Rough effect", "Edit"], rows, numeric=["Hunk", "Rough effect"]),
-        f"The search also suspects {named('hunk', others)}." if others else "",
-    ]
+    if len(result.suspects) == len(hunks) > _RANKED or not result.suspects:
+        return "No hunk stands out yet." if result.suspects and not result.spread else ""
+    rows = [(str(number), gist(hunks[number])) for number in result.suspects[:_RANKED]]
+    rows += [("", f"and {named('hunk', others)}") for others in [result.suspects[_RANKED:]] if others]
+    return Table(["Hunk", "Unconfirmed suspects, the likeliest first"], rows, numeric=["Hunk"])
 
 
 def _evidence(result: RunResult, units: Units) -> Section | None:
-    gains = {
-        "The whole change": result.drop and opposite(result.drop),
-        "The revert": result.recovered,
-        "The revert, on new cases like these": result.recovered_new_cases,
-        "What the revert leaves": result.remaining and opposite(result.remaining),
-    }
-    blocks: list[Block] = [units.gain_plot(gains)] if any(gains.values()) else []
-    if result.trace and result.status != "no_regression":
-        # The search counts the calls that it asked for, of which the budget may have refused the last.
-        steps = [
-            (0, len(result.hunks)),
-            *((min(step.calls, result.calls), len(step.suspects)) for step in result.trace),
+    """The prompts that were tried most, the best first. Those that the revert would change are marked."""
+    low, high, culprits = result.scale.low, result.scale.high, [int(hunk.id) for hunk in result.culprits]
+    tried = sorted(result.tried, key=lambda each: -each.calls)[:_PLOTTED]
+    rows = []
+    for each in sorted(tried, key=lambda each: each.score, reverse=not result.scale.lower_is_better):
+        has = [
+            (all if cause.kind == "together" else any)(n in each.hunks for n in cause.hunks) for cause in result.causes
         ]
-        blocks.append(StepPlot("Hunks still suspected, as model calls were spent", steps))
-    return Section("Evidence", blocks, detail=True) if blocks else None
+        label = Tag(format_subset(frozenset(each.hunks)), "bad" if any(has) else "good")
+        rows.append(
+            SubsetRow(each.hunks, label, (each.score - low) / (high - low), units.case_level(each.score), each.calls)
+        )
+    some = (
+        f"The {len(rows)} most tried of {len(result.tried):,} prompts"
+        if result.tried[_PLOTTED:]
+        else "Each tried prompt"
+    )
+    caption = (
+        f"{some}: the hunks that it had, and its {units.noun} on the broken cases that it was run on ({units.better})."
+    )
+    columns = ["Hunks applied", units.noun.capitalize(), f"{result.call_noun.split()[-1].capitalize()}s"]
+    plot = SubsetPlot(caption, [int(hunk.id) for hunk in result.hunks], culprits, rows, columns)
+    return Section("Evidence", [plot], detail=True) if rows else None
 
 
-def _whole_change(result: RunResult, units: Units) -> Section | None:
+def _whole_change(result: RunResult) -> Section | None:
     tags: dict[int | str, Tag] = dict.fromkeys(result.suspects, Tag("suspect", "unsure"))
     tags |= {hunk.id: _CULPRIT for hunk in result.culprits}
-    effects = {str(number): f"rough effect {units.amount(-harm)}" for number, harm in result.harm.items()}
-    diffs = [diff(hunk, tags.get(hunk.id), effects.get(str(hunk.id), "")) for hunk in result.hunks]
-    caveat = "A rough effect is only the guess that steered the search. `inspect-bisect blame` measures each hunk."
-    blocks: list[Block] = [caveat, Hunks(diffs)] if effects else [Hunks(diffs)]
-    return Section(f"The whole change: {count(len(diffs), 'hunk')}", blocks, detail=True) if diffs else None
+    diffs = [diff(hunk, tags.get(hunk.id)) for hunk in result.hunks]
+    return Section(f"The whole change: {count(len(diffs), 'hunk')}", [Hunks(diffs)], detail=True) if diffs else None

@@ -1,18 +1,15 @@
 """What the reports of all commands say in the same way."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from ...amounts import AMOUNTS
 from ...english import count, listing, sentences
-from ...results import CaseRow, Command, Result, Side
+from ...results import MovedMeasure, Result
 from ...store.folder import PAGE
-from ..blocks import Block, CaseCard, Cases, Notes, Reply, Report, Section, Table, Tone
-from .measures import direction_and_cap, other_measures
-from .phrases import Units, compact
+from ..blocks import Block, Notes, Report, Section, Table, Tone
+from .phrases import Units
 from .steps import next_steps
-
-HUNK = "A hunk is one edit to the prompt, such as a sentence that was added or reworded."
 
 
 def assemble(
@@ -22,101 +19,115 @@ def assemble(
     answer: Sequence[Block | None],
     sections: Sequence[Section | None] = (),
     instructions: Mapping[str, str] | None = None,
+    *,
+    claim: str = "",
+    details: Sequence[Block | None] = (),
 ) -> Report:
     """Complete a report with what every result holds. Empty blocks and sections are left out.
 
-    `instructions` words the commands that are particular to this result, by their labels.
+    Args:
+        result: Gives the notes, the cost and the commands.
+        headline: The answer in a sentence.
+        tone: Its colour.
+        answer: What a reader who stops there must know.
+        sections: The evidence.
+        instructions: Words the commands that are particular to this result, by their labels.
+        claim: What the calls have shown with the stated confidence, such as `The cause is confirmed`.
+        details: What only explains the answer.
     """
-    notes = direction_and_cap(result) + result.notes
+    caveats, asides = _notes(result, tone)
+    if result.part_of_suite and _part(result) not in headline:
+        caveats.insert(0, f"These figures are from only {_part(result)}.")
+    caveats = [text for text in caveats if not any(isinstance(block, str) and text in block for block in answer)]
+    explained = [block for block in (*details, *asides) if block]
+    rest = (Section("Details", explained, detail=True) if explained else None, _differences(result), _setup(result))
+    commands, more_commands = next_steps(result.commands, instructions or {})
     return Report(
         headline,
         tone,
-        [block for block in (*answer, other_measures(result), Notes(notes) if notes else None) if block],
-        [section for section in (*sections, _differences(result), _setup(result)) if section],
+        [block for block in (*answer, Notes(caveats) if caveats else None) if block],
+        [section for section in (*sections, *rest) if section],
         subject=" → ".join(dict.fromkeys(filter(None, (result.good, result.bad)))),
-        cost=_cost(result),
-        commands=next_steps(result.commands, instructions or {}),
+        cost=cost(result, claim),
+        commands=commands,
+        more_commands=more_commands,
         page=str(Path(result.dir, PAGE)) if result.dir else "",
-        definition=HUNK if "hunk" in headline.lower() else "",
     )
 
 
-def reply(prompt: str, side: Side, units: Units) -> Reply:
-    return Reply(prompt, units.case_level(side.score), side.output, side.reason)
+def scope(result: Result) -> str:
+    """Ends the headline of an all-clear that is not for the whole change on the whole suite. Otherwise it is empty."""
+    limits = {f" for {listing(result.narrowed_to, 3)} alone": "changed files"} if result.narrowed_to else {}
+    limits |= {f" on {_part(result)}": "cases"} if result.part_of_suite else {}
+    return f"{','.join(limits)}. Other {listing(limits.values())} were not tested." if limits else ""
 
 
-def case_section(
-    title: str, rows: Sequence[CaseRow], units: Units, prompts: tuple[str, str], *, in_terminal: int, links: bool = True
-) -> Section | None:
-    def card(row: CaseRow) -> CaseCard:
-        facts = [("Target", row.target), ("Now failing", ", ".join(row.flipped_assertions))]
-        before, after = reply(prompts[0], row.before, units), reply(prompts[1], row.after, units)
-        parting = row.transcripts.parting if row.transcripts else None
-        if row.transcripts and links:
-            before, after = (
-                before._replace(link=row.transcripts.before.url),
-                after._replace(link=row.transcripts.after.url),
-            )
-        if parting:
-            before, after = before._replace(step=parting.before), after._replace(step=parting.after)
-            facts.append(("Transcripts", f"They part at step {parting.step}."))
-        named = [("Input", row.input), *(fact for fact in facts if fact[1])]
-        return CaseCard(str(row.id), row.slices, named, before, after, parting.step if parting else None)
-
-    cards = [card(row) for row in rows]
-    caption = "Each figure is the mean over every time that the case was run. Each output is a typical one."
-    words = next((row.transcripts.view_command for row in rows if row.transcripts and links), None)
-    viewer = Command(label="The links to transcripts work while this runs", words=words) if words else None
-    # What an agent did says more than its final output, so a terminal always has room for one.
-    in_terminal = max(in_terminal, any(each.parts_at for each in cards[:1]))
-    return Section(title, [Cases(cards, in_terminal, caption, viewer)]) if rows else None
+def beside_tokens(moved: Sequence[MovedMeasure]) -> list[MovedMeasure]:
+    """The moves to tell of in a report that has its own figures for tokens."""
+    return [move for move in moved if not move.measure.endswith("_tokens")]
 
 
-def dominant_slice(rows: Sequence[CaseRow]) -> str:
-    """Such as `11 of them have priority=urgent.`, if most of the cases share a slice."""
-    for name, number in Counter(name for row in rows for name in row.slices).most_common(1):
-        if number > max(1, len(rows) / 2):
-            return f"{'All' if number == len(rows) else f'{number:,}'} of them have {name}."
-    return ""
+def cost(result: Result, claim: str = "") -> str:
+    dollars = result.cost.dollars
+    price = "" if not dollars else f" (${dollars:,.2f})" if dollars >= 0.005 else " (under $0.01)"
+    start = f"{claim} with {Units(result.scale, result.alpha).confidence} confidence, after" if claim else "This took"
+    spent = f"{start} {count(result.calls, result.call_noun)}{price}." if result.calls or claim else ""
+    return sentences(spent, "The model is simulated." if "simulated" in result.model else "")
 
 
-def flipped_assertions(rows: Sequence[CaseRow]) -> str:
-    flips = Counter(name for row in rows for name in row.flipped_assertions)
-    names = [f"{name} ({count(number, 'case')})" for name, number in flips.most_common()]
-    return f"These assertions now fail: {listing(names, 3)}." if flips else ""
+def _part(result: Result) -> str:
+    return f"{part.cases:,} of the suite's {part.of:,} cases" if (part := result.part_of_suite) else ""
 
 
-def _cost(result: Result) -> str:
-    cost = result.cost
-    tokens = cost.input_tokens + cost.output_tokens + cost.other_tokens
-    spent = count(result.calls, "model call") + (f" and {compact(tokens)} tokens" if tokens else "")
-    spent += f" (${cost.dollars:,.2f})" if cost.dollars else ""
-    others = {"grader call": cost.grader_calls, "retried request": cost.retries, "failed call": cost.failed}
-    apart = [count(number, noun) for noun, number in others.items() if number]
-    return sentences(
-        f"This took {spent}." if result.calls else "",
-        f"It also took {listing(apart)}." if apart else "",
-        "The model is simulated." if "simulated" in result.model else "",
-    )
+def _notes(result: Result, tone: Tone) -> tuple[list[str], list[str]]:
+    """What should change what the reader does, and what only explains. Notes without findings may do either."""
+    levels = [finding.level for finding in result.findings] if len(result.findings) == len(result.notes) else []
+    notes = {text: level != "detail" for text, level in zip(result.notes, levels or result.notes, strict=True)}
+    for move in result.moved:
+        # That a longer prompt takes more input is no news, and beside a regression nor is any other amount.
+        is_news = move.worse and move.measure != "input_tokens" and tone == "good"
+        notes[_move(move, result.call_noun)] = is_news or move.measure not in AMOUNTS
+    if result.capped is not None:
+        cap = f"A {result.call_noun} counts as at most {Units(result.scale, result.alpha).size(result.scale.high)}."
+        notes[f"{cap} {f'{result.capped:.1%} were' if result.capped else 'None was'} above that cap."] = (
+            result.capped > 0.05
+        )
+    return [text for text in notes if notes[text]], [text for text in notes if not notes[text]]
+
+
+def _move(move: MovedMeasure, call: str) -> str:
+    """Such as `Output tokens went up by 98%, from 10.2 to 20.2 tokens per model call.`"""
+    if move.measure not in AMOUNTS:
+        return f"The score got {'worse' if move.worse else 'better'}, from {move.good:.3g} to {move.bad:.3g}."
+    amount = AMOUNTS[move.measure]
+    share = f" by {abs(move.bad / move.good - 1):.0%}" if move.good else ""
+    good, bad = (f"{value:,.0f}" if value >= 100 else f"{value:.3g}" for value in (move.good, move.bad))
+    way = "up" if move.worse else "down"
+    return f"{amount.noun.capitalize()} went {way}{share}, from {good} to {bad} {amount.unit} per {call}."
 
 
 def _differences(result: Result) -> Section | None:
-    rows = [(row.what, row.good, row.bad) for row in result.differences]
-    return Section("What else differed", [Table(["What", "Good", "Bad"], rows)]) if rows else None
+    """Once a hunk is shown to be the cause, the other differences are only a detail."""
+    table = Table(["What", "Good", "Bad"], [(row.what, row.good, row.bad) for row in result.differences])
+    return Section("What else differed", [table], detail=bool(getattr(result, "culprits", ()))) if table.rows else None
 
 
 def _setup(result: Result) -> Section | None:
-    scale = result.scale
-    scorer = result.scorer and sentences(result.scorer, scale.key or "", f"({scale.low:g} to {scale.high:g})")
+    scale, units = result.scale, Units(result.scale, result.alpha)
+    scorer = result.scorer and sentences(
+        result.scorer, scale.key or "", f"({scale.low:g} to {scale.high:g}, {units.better})"
+    )
     prompts = {"Prompt": result.good} if result.good == result.bad else {"Good": result.good, "Bad": result.bad}
     facts: dict[str, str | int] = {
         **prompts,
         "Task": result.task,
         "Model": result.model,
-        **({"Measure": scale.amount} if scale.amount else {"Scorer": scorer}),
-        "Cases": result.n_cases,
-        "Model calls": result.calls,
+        **({"Measure": units.label} if scale.amount else {"Scorer": scorer}),
+        "Cases": _part(result) or result.n_cases,
+        f"{result.call_noun.capitalize()}s": result.calls,
         **{name.replace("_", " ").capitalize(): spent for name, spent in result.cost if name != "dollars"},
     }
+    if result.cost.requests == result.calls:
+        del facts["Requests"]
     rows = [(name, f"{value:,}" if isinstance(value, int) else value) for name, value in facts.items() if value]
     return Section("Set-up and cost", [Table(["What", "Value"], rows)], detail=True) if len(rows) > 1 else None

@@ -6,29 +6,34 @@ from ...results import Command
 
 _INSTRUCTIONS = {
     "Find the cause": "Find the edit that caused it",
-    "Mend": "Or look for a small edit that mends it, and keeps what the change gained",
-    "Find the fix": "Confirm which edits to revert, and get the patch",
-    "Resume": "Go on with a larger budget. No call is paid for twice",
+    "Mend": "Keep what it was for",
+    "Find the fix": "Confirm which edits to revert",
+    "Resume": "Go on with a larger budget",
     "Other measure": "Find the edit that made the other measure worse",
     "Retest": "Run both prompts again, to tell real changes from noise",
-    "Gate the next edit": "Before you commit your next edit, check that it may ship",
+    "Gate the next edit": "Check your next edit before you commit it",
     "Check the noise": "See how small a drop this suite can show",
-    "Gate": "Check that the change may ship, which also looks at each case",
-    "More epochs": "To settle the unclear hunks, run each case more often. No call is paid for twice",
+    "Gate": "Check each case too, before you ship it",
+    "More epochs": "Settle the unclear hunks with more epochs",
     "Blame": "See what each edit adds or costs",
     "Tokens by hunk": "Find the edit that made the answers longer",
-    "Record": "Record today's score, so that a later drop shows in the history",
-    "Once committed": "Commit the prompt. Then record its score, which takes no new call",
+    "Record": "Record today's score",
+    "Once committed": "Commit the prompt, then record this score for free",
     "History": "See how the score has moved",
-    "Roll back": "If users are getting the bad prompt, undo the whole change for now",
+    "Roll back": "Undo the whole change for now",
     "Replay": "Run the new prompt with Inspect itself, to read its log",
     "Check the judge": 'To check the scorer, set some labels in outputs.jsonl to "pass" or "fail". Then run',
 }
 """The most pressing first."""
 
 
-def next_steps(commands: Sequence[Command], own: Mapping[str, str]) -> list[Command]:
-    """The commands in the order to try them. Those with an instruction of the report's `own` come first."""
+def next_steps(commands: Sequence[Command], own: Mapping[str, str]) -> tuple[list[Command], list[Command]]:
+    """One action with its alternatives, and the commands that few need. Those that are not listed here come first."""
     ranks, instructions = {label: rank for rank, label in enumerate(_INSTRUCTIONS)}, {**_INSTRUCTIONS, **own}
-    ordered = sorted(commands, key=lambda command: ranks.get(command.label, -1))
-    return [Command(label=instructions.get(each.label, each.label), words=each.words) for each in ordered]
+    steps: list[Command] = []
+    more: list[Command] = []
+    for each in sorted(commands, key=lambda command: ranks.get(command.label, -1)):
+        label, group = instructions.get(each.label, each.label), more if each.label == "Replay" else steps
+        is_alternative = steps and group is steps
+        group.append(Command(label=f"Or {label[:1].lower()}{label[1:]}" if is_alternative else label, words=each.words))
+    return steps, more

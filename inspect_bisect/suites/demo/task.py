@@ -8,20 +8,23 @@ from inspect_ai.dataset import Sample
 from inspect_ai.scorer import CORRECT, INCORRECT, Score, Scorer, Target, accuracy, scorer
 from inspect_ai.solver import TaskState, generate, system_message
 
-# Model-written tickets, by the page that answers them.
+# Model-written tickets, by the page that answers them. The good prompt knows no standing orders, so one edit helps.
 TICKETS = {
-    "freeze": ["My card was stolen on the train.", "I see payments that I did not make."],
+    "freeze": [
+        "My card was stolen on the train.",
+        "I see payments that I did not make.",
+        "I have lost my card.",
+        "My wallet was stolen, with my card in it.",
+    ],
     "fees": [
         "Why is there a fee on my account?",
         "Where can I find last month's statement?",
-        "Are there fees for using my card abroad?",
         "My statement looks wrong.",
     ],
     "transfers": [
         "How long do transfers take?",
         "My transfer has not arrived.",
-        "Can I cancel a transfer?",
-        "What is the limit on transfers?",
+        "Can I cancel a standing order?",
     ],
     "reset": ["I have trouble with sign-in.", "The sign-in page rejects my code."],
 }

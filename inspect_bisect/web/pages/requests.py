@@ -6,8 +6,8 @@ from fastapi import APIRouter, Request, Response
 
 from ...errors import BisectError
 from ...report.wording import describe
+from ...report.wording.cases import case_section
 from ...report.wording.phrases import Units
-from ...report.wording.shared import case_section
 from ...results import CompareResult
 from ...store.requests import ChangeRequest, RequestEvent, conflicts, is_pushed, list_requests, pull_request_url
 from ..editable import why_read_only
@@ -92,7 +92,7 @@ def _gate_evidence(workspace: Workspace, verdict: RequestEvent | None) -> dict[s
     sections = {
         kind: shortened(section)
         for kind, rows in {"broke": result.cases, "improved": result.improved}.items()
-        if (section := case_section(f"Cases that {kind}", rows, units, _SIDES, in_terminal=0, links=False))
+        if (section := case_section(f"Cases that {kind}", rows, units, _SIDES, links=False))
     }
     moved = [move for move in result.moved if not move.measure.endswith("_tokens")]  # They have a figure already.
     report = describe(result.model_copy(update={"recorded": None, "moved": moved}))
