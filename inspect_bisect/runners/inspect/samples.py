@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -15,6 +16,8 @@ from .harness import DrawState
 from .prices import billed, price_without_cache, tokens_sent
 
 _KEPT_CHARACTERS = 4000
+_REQUEST = re.compile(r"^\w+: \nRequest:\n.*?\n\n", re.DOTALL)
+_SAMPLE = re.compile(r"^(task=.* )?sample=.*\n")
 
 
 def read_draw(key: Key, sample: EvalSample, drawing: DrawState | None) -> Draw:
@@ -42,7 +45,9 @@ def read_draw(key: Key, sample: EvalSample, drawing: DrawState | None) -> Draw:
         # The harness ends an invalid sample with a limit of its own.
         cut_short=bool(sample.limit and not invalid) or "max_tokens" in stops,
         turned_away=next((stop for stop in stops if stop in TURNED_AWAY), None),
-        warnings=sorted({encodable(each.message[:_KEPT_CHARACTERS]) for each in logged if _is_warning(each)}),
+        warnings=sorted(
+            {encodable(_SAMPLE.sub("", each.message)[:_KEPT_CHARACTERS]) for each in logged if _is_warning(each)}
+        ),
         output=encodable(sample.output.completion[:_KEPT_CHARACTERS]),
         pieces=sorted(drawing.swap.seen) if drawing and drawing.swap else [],
         doubts=sorted(drawing.context.doubts) if drawing else [],
@@ -115,11 +120,11 @@ def _model_events(sample: EvalSample) -> tuple[list[ModelEvent], list[ModelEvent
 
 
 def _readable(error: str) -> str:
-    """Inspect logs an exception's repr."""
+    """Inspect logs an exception's repr, and puts the whole request before a provider's complaint."""
     kind, _, arguments = error.partition("(")
     with contextlib.suppress(ValueError, SyntaxError):
         error = f"{kind}: {ast.literal_eval('(' + arguments)}".removeprefix("BisectError: ")
-    return encodable(error[-_KEPT_CHARACTERS:])
+    return encodable(_REQUEST.sub("", error)[-_KEPT_CHARACTERS:])
 
 
 def _storable(value: Any) -> Any:
@@ -136,5 +141,5 @@ def _retries(events: list[ModelEvent]) -> int:
 
 
 def _is_warning(message: LoggingMessage) -> bool:
-    """The notices of long waits to retry are left out, since each is worded differently."""
-    return message.level == "warning" and "(retrying in " not in message.message
+    """The notices of waits to retry and of failed samples are left out, since the draws count those."""
+    return message.level == "warning" and not re.search(r"\(retrying in |Sample error \(id: ", message.message)
