@@ -69,7 +69,6 @@ Caveat = Literal[
     "unmeasured_hunks",
     "no_guarantee",
     "too_noisy",
-    "unscored_cases",
     "good_prompt_fell",
     "failing_hunks",
     "no_broken_case",
@@ -110,6 +109,7 @@ Detail = Literal[
     "cases_held",
     "added_files_held",
     "own_numbering",
+    "unscored_cases",
 ]
 """The kinds that only explain how the result came about."""
 

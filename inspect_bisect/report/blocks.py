@@ -47,7 +47,7 @@ class Diff(NamedTuple):
     """Whether a terminal may cut it further, to keep the answer on one screen."""
 
     @property
-    def is_harmful(self) -> bool:
+    def may_harm(self) -> bool:
         """What such a hunk adds is never drawn in green."""
         return self.tag is not None and self.tag.tone in ("bad", "unsure")
 

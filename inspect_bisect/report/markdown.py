@@ -88,9 +88,7 @@ class _Comment:
             for sign, words in diff.sides()
             for line in self._clip("".join(text for _, text in words)).removesuffix("\n").split("\n")
         ]
-        return (
-            " · ".join(filter(None, title)) + "\n\n" + _fenced("\n".join(lines), "text" if diff.is_harmful else "diff")
-        )
+        return " · ".join(filter(None, title)) + "\n\n" + _fenced("\n".join(lines), "text" if diff.may_harm else "diff")
 
     def _table(self, table: Table) -> str:
         rule = ["--:" if name in table.numeric else "---" for name in table.columns]

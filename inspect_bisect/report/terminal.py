@@ -114,7 +114,7 @@ class _Screen:
     def _diff(self, diff: Diff) -> RenderableType:
         texts = (_text(diff.title, "bold"), _cell(diff.tag or ""), _text(diff.place, "dim"), _text(diff.evidence))
         title, rows, indent = Text("  ").join(text for text in texts if text), [], 4 * diff.is_part
-        styles = {"+": "red"} if diff.is_harmful else {"-": "red", "+": "green"}
+        styles = {"+": _TONES[diff.tag.tone]} if diff.tag and diff.may_harm else {"-": "red", "+": "green"}
         room, width = self.room if diff.is_excerpt else None, self.console.width - 4 - indent
         for sign, words in diff.sides():
             side = Text(style=styles.get(sign, ""))
@@ -129,7 +129,7 @@ class _Screen:
                 lines[room - 1 :] = [(lines[room - 1][0], _cut(lines[room - 1][1] + " …", width))]
             rows += lines
         title = _cut(title, width) if room == 1 else title
-        return Padding(Group(title, _hanging(rows)), (0, 0, 0, indent), expand=False)
+        return Padding(Group(title, *[_hanging(rows)] * bool(rows)), (0, 0, 0, indent), expand=False)
 
 
 def _table(block: Table, width: int) -> RenderableType:

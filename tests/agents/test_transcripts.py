@@ -35,15 +35,16 @@ def linked_call(transcripts, side):
 @pytest.mark.parametrize(
     "words", [["compare", "--no-rerun", "--json"], pytest.param(["run", *QUICK], marks=pytest.mark.slow)]
 )
-def test_every_format_shows_the_step_and_links_to_it(words, logs, cli):
+def test_every_format_shows_the_step_and_the_page_links_to_it(words, logs, cli):
     (case,) = cli(*words, *logs, "--dir", "run").json["cases"]
     transcripts = case["transcripts"]
     assert transcripts["parting"] == STEP
     assert [linked_call(transcripts, side) for side in ("before", "after")] == ["count", "submit"]
-    texts = [STEP["before"], STEP["after"], transcripts["before"]["url"], transcripts["after"]["url"], "--log-dir"]
+    links = [transcripts["before"]["url"], transcripts["after"]["url"], "--log-dir"]
     for options in ([], ["--markdown"], ["--html"]):
         report = html.unescape(cli("report", "run", *options).stdout)
-        assert [text for text in texts if text not in report] == []
+        assert STEP["before"] in report and STEP["after"] in report
+        assert [link in report for link in links] == [options == ["--html"]] * 3
 
 
 @pytest.mark.slow

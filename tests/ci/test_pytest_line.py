@@ -20,7 +20,7 @@ def test_the_documented_test_fails_with_the_report_and_passes_once_mended(provid
     exec(code.replace("support.py", "shop.py").replace("openai/gpt-4o-mini", shop.MODEL), module)
 
     Path("prompt.md").write_text(shop.BAD)
-    with pytest.raises(AssertionError, match=r"(?s)^FAIL: the change breaks 2 of 3 cases\..*inspect-bisect run "):
+    with pytest.raises(AssertionError, match=r"(?s)^FAIL: the change breaks 2 of 3 cases.*inspect-bisect run "):
         module["test_prompt"]()
     Path("prompt.md").write_text(shop.GOOD)
     module["test_prompt"]()

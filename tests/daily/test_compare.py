@@ -50,7 +50,7 @@ def test_a_break_fails_with_its_cases_slices_and_a_command_that_finds_the_cause(
 
     comment = cli(*COMPARE, "--markdown", "--dir", result["dir"]).stdout
     assert len(clerk.asked) == result["calls"]
-    assert comment.startswith("### FAIL: the change breaks 2 of 4 cases.")
+    assert comment.startswith("### FAIL: the change breaks 2 of 4 cases, all tagged urgent=true.")
     assert "on 4 cases the limit of 1% allows none" in comment
     assert "| urgent=true | 2 | 2 -> 0 | 0 | 2 | **FAIL** |" in comment
     assert "Order 2" in Path(result["dir"], "report.html").read_text()
@@ -173,7 +173,7 @@ def test_two_logs_as_they_stand_give_unconfirmed_flips_and_a_way_to_retest(clerk
     assert result.json["regressed_cases"] == result.json["unconfirmed_cases"] == ["order-1", "order-2"]
     assert result.json["tokens"]["bad"] == {"input": 23, "output": 1}
     assert result.json["cases"][1]["after"]["output"] == "II"
-    assert "Regressed cases, unconfirmed" in cli("report", result.json["dir"]).stdout
+    assert "Regressed cases, unconfirmed" in cli("report", result.json["dir"], "--verbose").stdout
 
     Path("away.py").rename("shop.py")
     retested = cli(*result.json["commands"][0]["words"][1:], "--json")

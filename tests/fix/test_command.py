@@ -89,7 +89,7 @@ def test_fix_goes_on_from_a_run_until_the_writer_has_a_sound_fix(cli, provider, 
     fixed = shop.BAD.replace(EDIT, f"{EDIT} {SOUND}")
     assert Path("bad.md").read_text() == shop.BAD
     assert Path(run["dir"], "repaired", "bad.md").read_text() == fixed
-    shown = cli("report", run["dir"]).stdout
+    shown = cli("report", run["dir"], "--verbose").stdout
     assert shown.startswith("Fixed") and f"+ {SOUND}" in shown and "held out" in shown
     subprocess.run(result["commands"][0]["words"], check=True)
     assert Path("bad.md").read_text() == fixed

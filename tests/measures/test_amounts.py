@@ -27,7 +27,7 @@ def test_a_second_question_finds_what_the_first_one_mentions(cli, talker):
     assert result["min_drop"] == pytest.approx(0.4)
     assert result["recovered"]["low"] <= 8 <= result["recovered"]["high"]
     assert len(result["broken_cases"]) == 3
-    assert "Hunk 3 of 4 caused the rise in output tokens." in cli("report", "run").stdout
+    assert "One reworded sentence adds" in cli("report", "run").stdout
 
     paid = len(talker.requests)
     assert cli("resume", "run", "--json").json["revert"] == [3]

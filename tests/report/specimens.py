@@ -9,6 +9,7 @@ from inspect_bisect.results import (
     CompareResult,
     Cost,
     Difference,
+    FixResult,
     HunkRow,
     LogResult,
     RunResult,
@@ -58,7 +59,7 @@ def run(status, n_hunks=17, **fields):
         "scorer": "includes",
         "n_cases": 600,
         "calls": 2610,
-        "cost": Cost(requests=2610, input_tokens=1_800_000, output_tokens=100_000),
+        "cost": Cost(requests=2610, input_tokens=1_800_000, output_tokens=100_000, dollars=1.9),
         "min_drop": 0.02,
         "hunks": [hunk(number, "Be brief." * (number % 2)) for number in range(1, n_hunks + 1)],
         "levels": {"good": (0.828, 0.81, 0.846), "bad": (0.805, 0.787, 0.823)},
@@ -82,8 +83,16 @@ def found(causes=(("alone", [11]),), revert=(11,), **fields):
         "remaining": (0.001, -0.012, 0.014),
         "cases": cases,
         "broken_cases": [each.id for each in cases],
-        "trace": [{"calls": 1200, "suspects": [*culprits, 1, 2, 4]}, {"calls": 1900, "suspects": culprits}],
-        "commands": [Command(label="Apply", words=["git", "apply", ".bisect/3f9c/revert.patch"])],
+        "tried": [
+            {"hunks": applied, "score": 0.04 if set(culprits) <= set(applied) else 0.97, "calls": 12 * step}
+            for step in range(1, 6)
+            for applied in [[each.id for each in hunks[step // 2 :: step]]]
+        ],
+        "commands": [
+            Command(label="Apply", words=["git", "apply", ".bisect/3f9c/revert.patch"]),
+            Command(label="Mend", words=["inspect-bisect", "fix", ".bisect/3f9c"]),
+            Command(label="Replay", words=["inspect", "eval", "inspect_bisect/variant"]),
+        ],
     }
     return run("found", **usual | fields)
 
@@ -102,6 +111,20 @@ def hostile(text):
         notes=[text],
         commands=[Command(label="Apply", words=["git", "apply", text.replace("\x00", "")])],
     )
+
+
+def fixed(**fields):
+    cause = found([("alone", [12])], [12])
+    figures = {"still_broken": 0, "shown_score": 1, "held_out_score": 1, "gains_kept": None, "tokens": None}
+    scores = {"good": 0.828, "bad": 0.805, "revert": 0.827, "fix": 0.829}
+    usual = cause.model_dump(include={"dir", "n_cases", "calls", "min_drop", "culprits", "revert", "broken_cases"}) | {
+        "status": "fixed",
+        "edits": [hunk(1, after="On an urgent ticket, give the link first.")],
+        "prompts": {name: {"scores": {"includes": score}, **figures} for name, score in scores.items()},
+        "cases": [row.model_copy(update={"before": row.after, "after": row.before}) for row in cause.cases],
+        "commands": [Command(label="Apply", words=["git", "apply", ".bisect/3f9c/fix.patch"])],
+    }
+    return FixResult(**usual | fields)
 
 
 def compared(slice_name="priority=urgent"):
@@ -167,6 +190,8 @@ RESULTS = {
     "independent": found([("alone", [3]), ("alone", [11])], [3, 11]),
     "together": found([("together", [3, 11])], [11]),
     "either": found([("either", [3, 11])], [3, 11]),
+    "block": found([("block", [3, 4, 5])], [3, 4, 5]),
+    "deleted": found([("alone", [2])], [2], hunks=[hunk(1), hunk(2, "Give bank.example/freeze first.", "")]),
     "partial": found(drop=(0.06, 0.04, 0.08), remaining=(0.038, 0.02, 0.056), cases=[]),
     "narrowed": found(
         [("alone", [2])], [2], hunks=[hunk(1), hunk(2, after=_REFUNDS)], parts=[hunk("2.7", after="Never refund.")]
@@ -210,7 +235,6 @@ RESULTS = {
         **_UNSURE,
         drop=(0.023, -0.01, 0.056),
         calls_to_settle=3449,
-        trace=[{"calls": 2610, "suspects": [11, 3, 7]}],
         notes=["The budget ran out before the command had finished."],
     ),
     "unmeasured": run("inconclusive", levels={}, drop=None, suspects=list(range(1, 18)), calls=10),
@@ -220,6 +244,7 @@ RESULTS = {
         differences=[Difference(what="model", good="openai/gpt-4o-2024-08-06", bad="openai/gpt-4o-mini")],
         notes=["The same prompt scores worse on the new model than on the old one."],
     ),
+    "fix": fixed(),
     "compare": compared(),
     "blame": blamed(),
     "large_blame": blamed(n_hunks=200),

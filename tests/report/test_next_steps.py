@@ -1,5 +1,6 @@
 """Each result ends with a next step, which works as it is printed."""
 
+import re
 import shlex
 import subprocess
 from pathlib import Path
@@ -17,9 +18,8 @@ def follow(cli, provider):
     shop.write(cases=3)
 
     def follow(done, instruction):
-        lines = done.stdout.splitlines()
-        (at,) = [index for index, line in enumerate(lines) if line.startswith(f"  {instruction}")]
-        program, *words = shlex.split(lines[at + 1])
+        (line,) = re.findall(rf"{instruction}[^:\n]*:\s+(.*)", done.stdout)
+        program, *words = shlex.split(line)
         assert program == "inspect-bisect"
         return cli(*words)
 
@@ -35,9 +35,9 @@ def test_an_inconclusive_run_goes_on_with_a_larger_budget(cli, follow, provider)
 
 def test_unclear_hunks_get_more_epochs_in_the_same_folder(cli, follow, provider):
     first = cli("blame", "good.md", "bad.md", *EVAL, "--epochs", 1, "--dir", "out")
-    assert "is unclear, because noise could explain it" in " ".join(first.stdout.split())
+    assert "marked unclear could still cost" in " ".join(first.stdout.split())
     calls = len(provider.requests)
-    assert follow(first, "To settle the unclear hunks").exit_code == 0
+    assert follow(first, "ettle the unclear hunks").exit_code == 0
     assert len(provider.requests) == 2 * calls
 
 

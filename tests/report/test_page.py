@@ -101,10 +101,13 @@ def test_the_filter_shows_just_the_cases_of_a_slice(browser):
     assert sorted(map(len, browser.seen["hostile"]["slices"].values())) == [1, 2]
 
 
-def test_a_page_ends_with_its_next_step_which_a_button_copies(browser):
-    seen = browser.seen["one"]
-    assert (seen["last_title"], seen["copied"]) == ("Next step", ["git apply .bisect/3f9c/revert.patch"] * 2)
+def test_a_button_copies_each_command(browser):
+    assert browser.seen["one"]["copied"] == [shell_line(command.words) for command in RESULTS["one"].commands]
     assert browser.seen["hostile"]["copied"] == browser.seen["hostile"]["commands"]
+
+
+def test_the_evidence_marks_the_culprit_in_the_prompts_that_score_low(browser):
+    assert browser.seen["one"]["evidence"] == [[False, "97%"]] * 2 + [[True, "4%"]] * 3
 
 
 def test_long_lists_fold_but_keep_the_culprit_in_sight(browser):
@@ -116,7 +119,7 @@ def test_long_lists_fold_but_keep_the_culprit_in_sight(browser):
 @pytest.mark.parametrize("name", ["hostile", "unguarded"])
 def test_hostile_text_stays_text(browser, name):
     seen, harmless = browser.seen[name], browser.seen["harmless"]
-    assert seen["title"] == harmless["title"]
+    assert seen["title"] == "One edit breaks 3 of 600 cases."
     assert seen["elements"] == harmless["elements"]
     assert seen["texts"].count(printable(ATTACK)) == harmless["texts"].count("harmless " * 150) > 0
-    assert seen["commands"] == [shell_line(hostile(ATTACK).commands[0].words)] * 2
+    assert seen["commands"] == [shell_line(hostile(ATTACK).commands[0].words)]

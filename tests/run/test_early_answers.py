@@ -30,9 +30,9 @@ def test_quick_answer_is_unproven_and_resumes_to_a_proof_with_no_call_repeated(c
     assert (proven["revert"], proven["calls"]) == ([3], len(clerk.requests))
     assert quick.json["calls"] < proven["calls"]
 
-    report = said(cli("report", "out"))
-    assert "rests on that agreement" in report and "may not hold on new cases" in report
-    assert "the repaired prompt is at most" in report and "No single hunk" not in report
+    report = said(cli("report", "out", "--verbose"))
+    assert "rests on that agreement" in report and "The verdict is about these cases" in report
+    assert "The repaired prompt is at most" in report and "No single edit" not in report
 
 
 def test_suspects_and_a_price_are_shown_live_and_on_an_interrupt(clerk):
@@ -50,8 +50,8 @@ def test_suspects_and_a_price_are_shown_live_and_on_an_interrupt(clerk):
 
     with pytest.raises(KeyboardInterrupt):
         inspect_bisect.run("good.md", "bad.md", task="shop.py", model=model, dir="out", progress=Impatient())
-    assert lines[-2] == "Leading suspect, unconfirmed:" and lines[-1].endswith("Write it in roman numerals.")
-    assert lines.count(lines[-2]) == 2
+    assert lines[-1] == "Leading suspect, unconfirmed: hunk 3, now: Write it in roman numerals."
+    assert lines.count(lines[-1]) == 2
     assert events("suspects")[-1]["suspects"] == [{"id": 3, "text": "Write it in roman numerals."}]
     first, *_, last = events("estimate")
     assert first["low"] < last["low"] <= last["high"] < first["high"]
@@ -65,7 +65,7 @@ def test_adjacent_hunks_that_each_suffice_are_one_edit(cli, clerk):
     result = cli("run", *shop.RUN, "--dir", "out", "--json").json
     assert result["causes"] == [{"kind": "block", "hunks": [3, 4, 5]}]
     assert (result["revert"], result["parts"]) == ([3, 4, 5], [])
-    assert said(cli("report", "out")).startswith("Hunks 3, 4 and 5 of 6 are one edit, which caused the regression.")
+    assert said(cli("report", "out")).startswith("A block of 3 edits breaks 2 of 3 cases")
 
 
 def test_failures_that_depend_on_the_answer_name_no_culprit(cli, clerk):
@@ -83,4 +83,4 @@ def test_failures_that_depend_on_the_answer_name_no_culprit(cli, clerk):
     clerk.answer = answer
     result = cli("run", *shop.RUN, "--dir", "out", "--json").json
     assert (result["status"], result["culprits"], result["uneven_failures"]) == ("inconclusive", [], True)
-    assert said(cli("report", "out")).startswith("Inconclusive: failed calls could explain")
+    assert said(cli("report", "out")).startswith("Inconclusive: the prompts cannot be compared")

@@ -25,14 +25,14 @@ def test_culprit_is_named_and_everything_that_is_offered_works(cli, clerk):
     assert result["broken_cases"] == ["order-1", "order-2"]
     assert result["recovered"]["low"] <= 2 / 6 <= result["recovered"]["high"]
     assert result["calls"] == len(clerk.requests)
-    assert run.stderr.index("4 hunks") < run.stderr.index("Expect about") < run.stderr.index("Round ")
+    assert run.stderr.index("4 hunks") < run.stderr.index("Expect about")
     assert "small enough to read" not in run.stderr
 
     logs = [read_eval_log(log) for log in list_eval_logs("out/logs")]
     assert sum(len(log.samples) for log in logs) == result["calls"]
     assert not Path("logs").exists()
     assert Path("out/repaired/bad.md").read_text() == REPAIRED
-    assert "Hunk 3 of 4 caused the regression" in cli("report", "out").stdout
+    assert "One reworded sentence breaks 2 of 6 cases" in cli("report", "out").stdout
     assert "roman numerals" in Path("out/report.html").read_text(encoding="utf-8")
 
     commands = {command["label"]: command["words"] for command in result["commands"]}
@@ -87,7 +87,7 @@ def test_regressed_finds_the_hunk_that_broke_cases_while_the_mean_held(cli, cler
     clerk.answer = trade
     result = cli("run", *shop.RUN, "--regressed", "--json").json
     assert (ids(result["culprits"]), result["broken_cases"]) == ([3], ["order-1", "order-2"])
-    assert cli("report", result["dir"]).stdout.startswith("Hunk 3 of 4 harms the 2 cases that got worse.")
+    assert cli("report", result["dir"]).stdout.count("Only the cases that got worse") == 1
     assert (result["recovered"]["estimate"], result["drop"]) == (0, None)
 
 

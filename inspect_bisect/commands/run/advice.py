@@ -73,7 +73,8 @@ def tried_prompts(active: ActiveRun, broken: Collection[int]) -> list[TriedPromp
     """Each subset of whole hunks that was run on a broken case. Every case weighs the same, however often it ran."""
     rows: defaultdict[tuple[int, ...], list[list[float]]] = defaultdict(list)
     for (variant, case), draws in active.evaluator.history.items():
-        is_subset = variant.hunks is not None and variant.hunks <= active.change.all
+        # A row has no place for the model, so a change of model has no rows.
+        is_subset = variant.hunks is not None and variant.hunks <= active.change.all and not active.change.model_hunk
         if is_subset and case in broken and (scores := active.evaluator.measure.scores(draws)):
             rows[tuple(sorted(map(int, variant.hunks or ())))].append(scores)
     return [

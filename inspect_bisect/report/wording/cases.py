@@ -9,7 +9,7 @@ from ...results import CaseRow, Command, Side
 from ..blocks import CaseCard, Cases, Example, Reply, Section, Tag, Tone
 from .phrases import Units
 
-_CONTEXT_CHARACTERS = 25
+_CONTEXT_CHARACTERS, _LONGEST_TAG = 25, 50
 
 
 def reply(prompt: str, side: Side, units: Units, tone: Tone) -> Reply:
@@ -17,9 +17,15 @@ def reply(prompt: str, side: Side, units: Units, tone: Tone) -> Reply:
 
 
 def case_section(
-    title: str, rows: Sequence[CaseRow], units: Units, prompts: tuple[str, str], *, links: bool = True
+    title: str,
+    rows: Sequence[CaseRow],
+    units: Units,
+    prompts: tuple[str, str],
+    *,
+    links: bool = True,
+    mended: bool = False,
 ) -> Section | None:
-    cards = [_card(row, units, prompts, links) for row in rows]
+    cards = [_card(row, units, prompts, links, mended) for row in rows]
     caption = "Each figure is the mean over every time that the case was run. Each output is a typical one."
     words = next((row.transcripts.view_command for row in rows if row.transcripts and links), None)
     viewer = Command(label="The links to transcripts work while this runs", words=words) if words else None
@@ -37,10 +43,10 @@ def clearest(rows: Sequence[CaseRow]) -> CaseRow:
     return max(rows, key=clarity)
 
 
-def example(rows: Sequence[CaseRow], units: Units, prompts: tuple[str, str]) -> Example | None:
+def example(rows: Sequence[CaseRow], units: Units, prompts: tuple[str, str], *, mended: bool = False) -> Example | None:
     if not rows:
         return None
-    card = _card(clearest(rows), units, prompts, links=False)
+    card = _card(clearest(rows), units, prompts, False, mended)
     lines: list[tuple[Tag, str]] = []
     # On one line each, two answers that start alike would look the same.
     pairs = enumerate(zip_longest(card.before.output, card.after.output))
@@ -60,7 +66,11 @@ def example(rows: Sequence[CaseRow], units: Units, prompts: tuple[str, str]) -> 
 def tagged(rows: Sequence[CaseRow]) -> str:
     """Such as `, 11 of them tagged priority=urgent`, if most of the cases share a slice."""
     name, number = _commonest_slice(rows)
-    return f", {'all' if number == len(rows) else f'{number:,} of them'} tagged {name}" if name else ""
+    return (
+        f", {'all' if number == len(rows) else f'{number:,} of them'} tagged {name}"
+        if 0 < len(name) <= _LONGEST_TAG
+        else ""
+    )
 
 
 def flipped_assertions(rows: Sequence[CaseRow]) -> str:
@@ -74,13 +84,13 @@ def _commonest_slice(rows: Sequence[CaseRow]) -> tuple[str, int]:
     return next((each for each in counts if each[1] > max(1, len(rows) / 2)), ("", 0))
 
 
-def _card(row: CaseRow, units: Units, prompts: tuple[str, str], links: bool) -> CaseCard:
+def _card(row: CaseRow, units: Units, prompts: tuple[str, str], links: bool, mended: bool) -> CaseCard:
+    """`mended` says that the second prompt is the better, where a row may be of a scorer that counts another way."""
     facts = [("Target", row.target), ("Now failing", ", ".join(row.flipped_assertions))]
     tones: tuple[Tone, Tone] = ("plain", "plain")
     if row.before.score is not None and row.after.score is not None and row.before.score != row.after.score:
-        tones = (
-            ("good", "bad") if (row.before.score > row.after.score) != units.scale.lower_is_better else ("bad", "good")
-        )
+        fell = (row.before.score > row.after.score) != units.scale.lower_is_better
+        tones = ("good", "bad") if fell and not mended else ("bad", "good")
     before, after = reply(prompts[0], row.before, units, tones[0]), reply(prompts[1], row.after, units, tones[1])
     parting = row.transcripts.parting if row.transcripts else None
     if row.transcripts and links:

@@ -35,7 +35,10 @@ def describe_compare(result: CompareResult) -> Report:
     ]
     title = "Regressed cases" + (", unconfirmed" if _unconfirmed(result) else "")
     sections = [_scores(result), _slices(result), case_section(title, result.cases, units, _SIDES)]
-    details = [_limits_held(result), KeyFigures(tokens) if tokens and not tokens_matter else None]
+    details = [
+        sentences(_limits_held(result), unscored(result.missing_cases)),
+        KeyFigures(tokens) if tokens and not tokens_matter else None,
+    ]
     result = result.model_copy(update={"moved": beside_tokens(result.moved)})
     return assemble(result, *_headline(result, units), answer, sections, claim=_claim(result, units), details=details)
 
@@ -183,7 +186,7 @@ def _tokens(result: CompareResult) -> list[Figure]:
 def _caveats(result: CompareResult) -> str:
     changed = len(result.unconfirmed_cases)
     noise = f"No case was run again, so the change in {count(changed, 'case')} may be noise." if changed else ""
-    return sentences(noise, unscored(result.missing_cases), flipped_assertions(result.cases))
+    return sentences(noise, flipped_assertions(result.cases))
 
 
 def _scores(result: CompareResult) -> Section | None:

@@ -135,7 +135,7 @@ _TEMPLATES: dict[Kind, str | Callable[[dict[str, Any]], str]] = {
         f"In {{calls:,}} of the calls, the request {_TURNED_AWAY[facts['reason']]}. The "
         "scorer then scored the provider's message, as it does in `inspect eval`."
     ),
-    "failed_samples": "{calls:,} of the samples failed and were left out, most with: {cause:line}",
+    "failed_samples": "{calls:,} of the samples failed and were left out. The commonest cause: {cause:line}",
     "unscored_answers": "The scorer gave no score to {calls:,} of the answers, so those were left out.",
     "forfeits": "{calls:,} of the samples ended on a limit or in a refusal, and got no score. They count as the worst.",
     "mixed_models": "The provider answered with different models during the run: {models:then}. The scores mix them.",

@@ -28,7 +28,7 @@ def describe_fix(result: FixResult) -> Report:
     drop = f"A {units.drop} of {units.size(result.min_drop)} or more is ruled out"
     answer: list[Block | None] = [
         Hunks(diffs) if diffs else None,
-        example(result.cases, units, sides),
+        example(result.cases, units, sides, mended=True),
         scores,
         sentences(_BLIND * (result.sees_purpose is False), "The fix is now applied." * result.applied),
     ]
@@ -37,7 +37,7 @@ def describe_fix(result: FixResult) -> Report:
     sections = [
         _candidates(result),
         _patches(result.candidates),
-        case_section("Broken cases", result.cases, units, sides),
+        case_section("Broken cases", result.cases, units, sides, mended=True),
     ]
     claim = {"fixed": "The fix is verified", "no_regression": drop}.get(result.status, "")
     # Beside a fix, what moved under the bad prompt would read as the fix's doing.

@@ -11,7 +11,7 @@ from ..blocks import Diff, Hunks, Notes, Report, Tag
 from ..safety import clip, one_line
 
 _GIST_CHARACTERS = 60
-_CONTEXT_CHARACTERS, _ABRIDGED_CHARACTERS = 40, 480
+_CONTEXT_CHARACTERS, _ABRIDGED_CHARACTERS = 40, 360
 _KINDS = {"insert": "added", "delete": "removed", "reword": "reworded", "move": "moved"}
 
 

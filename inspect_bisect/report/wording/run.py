@@ -102,13 +102,14 @@ def _found(result: RunResult, units: Units) -> _Verdict:
         verb, harm = "harm", f"the {count(len(result.regressed_cases), 'case')} that got worse"
     else:
         verb, harm = "make", f"the {units.noun} {f'{units.size(gain)} ' * (gain > 0)}worse"
+    apart = " Each does harm by itself." * (several and {cause.kind for cause in result.causes} == {"alone"})
     answer: list[Block | None] = [
         Hunks(culprit_diffs(result)),
         sentences(*(_how_it_harms(cause, result) for cause in result.causes)),
         example(result.cases, units, _sides(result)),
         sentences(_recovery(result, units), *_doubts(result, units)),
     ]
-    return f"{who} {verb}{'s' * (not several)} {harm}.", "bad", answer
+    return f"{who} {verb}{'s' * (not several)} {harm}.{apart}", "bad", answer
 
 
 def _gain(result: RunResult) -> float:
@@ -128,13 +129,14 @@ def _how_it_harms(cause: Cause, result: RunResult) -> str:
         return f"{who} do the same harm, each without the other{'s' * (not two)}, so {every} must be undone."
     if cause.kind == "block":
         return f"{who} are neighbours that were tested as one, so some of them may be harmless."
-    return f"{who} does harm by itself." if len(result.causes) > 1 else ""
+    return f"{who} is a separate cause." if any(other.kind != "alone" for other in result.causes) else ""
 
 
 def _recovery(result: RunResult, units: Units) -> str:
     good, bad, repaired = (result.levels.get(prompt) for prompt in ("good", "bad", "repaired"))
     undoing, gain, moved = _undo(result)[1], _gain(result), ""
-    if bad and repaired:
+    # The levels are rough, and must not seem to deny the harm that is confirmed on the whole suite.
+    if bad and repaired and (gain > 0 or result.regressed_cases):
         verb = (
             "raises" if repaired.estimate > bad.estimate else "lowers" if repaired.estimate < bad.estimate else "moves"
         )
@@ -195,16 +197,20 @@ def _failures(result: RunResult) -> str:
     where = f"depends on {named('hunk', result.failing)}" if result.failing else "differs between the prompts"
     if not result.uneven_failures:
         return ""
-    return f"How often a {result.call_noun} fails {where}, which could explain the difference. Mend that first."
+    return f"How often a {result.call_noun} fails {where}, and the missing scores could mislead. Mend that first."
 
 
 def _drop_is_shown(result: RunResult) -> bool:
-    return result.spread or bool(result.drop and result.drop.low > 0)
+    return result.spread or bool(result.drop and result.drop.low > 0 and not result.uneven_failures)
 
 
 def _whole_move(result: RunResult, units: Units) -> str:
     good, bad = result.levels.get("good"), result.levels.get("bad")
-    return f"The change takes the {_between(good.estimate, bad.estimate, units)}." if good and bad else ""
+    if not (good and bad):
+        return ""
+    if units.level(good.estimate) == units.level(bad.estimate):
+        return f"Both prompts {'take' if units.scale.amount else 'score'} {units.level(good.estimate)}."
+    return f"The change takes the {_between(good.estimate, bad.estimate, units)}."
 
 
 def _no_regression(result: RunResult, units: Units) -> _Verdict:
@@ -229,7 +235,7 @@ def _model_changed(result: RunResult, units: Units) -> _Verdict:
 def _inconclusive(result: RunResult, units: Units) -> _Verdict:
     is_barred = any(finding.bars for finding in result.findings)
     if result.uneven_failures:
-        headline = f"Inconclusive: failed {result.call_noun}s could explain the difference in score."
+        headline = f"Inconclusive: the prompts cannot be compared, as too many {result.call_noun}s failed."
     elif result.likely:
         verb = "is" if len(result.likely) == 1 else "are"
         headline = f"Unproven: {named('hunk', result.likely)} of {len(result.hunks):,} {verb} the likely cause."
@@ -246,7 +252,7 @@ def _inconclusive(result: RunResult, units: Units) -> _Verdict:
     else:
         headline = "Inconclusive: a regression was neither confirmed nor ruled out."
     likely = [abridged(diff(hunk, Tag("unconfirmed", "unsure"))) for hunk in result.hunks if hunk.id in result.likely]
-    move = _whole_move(result, units)
+    move = "" if result.uneven_failures else _whole_move(result, units)
     noise = "That may be noise." if move and result.drop and result.drop.low <= 0 < result.drop.estimate else ""
     told = result.likely_safe or (likely and set(result.suspects) <= set(result.likely))
     answer: list[Block | None] = [
@@ -261,8 +267,8 @@ def _inconclusive(result: RunResult, units: Units) -> _Verdict:
 
 def _suspects(result: RunResult) -> Block:
     hunks = {hunk.id: hunk for hunk in result.hunks}
-    if len(result.suspects) == len(hunks) > _RANKED or not result.suspects:
-        return "No hunk stands out yet." if result.suspects and not result.spread else ""
+    if len(result.suspects) == len(hunks) > 1 or not result.suspects:
+        return "No hunk stands out yet." if result.suspects and not (result.spread or result.uneven_failures) else ""
     rows = [(str(number), gist(hunks[number])) for number in result.suspects[:_RANKED]]
     rows += [("", f"and {named('hunk', others)}") for others in [result.suspects[_RANKED:]] if others]
     return Table(["Hunk", "Unconfirmed suspects, the likeliest first"], rows, numeric=["Hunk"])
