@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from inspect_bisect import render_report
+from inspect_bisect import load_result, render_report
 from inspect_bisect.results import DemoResult
 
 
@@ -22,7 +22,7 @@ def test_demo_finds_the_warm_tone_edit_and_a_fix_that_keeps_it(cli):
     assert "are simulated" in run.stderr
     printed = render_report(result, width=100)
     assert len(printed.splitlines()) <= 35
-    assert len(cli("report", result.dir).stdout.splitlines()) <= 20
     for page in (printed, Path(result.dir, "report.html").read_text(encoding="utf-8")):
         assert set(re.findall(r"([\d,]+) model calls", page)) == {f"{fix.calls:,}"}
         assert page.count("The good prompt scores") == 1 and ">Revert<" not in page
+    assert len(render_report(load_result(result.dir), width=100).splitlines()) <= 20

@@ -171,5 +171,5 @@ def test_a_fix_meets_the_gates_limits_in_the_config_and_reads_each_scorer_as_the
     assert "must hold" in breaks["reason"] and "output tokens" in long["reason"]
     result = cli(*words, *candidate("sound.md", SOUND)).json
     assert result["prompts"]["fix"]["scores"] == {"includes": 1, "style": 1} and result["sees_purpose"]
-    shown = " ".join(cli("report", run["dir"]).stdout.split())
-    assert "no case in core=true" in shown and "Score on style, lower is better 5.00 1.00" in shown
+    shown = " ".join(cli("report", run["dir"], "--verbose").stdout.split())
+    assert "no case in core=true" in shown and "style (lower is better) 5.00 1.00" in shown

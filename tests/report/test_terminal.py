@@ -71,7 +71,7 @@ def test_one_culprit_takes_at_most_20_lines_even_with_a_caveat(name):
         ("block", "A block of 3 edits breaks 12"),
         ("block", "some of them may be harmless."),
         ("partial", "One reworded sentence makes the score 2.2 points worse."),
-        ("partial", "The rest of the drop has another cause."),
+        ("partial", "This explains only part of the drop."),
         ("narrowed", "Part 2.7 at fault"),
         ("narrowed", "Undo all of hunk 2 and keep the other edit:"),
         ("made_up_for", "Other edits seem to make up for the harm."),

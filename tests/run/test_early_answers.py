@@ -32,7 +32,7 @@ def test_quick_answer_is_unproven_and_resumes_to_a_proof_with_no_call_repeated(c
 
     report = said(cli("report", "out", "--verbose"))
     assert "rests on that agreement" in report and "The verdict is about these cases" in report
-    assert "The repaired prompt is at most" in report and "No single edit" not in report
+    assert "only part of the drop" not in report
 
 
 def test_suspects_and_a_price_are_shown_live_and_on_an_interrupt(clerk):

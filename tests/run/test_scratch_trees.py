@@ -32,7 +32,7 @@ def prompt_in_code(git, solver=SENDS, code="", **task):
 def test_prompt_in_a_python_string_resumes_whatever_the_working_tree_holds(cli, clerk, git):
     prompt_in_code(git)
     others = set(psutil.Process().children())
-    first = cli("run", "HEAD~1", "HEAD", *WORDS, "--dir", ".bisect/a", "--max-calls", 14)
+    first = cli("run", "HEAD~1", "HEAD", *WORDS, "--dir", ".bisect/a", "--max-calls", 14, "--verbose")
     assert "the rest takes between" in first.stderr
     assert shop.GOOD in [request["messages"][0]["content"] for request in clerk.requests]
     Path("shop.py").write_text("Uncommitted work")

@@ -218,6 +218,13 @@ def worded(finding: Finding) -> str:
     return text
 
 
+def by_level(result: Result | HunksResult) -> tuple[list[str], list[str]]:
+    """The notes that the reader must see, and the details. A note that was stored without its finding may be a bar."""
+    known = zip(result.notes, result.findings, strict=False) if len(result.notes) == len(result.findings) else ()
+    details = [text for text, finding in known if finding.level == "detail"]
+    return [text for text in dict.fromkeys(result.notes) if text not in details], details
+
+
 def add_findings(result: Result | HunksResult, findings: Iterable[Finding]) -> None:
     """Give a result each finding once, as data and in words."""
     for finding in findings:

@@ -91,7 +91,10 @@ def _headline(result: FixResult) -> tuple[str, Tone]:
     if result.status == "no_regression":
         return f"No regression was found{scope(result) or ', so there is nothing to fix.'}", "good"
     if result.status == "fixed":
-        harm = f"the {count(len(result.broken_cases), 'broken case')}" if result.broken_cases else "the regression"
+        broken, left = len(result.broken_cases), result.prompts["fix"].still_broken
+        harm = (
+            f"{f'{broken - left:,} of ' * bool(left)}the {count(broken, 'broken case')}" if broken else "the regression"
+        )
         keeps = ", and keeps what the change gained" if result.sees_purpose else ""
         what = "one more sentence" if _adds_a_sentence(result) else "a small edit"
         return f"Fixed{scope(result) or f': {what} mends {harm}{keeps}.'}", "good"

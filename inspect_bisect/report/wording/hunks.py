@@ -7,8 +7,9 @@ from typing import Literal
 from ...change.hunks import show_whitespace
 from ...english import count, listing
 from ...results import HunkRow, HunksResult
-from ..blocks import Diff, Hunks, Notes, Report, Tag
+from ..blocks import Block, Diff, Hunks, Notes, Report, Section, Tag
 from ..safety import clip, one_line
+from .findings import by_level
 
 _GIST_CHARACTERS = 60
 _CONTEXT_CHARACTERS, _ABRIDGED_CHARACTERS = 40, 360
@@ -19,7 +20,9 @@ def describe_hunks(result: HunksResult) -> Report:
     files = dict.fromkeys("the settings" if hunk.kind == "setting" else hunk.file for hunk in result.hunks)
     headline = f"{count(len(result.hunks), 'hunk')} in {listing(files, 3)}." if files else "Nothing changed."
     diffs = [diff(row) for hunk in result.hunks for row in (hunk, *parts_of(hunk, result.parts))]
-    return Report(headline, "plain", [Hunks(diffs), *[Notes(result.notes)] * bool(result.notes)])
+    caveats, asides = by_level(result)
+    answer: list[Block] = [Hunks(diffs), *[Notes(caveats)] * bool(caveats)]
+    return Report(headline, "plain", answer, [Section("Details", asides, detail=True)])
 
 
 def parts_of(hunk: HunkRow, parts: Sequence[HunkRow]) -> list[HunkRow]:

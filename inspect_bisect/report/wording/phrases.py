@@ -67,6 +67,10 @@ class Units:
         return "rise" if self.scale.lower_is_better else "drop"
 
     @property
+    def verb(self) -> str:
+        return "take" if self.scale.amount else "score"
+
+    @property
     def better(self) -> str:
         return f"{'lower' if self.scale.lower_is_better else 'higher'} is better"
 

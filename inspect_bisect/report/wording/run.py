@@ -1,10 +1,8 @@
 """The result of `run`."""
 
-from collections.abc import Sequence
-
 from ...change.hunks import format_subset
 from ...english import count, named, sentences
-from ...results import Cause, FixResult, HunkRow, RunResult
+from ...results import Cause, FixResult, RunResult, TriedPrompt
 from ..blocks import Block, Diff, Hunks, Report, Section, SubsetPlot, SubsetRow, Table, Tag, Tone
 from .cases import case_section, example, flipped_assertions, tagged
 from .hunks import abridged, diff, gist, noun_of, parts_of
@@ -12,7 +10,6 @@ from .phrases import Units, more_calls
 from .shared import assemble, scope
 
 _CULPRIT, _AT_FAULT, _IN_BLOCK = (Tag(label, "bad") for label in ("culprit", "at fault", "in the block"))
-_NUMBERS = ("One", "Two", "Three", "Four", "Five", "Six", "Seven", "Eight", "Nine")
 _RANKED, _PLOTTED = 5, 20
 _BORDERLINE_SHARE = 0.05  # Of the score's range. Any rewording may flip about so many cases.
 
@@ -45,12 +42,6 @@ def culprit_diffs(result: RunResult | FixResult) -> list[Diff]:
         tag = _AT_FAULT if hunk in result.parts else _IN_BLOCK if in_block else _CULPRIT
         diffs += parts or [diff(hunk, tag)._replace(title=f"Hunk {hunk.id}{total}")]
     return [abridged(each) for each in diffs]
-
-
-def _counted(hunks: Sequence[HunkRow]) -> str:
-    """Such as `One sentence` or `Two edits`."""
-    number = _NUMBERS[len(hunks) - 1] if 0 < len(hunks) <= len(_NUMBERS) else f"{len(hunks):,}"
-    return f"{number} {noun_of(hunks[0]) if len(hunks) == 1 else 'edits'}"
 
 
 def _undo(result: RunResult) -> tuple[str, str]:
@@ -87,11 +78,10 @@ def _instructions(result: RunResult) -> dict[str, str]:
 
 
 def _found(result: RunResult, units: Units) -> _Verdict:
-    several = len(result.culprits) > 1
-    who = _counted(result.culprits)
-    if [cause.kind for cause in result.causes] == ["block"]:
-        who, several = f"A block of {count(len(result.culprits), 'edit')}", False
-    gain = _gain(result)
+    number, kinds, gain = len(result.culprits), [cause.kind for cause in result.causes], _gain(result)
+    several = number > 1 and kinds != ["block"]
+    who = f"{number} edits" if several else f"A block of {number} edits"
+    who = who if number > 1 else f"One {noun_of(result.culprits[0])}"
     if result.scale.amount and gain > 0:
         verb, harm = "add", f"{units.size(gain)} per {result.call_noun}"
     elif result.broken_cases:
@@ -102,7 +92,7 @@ def _found(result: RunResult, units: Units) -> _Verdict:
         verb, harm = "harm", f"the {count(len(result.regressed_cases), 'case')} that got worse"
     else:
         verb, harm = "make", f"the {units.noun} {f'{units.size(gain)} ' * (gain > 0)}worse"
-    apart = " Each does harm by itself." * (several and {cause.kind for cause in result.causes} == {"alone"})
+    apart = " Each does harm by itself." * (several and set(kinds) == {"alone"})
     answer: list[Block | None] = [
         Hunks(culprit_diffs(result)),
         sentences(*(_how_it_harms(cause, result) for cause in result.causes)),
@@ -137,34 +127,26 @@ def _recovery(result: RunResult, units: Units) -> str:
     undoing, gain, moved = _undo(result)[1], _gain(result), ""
     # The levels are rough, and must not seem to deny the harm that is confirmed on the whole suite.
     if bad and repaired and (gain > 0 or result.regressed_cases):
-        verb = (
-            "raises" if repaired.estimate > bad.estimate else "lowers" if repaired.estimate < bad.estimate else "moves"
-        )
+        verb = "lowers" if repaired.estimate < bad.estimate else "raises" if gain else "takes"
         moved = f"{undoing} {verb} the {_between(bad.estimate, repaired.estimate, units)}."
     elif gain > 0:
         moved = f"{undoing} makes the {units.noun} {units.size(gain)} better."
-    if not good:
-        return moved
-    verb = "takes" if result.scale.amount else "scores"
-    return sentences(moved, f"The good prompt {verb} {units.level(good.estimate)}.")
+    return sentences(moved, f"The good prompt {units.verb}s {units.level(good.estimate)}." if good else "")
 
 
 def _between(start: float, end: float, units: Units) -> str:
     """Such as `score from 80.5% to 82.7%`."""
     direction = f" ({units.better})" if units.scale.lower_is_better and not units.scale.amount else ""
-    return f"{'mean' if units.scale.amount else 'score'} from {units.level(start)} to {units.level(end)}{direction}"
+    return f"{units.noun} from {units.level(start).removesuffix(units.unit)} to {units.level(end)}{direction}"
 
 
 def _doubts(result: RunResult, units: Units) -> list[str]:
     """What should make the reader look further before they take the revert for the whole answer."""
-    drop, gain, new_cases = result.drop, _gain(result), result.recovered_new_cases
+    drop, gain, remaining, new_cases = result.drop, _gain(result), result.remaining, result.recovered_new_cases
     is_slight = gain < _BORDERLINE_SHARE * (result.scale.high - result.scale.low)
     doubts = {
-        "Other edits seem to make up for the harm.": drop and drop.low <= 0 and drop.estimate < gain / 4,
-        f"The rest of the {units.drop} has another cause.": result.remaining
-        and result.remaining.low > 0
-        and not result.spread,
-        f"No single edit explains the rest of the {units.drop}.": result.spread,
+        "Other edits seem to make up for the harm.": drop and drop.low <= 0 < gain and drop.estimate < gain / 4,
+        f"This explains only part of the {units.drop}.": result.spread or (remaining and remaining.low > 0),
         f"The search also suspects {named('hunk', result.suspects)}, but could not confirm that.": result.suspects,
         "Only the cases that got worse were searched, and the same text may help others.": result.regressed_cases,
         "Any rewording can flip a few borderline cases, so this may not hold on new ones.": (
@@ -176,21 +158,14 @@ def _doubts(result: RunResult, units: Units) -> list[str]:
 
 def _details(result: RunResult, units: Units) -> list[Block]:
     """A range is approximate, and the proof is not. So one that allows no gain is left out beside a confirmed cause."""
-    recovered, remaining, new_cases = result.recovered, result.remaining, result.recovered_new_cases
-    facts = [flipped_assertions(result.cases)]
-    if recovered and recovered.low > 0:
-        facts += [f"Allowing for noise, the revert moves the {units.noun} by {units.bounds(recovered)}{units.unit}."]
-    elif recovered:
-        facts += ["The size of the revert's gain over the whole suite is only a rough estimate."]
-    if remaining and remaining.high > 0:
-        facts += [f"The repaired prompt is at most {units.size(remaining.high)} worse than the good one."]
+    gain, new_cases = result.recovered, result.recovered_new_cases
+    noise = "The size of the revert's gain over the whole suite is only a rough estimate."
+    if gain and gain.low > 0:
+        noise = f"Allowing for noise, the revert moves the {units.noun} by {units.bounds(gain)}{units.unit}."
+    reach = "The verdict is about these cases. It takes a larger suite to say how much new ones would gain."
     if new_cases and new_cases.low > 0:
-        facts += ["The gain should hold on new cases like these too."]
-    elif new_cases:
-        facts += ["The verdict is about these cases. It takes a larger suite to say how much new ones would gain."]
-    if result.parts:
-        facts += ["The harm was narrowed down on the broken cases alone, so the patch undoes more than is at fault."]
-    return [sentences(*facts)]
+        reach = "The gain should hold on new cases like these too."
+    return [sentences(flipped_assertions(result.cases), noise * bool(gain), reach)]
 
 
 def _failures(result: RunResult) -> str:
@@ -209,22 +184,19 @@ def _whole_move(result: RunResult, units: Units) -> str:
     if not (good and bad):
         return ""
     if units.level(good.estimate) == units.level(bad.estimate):
-        return f"Both prompts {'take' if units.scale.amount else 'score'} {units.level(good.estimate)}."
+        return f"Both prompts {units.verb} {units.level(good.estimate)}."
     return f"The change takes the {_between(good.estimate, bad.estimate, units)}."
 
 
 def _no_regression(result: RunResult, units: Units) -> _Verdict:
     what, size = f"rise in {units.noun}" if result.scale.amount else "regression", units.size(result.min_drop)
-    if result.drop is None:
-        return f"No {what} was found{scope(result) or '.'}", "good", []
-    what += f" of {size} or more" if result.drop.low > 0 else ""
+    drop, is_proven = result.drop, result.drop and result.strategy == "adaptive"
+    smaller = f"There is a smaller {units.drop}." if drop and drop.low > 0 else ""
+    headline = f"No {what}{f' of {size} or more' * bool(smaller)} was found{scope(result) or '.'}"
     # The levels are rough, and must not seem to show the very drop that is ruled out.
-    move = _whole_move(result, units) if result.drop.estimate < result.min_drop else ""
+    move = _whole_move(result, units) if drop and drop.estimate < result.min_drop else ""
     ruled_out = f"A {units.drop} of {size} or more is ruled out, with {units.confidence} confidence."
-    if result.strategy == "midpoint":
-        ruled_out = ""
-    smaller = f"There is a smaller {units.drop}." if result.drop.low > 0 else ""
-    return f"No {what} was found{scope(result) or '.'}", "good", [sentences(move, ruled_out, smaller)]
+    return headline, "good", [sentences(move, ruled_out if is_proven else "", smaller)]
 
 
 def _model_changed(result: RunResult, units: Units) -> _Verdict:
@@ -233,7 +205,6 @@ def _model_changed(result: RunResult, units: Units) -> _Verdict:
 
 
 def _inconclusive(result: RunResult, units: Units) -> _Verdict:
-    is_barred = any(finding.bars for finding in result.findings)
     if result.uneven_failures:
         headline = f"Inconclusive: the prompts cannot be compared, as too many {result.call_noun}s failed."
     elif result.likely:
@@ -247,7 +218,7 @@ def _inconclusive(result: RunResult, units: Units) -> _Verdict:
         headline = f"The {units.drop} is real, but no single hunk explains it."
     elif _drop_is_shown(result):
         headline = f"Inconclusive: there seems to be a {units.drop}, but no cause is confirmed."
-    elif is_barred:
+    elif any(finding.bars for finding in result.findings):
         headline = "Inconclusive: no regression is confirmed, but the change was not fully tested."
     else:
         headline = "Inconclusive: a regression was neither confirmed nor ruled out."
@@ -255,14 +226,9 @@ def _inconclusive(result: RunResult, units: Units) -> _Verdict:
     move = "" if result.uneven_failures else _whole_move(result, units)
     noise = "That may be noise." if move and result.drop and result.drop.low <= 0 < result.drop.estimate else ""
     told = result.likely_safe or (likely and set(result.suspects) <= set(result.likely))
-    answer: list[Block | None] = [
-        Hunks(likely) if likely else None,
-        None if told else _suspects(result),
-        sentences(
-            move, noise * (not result.spread), _failures(result), more_calls(result.calls_to_settle, result.call_noun)
-        ),
-    ]
-    return headline, "unsure", answer
+    calls = more_calls(result.calls_to_settle, result.call_noun)
+    figures = sentences(move, "" if result.spread else noise, _failures(result), calls)
+    return headline, "unsure", [Hunks(likely) if likely else None, None if told else _suspects(result), figures]
 
 
 def _suspects(result: RunResult) -> Block:
@@ -275,28 +241,20 @@ def _suspects(result: RunResult) -> Block:
 
 
 def _evidence(result: RunResult, units: Units) -> Section | None:
-    """The prompts that were tried most, the best first. Those that the revert would change are marked."""
-    low, high, culprits = result.scale.low, result.scale.high, [int(hunk.id) for hunk in result.culprits]
-    tried = sorted(result.tried, key=lambda each: -each.calls)[:_PLOTTED]
-    rows = []
-    for each in sorted(tried, key=lambda each: each.score, reverse=not result.scale.lower_is_better):
-        has = [
-            (all if cause.kind == "together" else any)(n in each.hunks for n in cause.hunks) for cause in result.causes
-        ]
-        label = Tag(format_subset(frozenset(each.hunks)), "bad" if any(has) else "good")
-        rows.append(
-            SubsetRow(each.hunks, label, (each.score - low) / (high - low), units.case_level(each.score), each.calls)
+    def row(tried: TriedPrompt) -> SubsetRow:
+        has = (
+            (all if each.kind == "together" else any)(n in tried.hunks for n in each.hunks) for each in result.causes
         )
-    some = (
-        f"The {len(rows)} most tried of {len(result.tried):,} prompts"
-        if result.tried[_PLOTTED:]
-        else "Each tried prompt"
-    )
-    caption = (
-        f"{some}: the hunks that it had, and its {units.noun} on the broken cases that it was run on ({units.better})."
-    )
-    columns = ["Hunks applied", units.noun.capitalize(), f"{result.call_noun.split()[-1].capitalize()}s"]
-    plot = SubsetPlot(caption, [int(hunk.id) for hunk in result.hunks], culprits, rows, columns)
+        label = Tag(format_subset(frozenset(tried.hunks)), "bad" if any(has) else "good")
+        share = (tried.score - result.scale.low) / (result.scale.high - result.scale.low)
+        return SubsetRow(tried.hunks, label, share, units.case_level(tried.score), tried.calls)
+
+    most_tried = sorted(result.tried, key=lambda tried: -tried.calls)[:_PLOTTED]
+    rows = sorted(map(row, most_tried), key=lambda each: each.share, reverse=not result.scale.lower_is_better)
+    caption = f"The prompts that were tried most: their hunks, and their {units.noun} on the broken cases"
+    hunks, culprits = ([int(hunk.id) for hunk in listed] for listed in (result.hunks, result.culprits))
+    columns = ["Hunks applied", units.noun.capitalize(), "Tries"]
+    plot = SubsetPlot(f"{caption} ({units.better}).", hunks, culprits, rows, columns)
     return Section("Evidence", [plot], detail=True) if rows else None
 
 

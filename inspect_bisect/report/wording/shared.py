@@ -8,8 +8,11 @@ from ...english import count, listing, sentences
 from ...results import MovedMeasure, Result
 from ...store.folder import PAGE
 from ..blocks import Block, Notes, Report, Section, Table, Tone
+from .findings import by_level
 from .phrases import Units
 from .steps import next_steps
+
+_FEW_CAPPED = 0.05
 
 
 def assemble(
@@ -25,15 +28,8 @@ def assemble(
 ) -> Report:
     """Complete a report with what every result holds. Empty blocks and sections are left out.
 
-    Args:
-        result: Gives the notes, the cost and the commands.
-        headline: The answer in a sentence.
-        tone: Its colour.
-        answer: What a reader who stops there must know.
-        sections: The evidence.
-        instructions: Words the commands that are particular to this result, by their labels.
-        claim: What the calls have shown with the stated confidence, such as `The cause is confirmed`.
-        details: What only explains the answer.
+    `instructions` words the commands that are particular to this result, by their labels. `claim` is what holds with
+    the stated confidence, such as `The cause is confirmed`. `details` only explain the answer.
     """
     caveats, asides = _notes(result, tone)
     if result.part_of_suite and _part(result) not in headline:
@@ -80,19 +76,17 @@ def _part(result: Result) -> str:
 
 
 def _notes(result: Result, tone: Tone) -> tuple[list[str], list[str]]:
-    """What should change what the reader does, and what only explains. Notes without findings may do either."""
-    levels = [finding.level for finding in result.findings] if len(result.findings) == len(result.notes) else []
-    notes = {text: level != "detail" for text, level in zip(result.notes, levels or result.notes, strict=True)}
+    """What should change what the reader does, and what only explains."""
+    caveats, asides = by_level(result)
     for move in result.moved:
         # That a longer prompt takes more input is no news, and beside a regression nor is any other amount.
-        is_news = move.worse and move.measure != "input_tokens" and tone == "good"
-        notes[_move(move, result.call_noun)] = is_news or move.measure not in AMOUNTS
+        is_news = move.measure not in AMOUNTS or (move.worse and move.measure != "input_tokens" and tone == "good")
+        (caveats if is_news else asides).append(_move(move, result.call_noun))
     if result.capped is not None:
-        cap = f"A {result.call_noun} counts as at most {Units(result.scale, result.alpha).size(result.scale.high)}."
-        notes[f"{cap} {f'{result.capped:.1%} were' if result.capped else 'None was'} above that cap."] = (
-            result.capped > 0.05
-        )
-    return [text for text in notes if notes[text]], [text for text in notes if not notes[text]]
+        cap = Units(result.scale, result.alpha).size(result.scale.high)
+        text = f"One {result.call_noun} counts as at most {cap}, and {result.capped:.1%} of them were above that cap."
+        (caveats if result.capped > _FEW_CAPPED else asides).append(text)
+    return caveats, asides
 
 
 def _move(move: MovedMeasure, call: str) -> str:
