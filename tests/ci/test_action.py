@@ -79,7 +79,7 @@ def test_a_bad_change_fails_with_a_comment_and_a_report(runner, provider):
     provider.answer = shop.clerk
     done = runner(task="shop.py", model=shop.MODEL, options="--max-calls 500\n")
     assert done.ended == (1, "failed")
-    assert done.summary.startswith("### FAIL: the change breaks 2 of 3 cases.")
+    assert done.summary.startswith("### FAIL: the change breaks 2 of 3 cases")
     assert (
         done.written == f"POST repos/team/app/issues/7/comments\n<!-- inspect-bisect gate {done.id} -->\n{done.summary}"
     )
