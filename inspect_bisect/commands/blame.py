@@ -11,7 +11,6 @@ from ..english import count
 from ..errors import BisectError
 from ..results import BlamedHunk, BlameResult, Command, Effect
 from ..results.rows import hunk_row
-from ..runners.inspect.swap import reverted_pieces
 from ..settings import Limits, Settings
 from ..spec import recorded
 from ..trials import Interval
@@ -168,6 +167,8 @@ def _unmeasured(active: ActiveRun) -> dict[int, tuple[str, str]]:
 
 
 def _edited_pieces(active: ActiveRun, without: frozenset[int]) -> set[str]:
+    from ..runners.inspect.swap import reverted_pieces
+
     change = active.change.text
     texts = active.experiment.variant(without).files
     return {

@@ -6,7 +6,6 @@ from ..change.scoring import CaseScoring
 from ..change.sources import LoggedRun, LogPair
 from ..draws.runner import Case, Headline
 from ..errors import BisectError
-from ..runners.inspect.loading import content_digest
 from ..runners.inspect.logged import with_logged_ids
 from ..settings import Settings
 
@@ -61,6 +60,8 @@ def in_slices(cases: Sequence[Case], names: Sequence[str]) -> list[int]:
 
 def _logged_cases(cases: list[Case], run: LoggedRun) -> list[Case]:
     """The cases that a log holds, known by their content where possible, since a shuffle moves the ids."""
+    from ..runners.inspect.loading import content_digest
+
     logged = {content_digest(sample) for sample in run.log.samples or []}
     if logged <= {case.content for case in cases}:
         return [case for case in cases if case.content in logged]

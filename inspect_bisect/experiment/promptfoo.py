@@ -7,7 +7,6 @@ from typing import Any
 from ..change.sources import Versions
 from ..errors import BisectError
 from ..runners.choice import PROMPTFOO_TASK, EvalChoice
-from ..runners.inspect.swap import pieces_of
 from ..settings import Settings
 
 _SUFFIXES = (".yaml", ".yml", ".json")
@@ -85,6 +84,8 @@ def _promptfoo_column(args: dict[str, Any], versions: Versions, named_model: boo
 
 def _labels_of(prompts: dict[str, str], versions: Versions, end: str) -> list[str]:
     """The prompts whose source is a file, or an edited string in a file, at one end of the change."""
+    from ..runners.inspect.swap import pieces_of
+
     texts = list(getattr(versions, end).values())
     for name in versions.good.keys() & versions.bad.keys():
         pieces = pieces_of(name, versions.good[name], versions.bad[name])

@@ -23,7 +23,6 @@ from ..shared.capping import capped, doubt_the_cap, require_reported
 from ..shared.command_lines import other_measure, replay_commands, suggest
 from ..shared.snapshots import snapshot_of
 from .growth import Growth, growth_reasons, measure_growth
-from .logs import compare_logs
 from .scores import amount_check, choose_checks, deciding, left_out, require_readable
 from .verdict import Evidence, conclude, score_rules
 
@@ -83,6 +82,8 @@ def compare(
     )
     good, bad = str(good), str(bad)
     if not rerun and not record:
+        from .logs import compare_logs
+
         return compare_logs(good, bad, limits, options)
     change = read_sides(good, bad, options)
     versions = change.versions

@@ -24,7 +24,6 @@ from ...experiment.clearance import bars, unreached
 from ...experiment.evaluation import Scorers
 from ...experiment.experiment import Experiment
 from ...experiment.identity import identity_of, require_same_files, variant_of_format_1
-from ...experiment.later_turns import require_arrival
 from ...experiment.observations import observations
 from ...experiment.plan import plan
 from ...findings import Finding, Kind
@@ -214,6 +213,8 @@ def start(
             if experiment.sent_later and not active.earlier_calls:
                 active.progress.say("No first request holds the changed text, so whole samples are run to look for it.")
             if experiment.unproven:
+                from ...experiment.later_turns import require_arrival
+
                 require_arrival(experiment, active.evaluator)
             yield active
     except (BisectError, OSError) as error:

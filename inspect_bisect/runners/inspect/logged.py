@@ -1,4 +1,4 @@
-"""The scores, ids and settings in a user's own logs."""
+"""The scores, ids and settings in a user's own logs. Inspect is imported only once there is a log."""
 
 import math
 from collections import defaultdict
@@ -10,11 +10,12 @@ from ...digests import digest
 from ...draws.draw import CaseId
 from ...draws.runner import Case
 from ...scale import Scale
-from .loading import content_digest
 
 
 def logged_scores(run: LoggedRun, cases: Sequence[Case], scorer: str, scale: Scale) -> list[list[float]]:
     """Each case's scores in a log, one for each epoch that has one. An amount's scale has none."""
+    from .loading import content_digest
+
     by_content = {case.content: index for index, case in enumerate(cases)}
     by_id = {case.id: index for index, case in enumerate(cases)}
     scores: list[list[float]] = [[] for _ in cases]
@@ -32,6 +33,8 @@ def logged_scores(run: LoggedRun, cases: Sequence[Case], scorer: str, scale: Sca
 
 def with_logged_ids(cases: list[Case], run: LoggedRun) -> list[Case]:
     """The cases under the ids that a log has for them. Inspect numbers samples after it has shuffled them."""
+    from .loading import content_digest
+
     logged: defaultdict[str, dict[CaseId, str]] = defaultdict(dict)
     for sample in run.log.samples or []:
         logged[content_digest(sample)][sample.id] = digest(sample.metadata or {})

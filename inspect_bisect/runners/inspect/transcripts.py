@@ -6,17 +6,18 @@ from collections.abc import Sequence
 from contextlib import suppress
 from itertools import zip_longest
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import quote
 from zipfile import BadZipFile
-
-from inspect_ai.log import EvalSample, read_eval_log_sample, read_eval_log_sample_summaries
 
 from ...change.sources import LoggedRun, is_log
 from ...change.sources.logs import is_url
 from ...change.sources.requests import solving_calls
 from ...draws.draw import Draw, encodable
 from ...results import Parting, TranscriptLink, TranscriptPair
+
+if TYPE_CHECKING:  # Inspect is imported only once there is a log to read.
+    from inspect_ai.log import EvalSample
 
 _VIEWER = "http://127.0.0.1:7575"  # Where `inspect view` listens by default.
 _KEPT_CHARACTERS = 600
@@ -72,11 +73,15 @@ class Transcripts:
             if len(files) == 1:
                 return files[0]
             for file in files:
+                from inspect_ai.log import read_eval_log_sample_summaries
+
                 summaries = read_eval_log_sample_summaries(self._folder / file)
                 self._files |= dict.fromkeys((summary.uuid for summary in summaries if summary.uuid), file)
         return self._files[draw.uuid]
 
     def _steps(self, draw: Draw, file: Path) -> list[_Step]:
+        from inspect_ai.log import read_eval_log_sample
+
         sample = self._samples.get(draw.uuid) or read_eval_log_sample(
             self._folder / file, draw.key.case, draw.epoch, resolve_attachments=True
         )
