@@ -9,6 +9,9 @@ inputs:
   task:
     description: Anything that `inspect eval` accepts, or a promptfoo config.
     required: false
+  command:
+    description: In place of a task, the command line that runs your own eval.
+    required: false
   model:
     description: The model, as for `inspect eval`.
     required: false
@@ -33,6 +36,7 @@ runs:
       env:
         GATE_PROMPT: ${{ inputs.prompt }}
         GATE_TASK: ${{ inputs.task }}
+        GATE_COMMAND: ${{ inputs.command }}
         GATE_MODEL: ${{ inputs.model }}
         GATE_OPTIONS: ${{ inputs.options }}
         GATE_BASE: ${{ inputs.base }}
@@ -40,7 +44,7 @@ runs:
         GATE_HEAD: ${{ github.event.pull_request.head.sha }}
       run: |
         # Each gate of a repository has its own folder, comment and artifact.
-        id=$(printf '%s\n' "$GATE_PROMPT" "$GATE_TASK" "$GATE_MODEL" "$GATE_OPTIONS" | git hash-object --stdin | cut -c1-12)
+        id=$(printf '%s\n' "$GATE_PROMPT" "$GATE_TASK$GATE_COMMAND" "$GATE_MODEL" "$GATE_OPTIONS" | git hash-object --stdin | cut -c1-12)
         comment="$RUNNER_TEMP/prompt-gate-$id.md"
         finish() {
           [ $# = 1 ] || printf '### %s\n' "$2" > "$comment"
@@ -76,6 +80,7 @@ runs:
         # A pull request must not set the terms of its own gate.
         words=(--markdown --dir ".bisect/gate-$id" --config-from "$base" --prompt "$GATE_PROMPT")
         [ -z "$GATE_TASK" ] || words+=(--task "$GATE_TASK")
+        [ -z "$GATE_COMMAND" ] || words+=(--command "$GATE_COMMAND")
         [ -z "$GATE_MODEL" ] || words+=(--model "$GATE_MODEL")
         while read -r name value; do
           [[ $name = --*=* && $value ]] && name="$name $value" && value=""

@@ -8,6 +8,7 @@ from typing import Any
 
 from .amounts import AMOUNTS, SCORE, require_known
 from .errors import BisectError
+from .store.redaction import holds_a_secret
 
 DELIVERY_SETTINGS = frozenset(
     {"adaptive_connections", "max_connections", "batch", "cache", "cache_prompt"}
@@ -42,6 +43,8 @@ class Settings:
 
     Attributes:
         task: Anything `inspect eval` accepts, or a promptfoo config. Two logs name their own.
+        command: In place of a task, a command line that runs your own eval. The shell runs it in a scratch tree.
+        jobs: How many variants of the command may run at once. They must then not share a port or a file.
         task_args: The task's arguments (`-T`).
         model: The model under test. Defaults to the task's own, then to `INSPECT_EVAL_MODEL`.
         model_base_url: Where the model's API is.
@@ -75,6 +78,8 @@ class Settings:
     """
 
     task: str | None = None
+    command: str | None = None
+    jobs: int = 1
     task_args: Mapping[str, Any] = field(default_factory=dict)
     model: str | None = None
     model_base_url: str | None = None
@@ -114,6 +119,23 @@ class Settings:
             object.__setattr__(self, "limit", tuple(self.limit))
         for name in self.eval_options.keys() - {*EVAL_OPTIONS}:
             raise BisectError(f"The option {name} cannot be applied. `eval_options` takes {', '.join(EVAL_OPTIONS)}.")
+        if self.command:
+            self._check_command(self.command)
+
+    def budget(self, n_cases: int) -> int:
+        return 10_000 + 10 * n_cases if self.max_calls is None else self.max_calls
+
+    def _check_command(self, line: str) -> None:
+        if self.task or self.jobs < 1:
+            raise BisectError("Choose one of --task and --command." if self.task else "Give --jobs 1 or more.")
+        unused = {"-T": self.task_args, "--outputs": self.outputs}
+        names = [*(self.generate.keys() - DELIVERY_SETTINGS), *self.eval_options]
+        for flag in [flag for flag in unused if unused[flag]] + [f"--{name.replace('_', '-')}" for name in names]:
+            raise BisectError(f"{flag} is for an Inspect task, and would not reach --command. Leave it out.")
+        if holds_a_secret(line):
+            raise BisectError(
+                "The command holds a secret, and is stored with its scores. Export that, or put it in .env."
+            )
 
 
 @dataclass(frozen=True, kw_only=True)

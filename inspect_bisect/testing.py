@@ -18,7 +18,7 @@ def assert_gate_passes(good: str | None = None, bad: str | None = None, **argume
     inconclusive result fails too.
     """
     __tracebackhide__ = True  # Tells pytest to point at the caller's line.
-    words = [f"--{name}={arguments[name]}" for name in ("task", "model") if arguments.get(name)]
+    words = [f"--{name}={arguments[name]}" for name in ("task", "command", "model") if arguments.get(name)]
     configured = arguments_of(main, "compare", [*words, "--", *(str(side) for side in (good, bad) if side)])
     merged: dict[str, Any] = {
         name: {**configured.get(name, {}), **arguments[name]} for name in _TABLES if arguments.get(name)

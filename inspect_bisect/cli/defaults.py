@@ -1,6 +1,7 @@
 """A command's defaults, from the project's config."""
 
 import os
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from difflib import get_close_matches
@@ -43,8 +44,10 @@ _ONLY_IN_A_TABLE = {"epochs"}  # It means something else to each command.
 _OF_THE_SCORE = {"scorer", "key", "score_range", "lower_is_better", "higher_is_better", "lower_is_better_for"}
 _DEPENDS_ON = {
     "task": {"task_args", "slices", "cases", "must_hold", *_OF_THE_SCORE},
+    "command": {"jobs", "slices", "cases", "must_hold", *_OF_THE_SCORE},
     "model": {"model_args", "model_base_url"},
 }
+_OF_A_TASK = ("temperature", "max_tokens")
 _LIMITS = {each.name for each in fields(Limits)}
 _WITH_LOGS = {
     "max_calls",
@@ -81,6 +84,10 @@ def config_defaults(ctx: click.Context, given: Mapping[str, Any]) -> dict[str, A
         return kept | ({"model_roles": writer} if writer else {})
     if command.name not in {"compare", "fix", *_GATES} and len(defaults.get("scorer", ())) > 1:
         defaults["scorer"] = defaults["scorer"][:1]  # The gate checks them all, and the others aim at the main one.
+    for typed, other in (("task", "command"), ("command", "task")):
+        if typed in given and other in defaults:
+            replaced = {other, *_DEPENDS_ON[other], *_OF_A_TASK * (other == "task")}
+            defaults = {name: value for name, value in defaults.items() if name not in replaced}
     for owner, dependents in _DEPENDS_ON.items():
         if given.get(owner, defaults.get(owner)) != defaults.get(owner, given.get(owner)):
             defaults = {name: value for name, value in defaults.items() if name not in dependents}
@@ -146,6 +153,8 @@ def _as_typed(project: Project, key: str, value: Any, option: click.Option, ctx:
     words = [str(item).lower() if isinstance(item, bool) else str(item) for item in items]
     if key in ("task", "labels", "path"):
         words = [_from_here(project, word) for word in words]
+    if key == "command" and (folder := os.path.relpath(project.folder)) != ".":
+        words = [f"cd {shlex.quote(folder)} || exit 127; {word}" for word in words]
     if key == "score-range" and not any("," in word for word in words):
         words = [",".join(words)]
     if len(words) != 1 and not option.multiple:

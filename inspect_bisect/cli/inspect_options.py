@@ -54,6 +54,8 @@ def borrowed(own: list[click.Parameter]) -> list[click.Option]:
 
 def apply(ctx: click.Context, settings: dict[str, Any], from_environment: bool) -> dict[str, Any]:
     """The keyword arguments of a command, with the options that were borrowed put into its settings."""
+    if not any(name.startswith(PREFIX) for name in ctx.params):
+        return settings | {"eval_options": {}}
     from inspect_ai.model import GenerateConfig
     from inspect_ai.util import TokenLimit
 

@@ -23,8 +23,8 @@ _GENERATE = ("temperature", "max_tokens", "max_connections", "max_retries", "tim
 
 # An option that is under none of these headings is listed after the first, as the command's own.
 _HEADINGS = {
-    "Everyday options": "task model task_args prompts paths limit max_calls dir as_json markdown",
-    "Model options": f"model_base_url model_args model_roles {' '.join(_GENERATE)} token_budget",
+    "Everyday options": "task command model task_args prompts paths limit max_calls dir as_json markdown",
+    "Model options": f"model_base_url model_args model_roles {' '.join(_GENERATE)} token_budget jobs",
     "Cases and scores": "measure cap slices cases scorer key score_range "
     "lower_is_better lower_is_better_for higher_is_better",
     "Statistics": "alpha min_drop seed",
@@ -47,15 +47,25 @@ class _Subcommand(click.Command):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         wants_help = bool(set(ctx.help_option_names) & set(args))
-        if self._runs_an_eval and not wants_help:
-            ctx.meta[_BORROWED] = inspect_options.borrowed(self.params)
-        parsed, _, order = self.make_parser(ctx).parse_args(list(args))
+        runs_an_eval = self._runs_an_eval and not wants_help
+        try:
+            parsed, _, order = self.make_parser(ctx).parse_args(list(args))
+        except click.NoSuchOption:
+            ctx.meta[_BORROWED] = inspect_options.borrowed(self.params) if runs_an_eval else []
+            parsed, _, order = self.make_parser(ctx).parse_args(list(args))
         _warn_of_repeats(order, parsed)
         given = {name: value for name, value in parsed.items() if isinstance(value, str | bool)}
         given |= {"prompts": parsed["prompts"]} if isinstance(parsed.get("prompts"), list) else {}
         defaults = {} if wants_help else config_defaults(ctx, given)
         tables = {name: defaults.pop(name) for name, value in list(defaults.items()) if isinstance(value, dict)}
         ctx.default_map = defaults
+        if runs_an_eval:
+            from ..runners.choice import read_dotenv
+
+            needs_inspect = not given.get("command", defaults.get("command"))
+            read_dotenv(needs_inspect)  # Options take their defaults from it.
+            if needs_inspect:
+                ctx.meta[_BORROWED] = inspect_options.borrowed(self.params)
         rest = super().parse_args(ctx, args)
         for name, table in tables.items():  # -T adds to the config's task arguments, and so do its like.
             ctx.params[name] = table | ctx.params[name]
@@ -81,7 +91,7 @@ class _Subcommand(click.Command):
 
     @property
     def _runs_an_eval(self) -> bool:
-        return any(param.name == "model_base_url" for param in self.params)
+        return any(param.name == "max_calls" for param in self.params)
 
 
 def _warn_of_repeats(order: list[click.Parameter], parsed: dict[str, Any]) -> None:
@@ -147,13 +157,6 @@ def _assignments(ctx: click.Context, param: click.Parameter, texts: tuple[str, .
 
 def _ids(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> list[str]:
     return [name.strip() for text in texts for name in text.split(",")]
-
-
-def _load_dotenv(ctx: click.Context, param: click.Parameter, value: str | None) -> str | None:
-    from ..runners.inspect.private import init_dotenv
-
-    init_dotenv()
-    return value
 
 
 def _as_in_inspect(flag: str, *names: str, **attributes: Any) -> Decorator:
@@ -269,13 +272,9 @@ outputs = click.option("--outputs", metavar="LOG", help="If a grader's prompt ch
 checkout = click.option("--checkout", is_flag=True, help="Always run in scratch trees.")
 
 _evaluation = stack(
-    click.option(
-        "--task",
-        metavar="TASK",
-        help="Anything `inspect eval` accepts, or a promptfoo config.",
-        is_eager=True,  # The options below read their defaults from .env.
-        callback=_load_dotenv,
-    ),
+    click.option("--task", metavar="TASK", help="Anything `inspect eval` accepts, or a promptfoo config."),
+    click.option("--command", metavar="LINE", help="In place of --task, a command that runs your own eval."),
+    click.option("--jobs", type=COUNT, default=1, help="With --command, the variants to run at once.  [default: 1]"),
     _as_in_inspect(
         "-T", "task_args", multiple=True, metavar="NAME=VALUE", callback=_assignments, help="A task argument."
     ),
@@ -300,7 +299,12 @@ _evaluation = stack(
         type=click.IntRange(min=0),
         help="Retries of a failed request.  [default: 3, or 10 at a rate limit]",
     ),
-    _as_in_inspect("--timeout", type=COUNT, metavar="SECONDS", help="The time for a request, with its retries."),
+    _as_in_inspect(
+        "--timeout",
+        type=COUNT,
+        metavar="SECONDS",
+        help="The time for a request with its retries, or for a command's result.",
+    ),
     _as_in_inspect(
         "--attempt-timeout",
         type=COUNT,
@@ -355,13 +359,14 @@ def evaluation(function: Callable[..., Any]) -> Callable[..., Any]:
         from ..change.sources.logs import is_log
 
         ctx, from_logs = click.get_current_context(), is_log(options.get("good") or "")
-        if from_logs:
-            # Two logs say how their evals were run, which today's environment must not paper over.
+        from_environment = not (from_logs or options["command"])
+        if not from_environment:
+            # Two logs say how their evals were run, which today's environment must not paper over. So does a command.
             source = ctx.get_parameter_source
             options = {name: value for name, value in options.items() if source(name) != ParameterSource.ENVIRONMENT}
         generate = {name: value for name in _GENERATE if (value := options.pop(name, None)) is not None}
         ranges = dict(options["score_range"])
         options |= {"generate": generate, "score_range": ranges.pop("", (0.0, 1.0)), "score_ranges": ranges}
-        return function(**inspect_options.apply(ctx, options, from_environment=not from_logs))
+        return function(**inspect_options.apply(ctx, options, from_environment))
 
     return _evaluation(with_settings)

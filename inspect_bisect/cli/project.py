@@ -24,16 +24,19 @@ _SHORTEST_TOKEN = 16
 @options.command
 @click.argument("prompts", nargs=-1)
 @click.option("--task", metavar="TASK", help="The eval.  [default: the only task or promptfoo config that is near]")
+@click.option("--command", metavar="LINE", help="In place of --task, a command that runs your own eval.")
 @click.option("--model", metavar="PROVIDER/MODEL", help="The model under test.")
-def init(prompts: tuple[str, ...], task: str | None, model: str | None) -> None:
+@click.option("--model-base-url", metavar="URL", help="Where the model's API is.")
+def init(prompts: tuple[str, ...], **choices: str | None) -> None:
     """Write inspect-bisect.toml, from which every command takes its defaults.
 
     PROMPTS are the prompt's files and folders. By default, a usual one such as prompts/.
 
     \b
       inspect-bisect init prompts/support.md --task support.py --model openai/gpt-4o-mini
+      inspect-bisect init prompts --command 'pytest evals/'
     """
-    click.echo(f"Wrote {inspect_bisect.init(prompts, task=task, model=model)}.")
+    click.echo(f"Wrote {inspect_bisect.init(prompts, **choices)}.")
     click.echo("To test an edit of a prompt against HEAD, run: inspect-bisect compare")
     click.echo("To edit and test prompts in a browser, run: inspect-bisect ui")
 

@@ -112,4 +112,7 @@ class Draw(BaseModel):
         """One of the `AMOUNTS`, if it is known. A sample that failed did not finish, so only its errors are."""
         if name == "errors":
             return None if self.invalid else bool(self.error) + self.tool_errors
-        return None if self.failed else getattr(self, "requests" if name == "turns" else name)
+        if self.failed or (name == "turns" and self.external):
+            return None
+        amount: float | None = getattr(self, "requests" if name == "turns" else name)
+        return amount

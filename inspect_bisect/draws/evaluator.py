@@ -195,8 +195,12 @@ class _Exchange:
                 break
             self._show_progress()
             logs, start = _next_folder(journal.path.with_name("logs")), len(journal.draws)
-            with queue.interruption, reporting_silence(lambda: len(journal.draws), self._tell_of_silence):
-                evaluator.runner.run(queue, logs)
+            try:
+                with queue.interruption, reporting_silence(lambda: len(journal.draws), self._tell_of_silence):
+                    evaluator.runner.run(queue, logs)
+            except OutOfBudget:
+                evaluator.stopped = True
+                break
             if len(journal.draws) == start:
                 raise BisectError(f"The eval ended without running a sample. Its log is in {logs}.")
 
@@ -242,8 +246,9 @@ class _Exchange:
 
     def _tell_of_silence(self, seconds: float) -> None:
         evaluator, error = self._evaluator, self._queue.last_error
+        awaited = evaluator.runner.suite.model or "the command"
         evaluator._progress.say(
-            f"Still waiting for {evaluator.runner.suite.model}: no call has ended for {seconds:.0f} seconds. "
+            f"Still waiting for {awaited}: no call has ended for {seconds:.0f} seconds. "
             + (f"The last error was: {error}" if error else "There has been no error.")
         )
 

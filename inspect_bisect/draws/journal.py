@@ -1,6 +1,6 @@
 """The store of every draw that a run has paid for: one JSON object a line, only ever appended to."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import suppress
 from pathlib import Path
 
@@ -35,6 +35,7 @@ class Journal:
         draws: Every attempt, in order, for the count of what was spent.
         latest: Each key's last attempt.
         settled: The keys whose draws are final, each with its place in the order in which they became so.
+        repeats: By variant and case, the first repeat that no draw has had.
         spent: The calls, and the gradings of stored outputs, which a budget counts alike.
         files: The project's files that the eval has read, each with its digest unless it is meant to vary.
         replayed: Whether a reply has come twice since the journal was opened.
@@ -46,6 +47,7 @@ class Journal:
         self.draws: list[Draw] = []
         self.latest: dict[Key, Draw] = {}
         self.settled: dict[Key, int] = {}
+        self.repeats: Counter[tuple[str, CaseId]] = Counter()
         self.bookmarks: dict[str, int] = {}
         self.calls = self.spent = self.tokens = 0
         self.files: dict[str, str | None] = {}
@@ -75,6 +77,7 @@ class Journal:
                 self.settled.setdefault(key, len(self.settled))
         else:
             self.draws.append(entry)
+            self.repeats[entry.key[:2]] = max(self.repeats[entry.key[:2]], entry.key.repeat + 1)
             self.calls += entry.is_call
             self.spent += entry.is_call or entry.grader_calls > 0
             self.tokens += entry.total_tokens or 0

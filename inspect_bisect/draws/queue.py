@@ -127,6 +127,10 @@ class DrawQueue:
         """Whether there is more to run."""
         return not self.closed and any([*self._waiting.values(), *self._failed.values()])
 
+    @property
+    def calls_left(self) -> int:
+        return self._budget.calls - self._journal.spent
+
     def starting(self) -> None:
         self.interruption.listen()
 
@@ -210,7 +214,7 @@ class DrawQueue:
         if not draw.failed:
             if not _is_check(pending):
                 self.add(pending)
-            self._lose(self._failed.pop(setup, []))
+            self.settle_failures(setup)
         elif self._journal.replayed:
             self._waiting[setup].append(pending)
         elif _is_check(pending):
@@ -220,6 +224,25 @@ class DrawQueue:
         else:
             self._failed[setup].append(pending)
         self.deliver()
+
+    def bank(self, variant: Variant, draw: Draw) -> None:
+        """Keep a draw that was never taken. It goes to a trial that waits for it, or else to the next that asks."""
+        waiting = self._waiting[variant.setup]
+        if pending := next((each for each in waiting if each.key[:2] == draw.key[:2]), None):
+            waiting.remove(pending)
+            self._running[variant.setup] += 1
+            draw.key = pending.key
+            self.record(pending, draw)
+            return
+        draw.key = draw.key._replace(repeat=self._journal.repeats[draw.key[:2]])
+        draw.hunks = None if variant.hunks is None else format_subset(variant.hunks)
+        self._journal.append(draw)
+        if draw.failed:
+            self._journal.append(Lost(lost=[draw.key]))
+
+    def settle_failures(self, setup: str) -> None:
+        """Hear that the failures so far were no outage."""
+        self._lose(self._failed.pop(setup, []))
 
     def _lose(self, failures: list[PendingDraw]) -> None:
         """Make failures final, now that the provider is known to work."""

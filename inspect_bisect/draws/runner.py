@@ -1,13 +1,17 @@
 """What the evaluator needs of a way to run variants, and what loading an eval shows."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from pydantic import BaseModel
 
+from ..store.redaction import is_credential_name
 from .draw import CaseId
 from .queue import DrawQueue
+
+_LONGEST_SLICE_VALUE = 80
+_LONGEST_TAG = 30  # A list of longer texts is content, such as documents, and names no slices.
 
 
 class Case(BaseModel):
@@ -30,6 +34,17 @@ class Case(BaseModel):
     def sample_id(self) -> CaseId:
         """The id that it has in the journal and in the run's own logs."""
         return self.id if self.task_id is None else self.task_id
+
+
+def slices_of(metadata: Mapping[str, Any]) -> list[str]:
+    return [
+        f"{key}={str(value).lower() if isinstance(value, bool) else value}"
+        for key, values in metadata.items()
+        for value in (values if isinstance(values, list) else [values])
+        if isinstance(value, str | int | float)
+        and not is_credential_name(key)
+        and len(str(value)) <= (_LONGEST_TAG if isinstance(values, list) else _LONGEST_SLICE_VALUE)
+    ]
 
 
 class Headline(BaseModel):
@@ -58,7 +73,7 @@ class Suite(BaseModel):
     solver_digests: list[str]
     """The digest of the solvers and their settings, in that form and then in those that earlier run folders have."""
     model: str
-    """The name of the model under test, as Inspect resolved it."""
+    """The name of the model under test, as Inspect resolved it. A command does not say."""
     metrics: dict[str, str] = {}
     """By scorer, the name of its main metric."""
     headline: Headline | None = None
@@ -86,4 +101,8 @@ class Runner(Protocol):
         """The folder in which the eval finds the project's files."""
 
     def run(self, queue: DrawQueue, logs: Path) -> None:
-        """Make draws while the queue gives them. It may return early, and is then called again."""
+        """Make draws while the queue gives them. It may return early, and is then called again.
+
+        Raises:
+            OutOfBudget: If the least that it can run is more than the budget has left.
+        """

@@ -10,7 +10,7 @@ from ..errors import BisectError
 from ..runners.choice import EvalChoice
 from ..settings import Settings
 from .measures import listed, require_one_score
-from .promptfoo import fit_config
+from .promptfoo import fit_config, refuse_edited_keys
 
 Scorers = Literal["one", "any", "all", "gated"]
 """Which of a task's scorers are run, and which are aimed at.
@@ -28,7 +28,8 @@ def choose_eval(versions: Versions, settings: Settings, scorers: Scorers = "one"
     if scorers == "one":
         require_one_score(settings)
     choice = EvalChoice(
-        task=str(settings.task or versions.results or ""),
+        task=str(settings.task or settings.command or versions.results or ""),
+        is_command=bool(settings.command),
         task_args=dict(settings.task_args),
         model=given_model(settings),
         roles=dict(settings.model_roles),
@@ -41,12 +42,18 @@ def choose_eval(versions: Versions, settings: Settings, scorers: Scorers = "one"
         keeps_defaults=bool(versions.history),
         gradings=gradings,
     )
+    if settings.command:
+        refuse_edited_keys(choice, versions)
+        return choice
     if versions.logs:
         choice = _from_log(choice, versions.logs.bad)
     if prompt := versions.registered[1] or versions.registered[0]:
         choice = choice.model_copy(update={"model": registered_model(prompt, choice.model)})
     if not choice.task:
-        raise BisectError("No eval was named. Pass --task with a task file, a registered task or a promptfoo config.")
+        raise BisectError(
+            "No eval was named. Pass --task with a task file, a registered task or a promptfoo config, or --command "
+            "with the command line that runs your own."
+        )
     return fit_config(choice, versions, settings)
 
 

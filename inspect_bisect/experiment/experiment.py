@@ -82,6 +82,11 @@ class Experiment(Route):
         """The main score, whether or not the command aims at it."""
         return self.aims[0].measure
 
+    @property
+    def unit(self) -> str:
+        """What results call one run of one case. A command's may be any number of model calls."""
+        return "episode" if self.choice.is_command else "model call"
+
     @cached_property
     def tested(self) -> frozenset[int]:
         return self.change.all.difference(self.standings)

@@ -1,13 +1,15 @@
 """What a folder's draws depend on. Stored folders hold these digests, so none of them may change."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
-from ..change.change import MODEL
+from ..change.change import MODEL, Change
 from ..change.variant import ModelChoice, Variant
 from ..digests import digest, portable_digest
 from ..draws.journal import Journal
 from ..draws.runner import Case
 from ..errors import BisectError
+from ..runners.choice import EvalChoice
 from ..runners.reads import file_digest
 from ..settings import DELIVERY_SETTINGS, SAMPLE_LIMITS, TASK_OPTIONS
 from ..store.folder import Identity, changed_since
@@ -20,19 +22,16 @@ _FIRST_DELIVERY_SETTINGS = DELIVERY_SETTINGS - {"stream_idle_timeout", "cache_pr
 def identity_of(experiment: Experiment, commands: Sequence[str], focus: Sequence[Case] = ()) -> Identity:
     """`commands` are those that may share the folder. It may have been begun on the cases in `focus` alone."""
     change, choice, suite, good = experiment.change, experiment.choice, experiment.suite, experiment.good
-    text = change.text
-    model = [suite.model, choice.model.identity(), None]
+    model = [suite.model, choice.is_command or choice.model.identity(), None]
     # The first folders had the old model in this digest, and knew fewer of the delivery settings.
     old = _old_model(experiment)
     first = [suite.model, *(each and each.identity(_FIRST_DELIVERY_SETTINGS) for each in (choice.model, old))]
     portable = suite.portable_scorer_digests
     identity = {
         "command": list(commands),
-        "prompt": [digest([text.good, text.bad, [(hunk.line, hunk.before, hunk.after) for hunk in text.hunks]])],
+        "prompt": [_prompt_digest(change)],
         "dataset": [dataset_digest(cases) for cases in (experiment.cases, focus)],
-        "task": [
-            digest([solvers, choice.options_in(SAMPLE_LIMITS), choice.gradings]) for solvers in suite.solver_digests
-        ],
+        "task": [_task_digest(solvers, choice) for solvers in suite.solver_digests],
         "scorer": [
             digest([each, without_keys(choice.roles)]) for each in (portable[0], suite.scorer_digest, digest(portable))
         ],
@@ -56,9 +55,22 @@ def identity_of(experiment: Experiment, commands: Sequence[str], focus: Sequence
     return identity
 
 
-def require_same_files(experiment: Experiment, journal: Journal) -> None:
+def identity_before_running(change: Change, choice: EvalChoice) -> Identity:
+    """The part that is known of a command before its first run."""
+    return {"prompt": [_prompt_digest(change)], "task": [_task_digest(digest(choice.task), choice)]}
+
+
+def _prompt_digest(change: Change) -> str:
+    text = change.text
+    return digest([text.good, text.bad, [(hunk.line, hunk.before, hunk.after) for hunk in text.hunks]])
+
+
+def _task_digest(solvers: str, choice: EvalChoice) -> str:
+    return digest([solvers, choice.options_in(SAMPLE_LIMITS), choice.gradings])
+
+
+def require_same_files(root: Path, journal: Journal) -> None:
     """Refuse a folder whose draws were made while some file that the eval reads was otherwise."""
-    root = experiment.runner.root
     if changed := [name for name, was in journal.files.items() if was is not None and file_digest(root / name) != was]:
         raise changed_since(journal.path.parent, [f"file {name}" for name in changed[:3]])
 

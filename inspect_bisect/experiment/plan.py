@@ -1,4 +1,4 @@
-"""From GOOD, BAD and the settings to an experiment. It calls no model."""
+"""From GOOD, BAD and the settings to an experiment. It calls no model, unless the eval is a command."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from ..amounts import SCORE
 from ..change.change import Change
+from ..errors import BisectError
 from ..findings import Finding
-from ..runners.inspect import private
 from ..settings import Settings
 from .cases import require_assertions
-from .delivery import choose_route
+from .command import OpenFolder, command_route
 from .evaluation import Scorers, choose_eval
 from .experiment import Experiment
 from .measures import choose_aims, require_known_names
@@ -19,20 +19,31 @@ from .setting_hunks import fit_settings
 
 @contextmanager
 def plan(
-    change: Change, settings: Settings, scorers: Scorers = "one", good_model: str | None = None, gradings: int = 1
+    change: Change,
+    settings: Settings,
+    open_folder: OpenFolder,
+    scorers: Scorers = "one",
+    good_model: str | None = None,
+    gradings: int = 1,
 ) -> Iterator[Experiment]:
     """Load the eval, and decide what is done about each difference. Its runner works until the block ends.
 
     Raises:
         BisectError: For bad input, or a change that cannot reach the model.
     """
-    private.init_dotenv()
     if scorers == "gated" and settings.measure != SCORE:
         scorers = "one"
     choice = choose_eval(change.versions, settings, scorers, gradings)
-    hunks, choice, findings = fit_settings(change, choice, settings, good_model)
     with ExitStack() as stack:
-        route = choose_route(change.with_settings(hunks), choice, settings, stack)
+        if choice.is_command:
+            if good_model:
+                raise BisectError("A command chooses its own model. Commit that choice, and give two git revisions.")
+            route, findings = command_route(change, choice, settings, stack, open_folder), list[Finding]()
+        else:
+            from .delivery import choose_route  # It imports Inspect.
+
+            hunks, choice, findings = fit_settings(change, choice, settings, good_model)
+            route = choose_route(change.with_settings(hunks), choice, settings, stack)
         suite = route.runner.suite
         require_known_names(settings, [*suite.scorers, *suite.unused_scorers])
         if settings.measure == SCORE:

@@ -19,7 +19,7 @@ def fit_config(choice: EvalChoice, versions: Versions, settings: Settings) -> Ev
         choice = choice.model_copy(update={"task": PROMPTFOO_TASK, "task_args": arguments})
     if choice.task != PROMPTFOO_TASK:
         return choice
-    _refuse_edited_keys(choice, versions)
+    refuse_edited_keys(choice, versions)
     model, logs = choice.model, versions.logs
     is_own = logs and (logs.bad.log.eval.metadata or {}).get("model_from_config") and not logs.model_changed
     if is_own and not settings.model:  # Only the config's provider knows its key.
@@ -43,14 +43,14 @@ def _with_bad_provider(arguments: dict[str, Any], versions: Versions) -> dict[st
 
 def keys_in(files: Mapping[str, str], choice: EvalChoice) -> set[str]:
     """The API keys that are written out in a config's files, and so must not be copied."""
-    if choice.task != PROMPTFOO_TASK:
+    if choice.task != PROMPTFOO_TASK and not (choice.is_command and "promptfoo" in choice.task):
         return set()
     from ..suites.promptfoo import written_keys
 
     return {key for name, text in files.items() if name.lower().endswith(_SUFFIXES) for key in written_keys(text, name)}
 
 
-def _refuse_edited_keys(choice: EvalChoice, versions: Versions) -> None:
+def refuse_edited_keys(choice: EvalChoice, versions: Versions) -> None:
     keys = keys_in(versions.good, choice) | keys_in(versions.bad, choice)
     for name in sorted({*versions.good, *versions.bad}):
         good, bad = (set(files.get(name, "").splitlines()) for files in (versions.good, versions.bad))
@@ -64,10 +64,12 @@ def _refuse_edited_keys(choice: EvalChoice, versions: Versions) -> None:
 def _promptfoo_column(args: dict[str, Any], versions: Versions, named_model: bool) -> dict[str, Any]:
     """A config runs every prompt on every provider. A bisect needs one of each."""
     from ..suites.promptfoo import prompt_sources, provider_labels
+    from ..suites.promptfoo.problems import offering_promptfoo_itself
 
     config = Path(args.get("config", "promptfooconfig.yaml"))
     args = args | {"config": str(config)}
-    prompts, providers = prompt_sources(config), provider_labels(config)
+    with offering_promptfoo_itself(config):
+        prompts, providers = prompt_sources(config), provider_labels(config)
     if len(prompts) > 1 and "prompt" not in args:
         fitting = _labels_of(prompts, versions, "bad") or _labels_of(prompts, versions, "good")
         if len(fitting) != 1:

@@ -24,6 +24,7 @@ from ..settings import Settings
 from ..text_files import NotText
 from .cases import choose_cases
 from .experiment import Route, Standing
+from .file_roles import is_inert
 from .places import tree_for
 
 _CASES_TO_REHEARSE = 4
@@ -90,7 +91,7 @@ class _Survey:
             self._standings,
             self._findings,
             self._draws,
-            frozenset(name for name in unread if versions.is_whole_revisions and not self._is_inert(name)),
+            frozenset(name for name in unread if versions.is_whole_revisions and not is_inert(change, name)),
             unproven=bool(pieces),
             in_scratch_trees=True,
         )
@@ -168,7 +169,7 @@ class _Survey:
         change, code = self._change, self._code()
         prompts = {name for name in unread & change.versions.named if not is_for_people(name)}
         is_open = self._bad.has_sandbox or bool(_STARTS_PROGRAMS.search(code))
-        later = {name for name in unread if not self._is_inert(name) and (is_open or _could_name(code, name))}
+        later = {name for name in unread if not is_inert(change, name) and (is_open or _could_name(code, name))}
         # If the eval read nothing of the change, a prompt that it should have read must turn up in whole samples.
         required = set() if change.hunks_in(self.read) - self._standings.keys() or change.settings else prompts
         if unreachable := unread - later - required:
@@ -202,12 +203,6 @@ class _Survey:
                 versions = self._change.versions.whole_files[hunk.file]
                 old, new = ({*prompt_text(file).splitlines()} if file else set() for file in versions)
                 yield from old ^ new
-
-    def _is_inert(self, name: str) -> bool:
-        """Whether a file is of a kind that no eval or service runs on, unless it is seen to."""
-        top = PurePosixPath(name).parts[0]
-        is_aside = top.startswith(".") or top in ("doc", "docs") or kind_of_file(name) == "a lock file"
-        return is_for_people(name) or (is_aside and name not in self._change.versions.named)
 
     @property
     def _dataset(self) -> str | None:

@@ -34,9 +34,13 @@ def promptfoo(
     """
     from ..runners.inspect import private
     from ..suites.promptfoo import promptfoo_task
+    from ..suites.promptfoo.problems import offering_promptfoo_itself
 
     try:
-        return promptfoo_task(Path(config), prompt, provider, skip_unsupported, base_url, embedding, provider_changes)
+        with offering_promptfoo_itself(Path(config)):
+            return promptfoo_task(
+                Path(config), prompt, provider, skip_unsupported, base_url, embedding, provider_changes
+            )
     except BisectError as error:
         # Inspect prints this kind without a traceback.
         raise private.PrerequisiteError(escape(str(error))) from None

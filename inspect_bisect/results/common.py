@@ -136,6 +136,8 @@ class Result(BaseModel):
     alpha: float = 0.05
     calls: int = 0
     """The samples that the model under test answered, over all resumes."""
+    unit: str = "model call"
+    """What `calls` counts."""
     cost: Cost = Cost()
     differences: list[Difference] = []
     narrowed_to: list[str] = []

@@ -1,11 +1,15 @@
 """The eval to run. It can be written as JSON, for a subprocess."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
+from dotenv import find_dotenv, load_dotenv
 from pydantic import BaseModel
 
 from ..change.variant import ModelChoice, Variant
+from ..errors import BisectError
+from .inspect import private
 
 PROMPTFOO_TASK = "inspect_bisect/promptfoo"
 
@@ -14,6 +18,8 @@ class EvalChoice(BaseModel, frozen=True):
     """The eval to run."""
 
     task: str
+    is_command: bool = False
+    """Whether `task` is the user's own command line."""
     task_args: dict[str, Any] = {}
     model: ModelChoice = ModelChoice()
     compares_models: bool = False
@@ -65,3 +71,17 @@ class EvalChoice(BaseModel, frozen=True):
         model = self.model if "id" in changes else variant.model or self.model
         arguments = self.task_args | {"provider_changes": self.task_args["provider_changes"] | changes}
         return self.model_copy(update={"model": model, "task_args": arguments})
+
+
+def no_such_task(spec: str) -> BisectError:
+    if Path(spec).exists():
+        return BisectError(f"{spec} holds no Inspect task. If it is an eval of another kind, run it with --command.")
+    return BisectError(f"There is no task {spec}. Give a task file, file.py@name or a registered name.")
+
+
+def read_dotenv(as_inspect: bool) -> None:
+    """Inspect has rules of its own for `.env`, but takes seconds to import."""
+    if as_inspect:
+        private.init_dotenv()
+    else:
+        load_dotenv(find_dotenv(usecwd=True))

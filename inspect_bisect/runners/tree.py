@@ -25,7 +25,11 @@ Places = Mapping[str, Sequence[str]]
 
 
 class ScratchTree:
-    """A commit's files, or else those on disk, in a temporary folder. The user's untracked files are beside them."""
+    """A commit's files, or else those on disk, in a temporary folder. The user's untracked files are beside them.
+
+    Attributes:
+        linked: The ignored files and folders, which are links into the user's tree.
+    """
 
     def __init__(self, repo: Path, commit: str | None) -> None:
         if sys.platform == "win32":
@@ -38,21 +42,27 @@ class ScratchTree:
         self.repo, self.root = repo, self.folder / "tree" / repo.name
         if commit:
             Revisions(repo, commit, commit).export(self.root)
-        own, linked = self._in_git(with_tracked=not commit) if top_level(repo, strict=False) else self._outside_git()
+        own, self.linked = (
+            self._in_git(with_tracked=not commit) if top_level(repo, strict=False) else self._outside_git()
+        )
         # Code must be a copy, or it would find its neighbours in the user's tree.
         for name in own:
             self._bring(name, copy=os.path.lexists(repo / name) and (repo / name).lstat().st_size <= MAX_FILE_BYTES)
-        for name in linked:
+        for name in self.linked:
             self._bring(name, copy=False)
         self.cwd = Path(self.translate(str(Path.cwd().resolve())))
         self.cwd.mkdir(parents=True, exist_ok=True)
 
     def copy(self) -> "ScratchTree":
         """Another tree in the same folder. Its files are hard links, so it takes little time or space."""
-        other = copy.copy(self)
-        other.root = Path(mkdtemp(dir=self.folder), self.repo.name)
-        other.cwd = Path(other.translate(str(Path.cwd().resolve())))
+        other = self.at(Path(mkdtemp(dir=self.folder), self.repo.name))
         shutil.copytree(self.root, other.root, symlinks=True, copy_function=os.link)
+        return other
+
+    def at(self, root: Path) -> "ScratchTree":
+        """Another tree, whose files are yet to be put in `root`."""
+        other = copy.copy(self)
+        other.root, other.cwd = root, root / self.cwd.relative_to(self.root)
         return other
 
     def write(self, places: Places, variant: Variant) -> None:

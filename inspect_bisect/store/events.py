@@ -29,8 +29,9 @@ class EventLog:
 
     def start_in(self, folder: Path) -> None:
         """Write to a folder from now on, in place of the events of any earlier command there."""
-        self.file = folder / EVENTS
-        self.file.write_text("".join(self._lines), encoding="utf-8")
+        if self.file != folder / EVENTS:
+            self.file = folder / EVENTS
+            self.file.write_text("".join(self._lines), encoding="utf-8")
 
     def add(self, event: EventName, **details: Any) -> None:
         line = json.dumps({"event": event, "time": round(time.time(), 3), **details}) + "\n"

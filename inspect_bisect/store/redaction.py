@@ -46,6 +46,13 @@ def secrets_in(value: Any) -> Iterator[str]:
             yield from secrets_in(item)
 
 
+def holds_a_secret(line: str) -> bool:
+    """Whether a command line spells one out, and does not merely name its variable."""
+    pairs = re.findall(r"([\w-]+)=[\"']?([^\s\"'$`]+)", line)
+    is_named = any(is_credential_name(name) and len(value) >= 2 * _SHORTEST_SECRET for name, value in pairs)
+    return is_named or any(map(_has_key_form, re.split(r"[\s=\"']", line))) or Redactor()(line) != line
+
+
 def without_secrets(value: Any) -> Any:
     """Settings to store or to run again. Secrets are left out, since the environment can supply them."""
     return _without(value, _is_secret, _hide_in_urls)

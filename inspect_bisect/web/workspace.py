@@ -37,7 +37,7 @@ class Workspace:
                 f"The branch {self.repository.base} holds none of the prompts that {project.file} names. "
                 "Commit them to it, or correct `prompts`."
             )
-        if not arguments.get("task"):
+        if not (arguments.get("task") or arguments.get("command")):
             raise BisectError(f'{project.file} names no eval. Add a line such as task = "evals/support.py".')
         self.name = self.repository.root.name
         self.key = hashlib.sha256(bytes(self.repository.root)).hexdigest()[:12]

@@ -56,7 +56,7 @@ def configured_changes(history: Revisions) -> tuple[list[SettingChange], list[Fi
         ModelChoice(name=side.get("model"), base_url=side.get("model_base_url"), args=side["model_args"])
         for side in (old, new)
     )
-    others = [key.replace("_", "-") for key in ("task", "model_role") if old.get(key) != new.get(key)]
+    others = [key.replace("_", "-") for key in ("task", "command", "model_role") if old.get(key) != new.get(key)]
     findings = [Finding.of("config_difference", key=key) for key in others]
     return changes + [SettingChange("model", before, after)] * (before != after), findings
 

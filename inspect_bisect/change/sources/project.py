@@ -34,7 +34,7 @@ class ProjectFiles:
 
     def longer_versions(self, file: str, prompt: str) -> dict[str, str]:
         """The files, and the strings in files, that hold all of a prompt file's text and more, by a name to show."""
-        own = [_bare(passage.chars) for passage in _prose(file, with_lf(prompt).removeprefix(BOM))]
+        own = [_bare(passage.chars) for passage in prose_of(file, with_lf(prompt).removeprefix(BOM))]
         longer = {}
         for name, passages in self._holding(max(own, key=len, default="")).items():
             if is_structured(file):
@@ -73,7 +73,7 @@ class ProjectFiles:
         """The prose of the files that may hold a text. Parsing is slow, so a file must first have its long words."""
         words = sorted(re.findall(r"\w+", text), key=len)[-_WORDS_CHECKED:]
         return {
-            name: _prose(name, source)
+            name: prose_of(name, source)
             for name, source in self.texts.items()
             if text and all(word in source or json.dumps(word)[1:-1] in source for word in words)
         }
@@ -102,7 +102,7 @@ class ProjectFiles:
             yield from (Path(parent, name).relative_to(self.root).as_posix() for name in names if not is_skipped(name))
 
 
-def _prose(name: str, source: str) -> list[Passage]:
+def prose_of(name: str, source: str) -> list[Passage]:
     """A text file whole, or the strings of a structured one."""
     with suppress(RecursionError):
         parse, find_faults, _ = format_of(name, source)

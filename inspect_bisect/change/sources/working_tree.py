@@ -9,7 +9,7 @@ from ...errors import BisectError
 from .git import git, git_text, resolve_commit
 
 # The same edits then make the same commit, so a run on them can be resumed.
-_NOBODY = {
+NOBODY = {
     f"GIT_{role}_{field}": value
     for role in ("AUTHOR", "COMMITTER")
     for field, value in (("NAME", "inspect-bisect"), ("EMAIL", ""), ("DATE", "@0 +0000"))
@@ -31,4 +31,4 @@ def commit_working_tree(root: Path, prompts: Sequence[str]) -> str:
     if tree == git_text("rev-parse", f"{head}^{{tree}}", cwd=root):
         return "HEAD"
     options = "--no-gpg-sign", "-p", head, "-m", "Uncommitted edits"
-    return git("commit-tree", *options, tree, cwd=root, env=_NOBODY).decode().strip()[:12]
+    return git("commit-tree", *options, tree, cwd=root, env=NOBODY).decode().strip()[:12]

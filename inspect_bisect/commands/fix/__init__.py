@@ -104,10 +104,11 @@ def fix(
         if apply:
             check_can_apply(versions)
         in_slices(active.cases, limits.must_hold)
-        tested = active.experiment.suite.model
-        writer = (
-            Writer(role, active.experiment.choice, tested, active.folder, evaluator.journal.redact) if rounds else None
-        )
+        choice, writer = active.experiment.choice, None
+        if rounds and ((tested := active.experiment.suite.model or choice.model.name or "") or role):
+            writer = Writer(role, choice, tested, active.folder, evaluator.journal.redact)
+        elif rounds:
+            active.note("no_writer")
         aims = fix_aims(active.experiment)
         require_reported(active, limits.growth_limits)
         active, chosen = capped(active, min_drop), {case.id for case in choose_cases(list(active.cases), focus)}

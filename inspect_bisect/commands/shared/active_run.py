@@ -31,13 +31,13 @@ from ...report.saving import save_result
 from ...report.wording.findings import add_findings, worded
 from ...results import Command, Cost, Difference, MovedMeasure, Result
 from ...results.moves import moved_measures, share_capped
-from ...runners.inspect import private
+from ...runners.choice import read_dotenv
 from ...runners.inspect.logged import logged_settings
 from ...runners.inspect.transcripts import Transcripts
 from ...scale import Scale
 from ...settings import Progress, Settings
 from ...store.events import emit
-from ...store.folder import JOURNAL, claim
+from ...store.folder import JOURNAL, Identity, claim
 from ...store.redaction import Redactor
 from ...trials import Trial
 
@@ -99,7 +99,9 @@ class ActiveRun:
             say(worded(finding))
         suite, task = experiment.suite, self.settings.task or experiment.choice.task
         way = " Each variant runs from a scratch tree." * experiment.in_scratch_trees
-        say(f"{count(len(self.cases), 'case')} of {task} on {suite.model}, scored by {listing(suite.scorers)}.{way}")
+        how = f" on {suite.model}, scored by {listing(suite.scorers)}" * bool(suite.model)
+        say(f"{count(len(self.cases), 'case')} of {task}{how}.{way}")
+        estimate = estimate.replace("model call", experiment.unit)
         say(f"{estimate} The budget is {self.evaluator.budget.calls:,} calls. The run's folder is {self.folder}.")
         if self.earlier_calls:
             say(f"The folder holds {self.earlier_calls:,} calls already. They are not paid for again.")
@@ -148,6 +150,7 @@ class ActiveRun:
             scale=self.scale,
             n_cases=len(self.cases),
             calls=journal.calls + sum(draw.is_call for draw in experiment.rehearsals),
+            unit=experiment.unit,
             cost=Cost(**{name: sum(getattr(draw, name) or 0 for draw in journal.draws) for name in Cost.model_fields}),
             differences=[Difference(**difference._asdict()) for difference in logs.differences] if logs else [],
             narrowed_to=list(self.settings.paths) if self.change.versions.outside else [],
@@ -195,21 +198,31 @@ def start(
         focus: Chooses some of the cases, on which the folder may have been begun.
         **planning: Further arguments of `plan`.
     """
-    private.init_dotenv()
+    read_dotenv(as_inspect=not settings.command)
     models = [hunk.before.model_dump() for hunk in change.settings.values() if hunk.name == "model"]
-    redact, active = Redactor(vars(settings), models, *logged_settings(change.versions.logs)), None
+    redact, journal = Redactor(vars(settings), models, *logged_settings(change.versions.logs)), None
+
+    @contextmanager
+    def open_early(identity: Identity) -> Iterator[tuple[Journal, Progress]]:
+        nonlocal journal
+        with claim(settings.dir, {"command": list(commands)} | identity) as folder:
+            journal = Journal(folder / JOURNAL, redact)
+            yield journal, _Relay(settings.progress, redact)
+
     try:
         with ExitStack() as stack:
-            experiment = stack.enter_context(plan(change, settings, scorers, **planning))
+            experiment = stack.enter_context(plan(change, settings, open_early, scorers, **planning))
             _require_something_to_test(experiment, needs_hunks)
             cases = choose_cases(list(experiment.cases), focus) if focus else ()
             variant_of = partial(variant_of_format_1, experiment)
             migrate = partial(migrate_journal, scorer=experiment.suite.scorer, variant_of=variant_of)
-            folder = stack.enter_context(claim(settings.dir, identity_of(experiment, commands, cases), migrate))
+            named = journal.path.parent if journal else settings.dir
+            folder = stack.enter_context(claim(named, identity_of(experiment, commands, cases), migrate))
             redact = Redactor(
                 experiment.choice.model_dump(), vars(settings), models, *logged_settings(change.versions.logs)
             )
             active = _in_folder(experiment, folder, redact)
+            journal = active.evaluator.journal
             if experiment.sent_later and not active.earlier_calls:
                 active.progress.say("No first request holds the changed text, so whole samples are run to look for it.")
             if experiment.unproven:
@@ -218,18 +231,18 @@ def start(
                 require_arrival(experiment, active.evaluator)
             yield active
     except (BisectError, OSError) as error:
-        raise BisectError(redact(f"{error}\n{_how_to_resume(active)}".strip())) from error
+        raise BisectError(redact(f"{error}\n{_how_to_resume(journal)}".strip())) from error
     except KeyboardInterrupt:
-        raise KeyboardInterrupt(_how_to_resume(active)) from None
+        raise KeyboardInterrupt(_how_to_resume(journal)) from None
 
 
 def _in_folder(experiment: Experiment, folder: Path, redact: Redactor) -> ActiveRun:
     settings, journal = experiment.settings, Journal(folder / JOURNAL, redact)
-    require_same_files(experiment, journal)
+    require_same_files(experiment.runner.root, journal)
     measure = experiment.score
     if settings.measure != SCORE:  # The command replaces this scale, once it has draws to go by.
         measure = replace(measure, scale=Scale.of_amount(settings.measure, cap=1, baseline=1), name=settings.measure)
-    calls = 10_000 + 10 * len(experiment.cases) if settings.max_calls is None else settings.max_calls
+    calls = settings.budget(len(experiment.cases))
     budget = Budget(calls - sum(draw.is_call for draw in experiment.rehearsals), settings.token_budget)
     progress = _Relay(settings.progress, redact)
     evaluator = Evaluator(experiment.runner, experiment.cases, journal, measure, budget, progress)
@@ -280,8 +293,8 @@ class _Relay(Progress):
         self._listener.update(round, done, total, calls)
 
 
-def _how_to_resume(active: ActiveRun | None) -> str:
-    if active is None or not active.evaluator.journal.has_scores:
+def _how_to_resume(journal: Journal | None) -> str:
+    if journal is None or not journal.has_scores:
         return ""
-    folder = shlex.quote(str(active.folder))
-    return f"{active.evaluator.journal.calls:,} calls are saved. To resume, run the same command with --dir {folder}."
+    folder = shlex.quote(str(journal.path.parent))
+    return f"{journal.calls:,} calls are saved. To resume, run the same command with --dir {folder}."

@@ -34,6 +34,8 @@ def eval_words(settings: Settings) -> list[str]:
     generate = {"model_seed" if name == "seed" else name: value for name, value in settings.generate.items()}
     options = {
         "task": settings.task,
+        "command": settings.command,
+        "jobs": settings.jobs if settings.jobs > 1 else None,
         "-T": settings.task_args,
         "model": settings.model,
         "model_base_url": settings.model_base_url,
@@ -74,7 +76,7 @@ def replay_commands(experiment: Experiment, reverted: Collection[int] = ()) -> l
     change, settings, kept = experiment.change, experiment.settings, experiment.change.all - {*reverted}
     # There the hunks are those that `hunks` lists, and a grader's prompt cannot be swapped.
     listed = change.hunks_in(change.versions.named or change.file_names) - change.files.keys()
-    if experiment.regrades or {*reverted} - listed - change.settings.keys():
+    if experiment.regrades or experiment.choice.is_command or {*reverted} - listed - change.settings.keys():
         return []
     hunks = format_subset(kept & (listed | change.tool_hunks)) if reverted else "all"
     choice = experiment.choice.under(change.variant(kept))

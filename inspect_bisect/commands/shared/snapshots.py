@@ -27,7 +27,7 @@ def snapshot_of(active: ActiveRun, home: Home, scores: Sequence[Sequence[float]]
     snapshot = Snapshot(
         recorded=datetime.now(UTC).isoformat(timespec="seconds"),
         path=home.path,
-        task=str(settings.task),
+        task=str(settings.task or active.experiment.choice.task),
         model=suite.model,
         settings={"args": model["args"], "generate": model["generate"]},
         scorer=suite.scorer,

@@ -40,11 +40,11 @@ def commit_message(hunk: BlamedHunk, n_hunks: int, blamed: BlameResult | None) -
     """What `split` says of a hunk."""
     paragraphs = [f"Hunk {hunk.id} of {n_hunks}: {diff(hunk).place}."]
     if blamed and (effect := hunk.effect):
-        units = Units(blamed.scale, blamed.alpha)
+        units, setup = Units(blamed.scale, blamed.alpha), " with ".join(filter(None, [blamed.task, blamed.model]))
         paragraphs.append(
             f"{units.noun.capitalize()}: {units.change(effect.score)}. Verdict: {effect.verdict}. "
             f"Tokens for one call: {_tokens(effect.input_tokens)} in, {_tokens(effect.output_tokens)} out. "
-            f"This was measured on {count(blamed.n_cases, 'case')} of {blamed.task} with {blamed.model}, "
+            f"This was measured on {count(blamed.n_cases, 'case')} of {setup}, "
             "while all the other hunks were applied."
         )
     body = [textwrap.fill(one_line(text), _SUBJECT_CHARACTERS, break_on_hyphens=False) for text in paragraphs]

@@ -20,7 +20,7 @@ _CASES_IN_TERMINAL = 8
 def describe_compare(result: CompareResult) -> Report:
     units = Units(result.scale, result.alpha)
     answer: list[Block | None] = [
-        sentences(*(reason.text for reason in result.reasons), more_calls(result.calls_to_settle)),
+        sentences(*(reason.text for reason in result.reasons), more_calls(result.calls_to_settle, result.unit)),
         _passed(result, units),
         _figures(result, units),
         _caveats(result),

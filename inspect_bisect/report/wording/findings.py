@@ -91,6 +91,8 @@ _TEMPLATES: dict[Kind, str | Callable[[dict[str, Any]], str]] = {
     "outside_service": "The eval calls a service and does not itself read {files:list}, so no variant of that reaches "
     "the model. Let the eval start the service from the current folder. If the service does not use it, name the "
     "prompt with --path.",
+    "unread_prompts": "The command was not seen to use {files:list}, so the edits there were not tested. If a service "
+    "does, let the command start that service. If nothing does, name the other prompts with --path.",
     "swap_doubt": "{text}",
     "rescored": "The scorer's options differ between the logs. That alone can move the score. Leave out --no-rerun.",
     "uneven_errors": f"Errors {_UNEVEN}",
@@ -117,6 +119,13 @@ _TEMPLATES: dict[Kind, str | Callable[[dict[str, Any]], str]] = {
     "scoring_skipped": "The grader's prompt ({files:list}) changed too. Both sides were graded by the version that the "
     "task uses now, so that change was not tested. To test it, give the two versions of that file alone.",
     "added_files_held": "The good side does not load without {files:list}, so both sides were run with that.",
+    "eval_held": "The edits to {files:list} seem to change the cases or the scoring. Both sides were run with them, so "
+    "they were not tested.",
+    "maybe_stricter": "The edits to {files:list} lower the score by themselves, and count as part of the change. If "
+    "they only make the eval stricter, merge them apart, or name the prompt with --path.",
+    "new_cases": "Only the bad side has {cases:cases}, so there was nothing to compare that with.",
+    "removed_cases": "The change removes {cases:cases}, which was left out.",
+    "no_writer": "No model was asked to write a fix. Name one with --model-role writer=MODEL.",
     "regraded": lambda facts: sentences(
         "The change is in the grader's prompt. Every version grades the same outputs, so the result is about the "
         "grading, and says nothing about the model's answers. Each grading counts towards --max-calls.",

@@ -187,6 +187,6 @@ def _plots(result: LogResult, scored: list[LogEntry]) -> Section | None:
             for entry in entries[-_PLOTTED:]
             if entry.score
         ]
-        caption = f"{first.model} on {count(first.n_cases, 'case')} of {first.task}. {units.bars}"
+        caption = f"{first.model or 'The score'} on {count(first.n_cases, 'case')} of {first.task}. {units.bars}"
         plots.append(TrendPlot(caption, points, units.symbol))
     return Section("Score across versions", plots, detail=True) if plots else None

@@ -32,7 +32,7 @@ def _headline(result: NoiseResult, units: Units) -> tuple[str, Tone]:
     cases = f"{start} {'these' if result.n_cases > 1 else 'this'} {count(result.n_cases, 'case')}"
     if result.calls_to_see is None:
         return f"{cases}, {drop} cannot be confirmed at any reasonable cost.", "bad"
-    return f"{cases}, {drop} takes about {roughly(result.calls_to_see)} model calls to confirm.", "plain"
+    return f"{cases}, {drop} takes about {roughly(result.calls_to_see)} {result.unit}s to confirm.", "plain"
 
 
 def _on_new_cases(result: NoiseResult, units: Units) -> str:

@@ -23,8 +23,8 @@ def roughly(number: int) -> str:
     return f"{round(number, 2 - len(str(number))):,}"
 
 
-def more_calls(calls: int | None) -> str:
-    return f"About {roughly(calls)} more model calls may settle it." if calls else ""
+def more_calls(calls: int | None, unit: str) -> str:
+    return f"About {roughly(calls)} more {unit}s may settle it." if calls else ""
 
 
 def unscored(ids: Sequence[object]) -> str:

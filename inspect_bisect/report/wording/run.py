@@ -238,7 +238,7 @@ def _inconclusive(result: RunResult, units: Units) -> _Finding:
         Hunks(likely) if likely else None,
         _failures(result),
         _figures(result, units),
-        more_calls(result.calls_to_settle),
+        more_calls(result.calls_to_settle, result.unit),
     ]
     told = result.likely_safe or (likely and set(result.suspects) <= set(result.likely))
     return headline, "unsure", answer if told else [*answer, *_suspects(result, units)]
@@ -274,7 +274,7 @@ def _evidence(result: RunResult, units: Units) -> Section | None:
             (0, len(result.hunks)),
             *((min(step.calls, result.calls), len(step.suspects)) for step in result.trace),
         ]
-        blocks.append(StepPlot("Hunks still suspected, as model calls were spent", steps))
+        blocks.append(StepPlot(f"Hunks still suspected, as {result.unit}s were spent", steps))
     return Section("Evidence", blocks, detail=True) if blocks else None
 
 

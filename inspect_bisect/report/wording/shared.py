@@ -89,7 +89,7 @@ def flipped_assertions(rows: Sequence[CaseRow]) -> str:
 def _cost(result: Result) -> str:
     cost = result.cost
     tokens = cost.input_tokens + cost.output_tokens
-    spent = count(result.calls, "model call") + (f" and {compact(tokens)} tokens" if tokens else "")
+    spent = count(result.calls, result.unit) + (f" and {compact(tokens)} tokens" if tokens else "")
     others = {"grader call": cost.grader_calls, "retried request": cost.retries, "failed call": cost.failed}
     apart = [count(number, noun) for noun, number in others.items() if number]
     return sentences(
@@ -114,7 +114,7 @@ def _setup(result: Result) -> Section | None:
         "Model": result.model,
         **({"Measure": scale.amount} if scale.amount else {"Scorer": scorer}),
         "Cases": result.n_cases,
-        "Model calls": result.calls,
+        f"{result.unit.capitalize()}s": result.calls,
         **{name.replace("_", " ").capitalize(): spent for name, spent in result.cost},
     }
     rows = [(name, f"{value:,}" if isinstance(value, int) else value) for name, value in facts.items() if value]

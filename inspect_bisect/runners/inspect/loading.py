@@ -25,11 +25,10 @@ from ...change.scoring import CASE_SCORING
 from ...change.variant import ModelChoice
 from ...digests import digest, portable_digest
 from ...draws.draw import encodable
-from ...draws.runner import Case, Suite
+from ...draws.runner import Case, Suite, slices_of
 from ...errors import BisectError
 from ...settings import DELIVERY_SETTINGS
-from ...store.redaction import is_credential_name
-from ..choice import EvalChoice
+from ..choice import EvalChoice, no_such_task
 from . import private
 from .active import TASK_NOTE
 from .headline import headline_of, main_metric
@@ -38,8 +37,6 @@ _CONSTANTS = (str, int, float, tuple, list, dict, set, frozenset, re.Pattern)
 # Inspect would wait and retry for ever. A rate limit passes in time, so only other failures have few retries.
 _PATIENCE = GenerateConfig(max_retries=10, max_transient_retries=3, attempt_timeout=300)
 _SHOWN_CHARACTERS = 2000
-_LONGEST_SLICE_VALUE = 80
-_LONGEST_TAG = 30  # A list of longer texts is content, such as documents, and names no slices.
 
 
 class LoadedEval(NamedTuple):
@@ -90,7 +87,7 @@ def load_task(spec: str, args: dict[str, Any]) -> Task:
     finally:
         random.setstate(state)
     if not tasks:
-        raise BisectError(f"There is no task {spec}. Give a task file, file.py@name or a registered name.")
+        raise no_such_task(spec)
     if len(tasks) > 1:
         names = ", ".join(f"{spec}@{task.name}" for task in tasks)
         raise BisectError(f"{spec} holds several tasks. Choose one: {names}.")
@@ -247,21 +244,13 @@ def _choose_scorers(names: list[str], choice: EvalChoice) -> list[str]:
 def case_of(sample: Sample | EvalSample) -> Case:
     assert sample.id is not None
     metadata = sample.metadata or {}
-    slices = [
-        f"{key}={str(value).lower() if isinstance(value, bool) else value}"
-        for key, values in metadata.items()
-        for value in (values if isinstance(values, list) else [values])
-        if isinstance(value, str | int | float)
-        and not is_credential_name(key)
-        and len(str(value)) <= (_LONGEST_TAG if isinstance(values, list) else _LONGEST_SLICE_VALUE)
-    ]
     return Case(
         id=sample.id,
         content=content_digest(sample),
         details=digest(metadata),
         input=encodable(input_text(sample)[:_SHOWN_CHARACTERS]),
         target=encodable(sample.target if isinstance(sample.target, str) else ", ".join(sample.target)),
-        slices=slices,
+        slices=slices_of(metadata),
     )
 
 

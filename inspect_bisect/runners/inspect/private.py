@@ -27,6 +27,7 @@ MODULES = {
     "PrerequisiteError": "_util.error",
     "format_template": "_util.format",
     "config_from_locals": "_util.generate_config_args",
+    "registry_lookup": "_util.registry",
     "registry_params": "_util.registry",
     "init_active_model": "model._model",
     "init_model_roles": "model._model",
@@ -57,6 +58,7 @@ if TYPE_CHECKING:
     from inspect_ai._util.error import PrerequisiteError as PrerequisiteError
     from inspect_ai._util.format import format_template as format_template
     from inspect_ai._util.generate_config_args import config_from_locals as config_from_locals
+    from inspect_ai._util.registry import registry_lookup as registry_lookup
     from inspect_ai._util.registry import registry_params as registry_params
     from inspect_ai.model._model import init_active_model as init_active_model
     from inspect_ai.model._model import init_model_roles as init_model_roles

@@ -10,7 +10,7 @@ from ...settings import DELIVERY_SETTINGS, Limits, Settings
 from ..redaction import without_secrets
 from .repository import Repository
 
-_BUDGET_AND_PLACE = {"max_calls", "token_budget", "dir", "progress"}
+_BUDGET_AND_PLACE = {"max_calls", "token_budget", "dir", "progress", "jobs"}
 _SHARED_WITH = {
     "run": {"alpha", "min_drop", "seed"},
     "fix": {"seed", *(field.name for field in fields(Limits))},
@@ -21,6 +21,8 @@ _SHARED_WITH = {
 def gate_digest(arguments: Mapping[str, Any]) -> str:
     """Names the eval and the limits in `compare`'s arguments. A pass under other ones does not count."""
     shaping = {name: value for name, value in arguments.items() if name not in _BUDGET_AND_PLACE}
+    if not shaping.get("command"):  # Stored passes are from before there was one.
+        shaping.pop("command", None)
     generate = shaping.get("generate", {})
     shaping["generate"] = {name: value for name, value in generate.items() if name not in DELIVERY_SETTINGS}
     return hashlib.sha256(json.dumps(without_secrets(shaping), sort_keys=True, default=str).encode()).hexdigest()[:16]

@@ -1,10 +1,15 @@
 """What is wrong with a config, gathered so that it can be reported all at once."""
 
+import os
+import shlex
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from logging import getLogger
+from pathlib import Path
 
+from ...change.sources.promptfoo import is_result_file
 from ...errors import BisectError
 
 logger = getLogger(__name__)
@@ -18,6 +23,22 @@ class Refused(BisectError):
 
 class Unsupported(Refused):
     """A feature that is valid in promptfoo and that we lack."""
+
+
+@contextmanager
+def offering_promptfoo_itself(config: Path) -> Iterator[None]:
+    """Add to the refusal of a feature the option that runs the real promptfoo."""
+    try:
+        yield
+    except Unsupported as error:
+        if is_result_file(str(config)):
+            raise
+        program = "promptfoo" if shutil.which("promptfoo") else "npx promptfoo"
+        options = '--no-cache --no-share --no-write --no-table -o "$INSPECT_BISECT_RESULTS"'
+        line = f"{program} eval -c {shlex.quote(os.path.relpath(config))} {options}"
+        raise Unsupported(
+            f"{error}\nTo have promptfoo itself run it, give this in place of --task:\n  --command {shlex.quote(line)}"
+        ) from None
 
 
 @dataclass

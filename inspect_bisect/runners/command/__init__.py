@@ -1,0 +1,1 @@
+"""Runs variants with the user's own command, in scratch trees. Nothing here imports Inspect."""
