@@ -51,6 +51,7 @@ _OF_A_TASK = ("temperature", "max_tokens")
 _LIMITS = {each.name for each in fields(Limits)}
 _WITH_LOGS = {
     "max_calls",
+    "max_cost",
     "token_budget",
     "seed",
     "measure",

@@ -246,7 +246,7 @@ class _Survey:
             """An answer to an illegible prompt may well end its case in an error."""
             return 0 if draw.is_call and math.isnan(score(draw)) else score(draw)
 
-        budget = Budget(settings.budget(len(self._cases)), settings.token_budget)
+        budget = Budget(settings.budget(len(self._cases)), settings.token_budget, settings.max_cost)
         measure = Measure(Scale(), reader=or_the_worst)
         evaluator = Evaluator(self._runner(), self._cases, self._journal, measure, budget, Progress())
         return scores_higher(evaluator, one, other, [n for n, case in enumerate(self._cases) if str(case.id) in ids])
