@@ -50,6 +50,7 @@ class CaseResult(BaseModel):
             scores={} if self.error else {SCORER: result},
             error=self.error or None,
             external=True,
+            dollars=self.cost,
             **self.model_dump(include={"output", "input_tokens", "output_tokens", "cost", "time"}),
         )
 
