@@ -69,10 +69,10 @@ class CommandRunner:
             self._close(next((each for each in starts if each.order.variant == variant), None), unanswered, queue)
 
     def _take_batches(self, queue: DrawQueue) -> dict[Variant, list[PendingDraw]]:
-        """The draws of the variants that have waited longest, as far as the budget is sure to cover their starts."""
+        """The largest batches whose starts the budget is sure to cover. A small one may yet grow while it waits."""
         taken = [pending for setup in list(queue.setups) for pending in iter(partial(queue.take, setup), None)]
         batches, cost = dict[Variant, list[PendingDraw]](), 0
-        for variant in list(dict.fromkeys(pending.variant for pending in taken))[: len(self._command.trees)]:
+        for variant, _ in Counter(pending.variant for pending in taken).most_common(len(self._command.trees)):
             batch = [pending for pending in taken if pending.variant == variant]
             cost += len(batch) if self._selects else max(len(batch), len(self._ids))
             if cost <= queue.calls_left:
