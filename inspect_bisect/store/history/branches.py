@@ -5,7 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from ...change.sources.files import files_in_commit
+from ...change.sources.files import SourceFile, files_in_commit
 from ...change.sources.git import GitError, git, git_text, resolve_commit
 from ...errors import BisectError
 from .identity import identity
@@ -33,7 +33,7 @@ def write_branch(repo: Path, branch: str, base: str, steps: Sequence[CommitDraft
 
 def write_commits(repo: Path, base: str, steps: Sequence[CommitDraft], author: str = "") -> list[str]:
     """Make one commit for each step on top of `base`, and return their shas. No branch leads to them yet."""
-    modes = {name: file.mode for name, file in files_in_commit(repo, base, base).items() if file.mode[:3] == "100"}
+    files = {name: file for name, file in files_in_commit(repo, base, base).items() if file.mode[:3] == "100"}
     commits = [base]
     with TemporaryDirectory() as scratch:
 
@@ -47,8 +47,10 @@ def write_commits(repo: Path, base: str, steps: Sequence[CommitDraft], author: s
                 if text is None:
                     run("update-index", "--force-remove", "--", name)
                 else:
-                    blob = run("hash-object", "-w", "--stdin", f"--path={name}", stdin=text)
-                    run("update-index", "--add", "--cacheinfo", modes.get(name, "100644"), blob, name)
+                    old = files.get(name)
+                    filters = "--no-filters" if old and _is_unconverted(repo, name, old) else f"--path={name}"
+                    blob = run("hash-object", "-w", "--stdin", filters, stdin=text)
+                    run("update-index", "--add", "--cacheinfo", old.mode if old else "100644", blob, name)
             commits.append(commit_tree(repo, run("write-tree"), commits[-1:], step.message, author))
     return commits[1:]
 
@@ -57,6 +59,11 @@ def commit_tree(repo: Path, tree: str, parents: Sequence[str], message: str, aut
     options = [word for parent in parents for word in ("-p", parent)]
     sha = git("commit-tree", *options, tree, cwd=repo, stdin=message.encode(), env=identity(repo, author))
     return sha.decode().strip()
+
+
+def _is_unconverted(repo: Path, name: str, file: SourceFile) -> bool:
+    """A file that was committed with CRLF before `text=auto` was set keeps it, as it does under `git add`."""
+    return git("hash-object", "--stdin", f"--path={name}", cwd=repo, stdin=file.read()).decode().strip() != file.sha
 
 
 def _check_name(repo: Path, branch: str) -> None:
