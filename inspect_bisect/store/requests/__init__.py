@@ -4,7 +4,7 @@ A request is a branch that changes a prompt. What happens to it is kept in git n
 commits, and moves only from the commit that the caller saw, so nothing that anyone saved is lost.
 """
 
-from .editing import Conflict, bring_up_to_date, conflicts, open_request, revise
+from .editing import bring_up_to_date, conflicts, open_request, revise
 from .events import REQUEST_NOTES_REF, MeasuredEdit, RequestEvent, add_event, read_events
 from .gate import change_arguments, gate_digest, settings_for
 from .merging import merge_request
@@ -16,7 +16,6 @@ __all__ = [
     "REQUEST_NOTES_REF",
     "BranchMoved",
     "ChangeRequest",
-    "Conflict",
     "MeasuredEdit",
     "Repository",
     "RequestEvent",
