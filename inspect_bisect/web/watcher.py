@@ -14,10 +14,10 @@ _SECONDS_BETWEEN_FETCHES = 60
 
 
 def catch_up(workspace: Workspace) -> None:
-    """Act on the runs that have ended, and list the cases again if the base has moved."""
+    """Act on the runs that have ended, and on a move of the base."""
     workspace.jobs.collect(lambda job: act_on(workspace, job))
     if workspace.cases_listed_at != workspace.repository.base_tip():
-        workspace.list_cases()
+        workspace.follow_base()
 
 
 @contextmanager
