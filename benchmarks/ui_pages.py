@@ -92,7 +92,7 @@ def write_runs(workspace):
     """Open requests, of which one has failed a gate. Returns that one's branch and its run."""
     repository, live = workspace.repository, Path("prompt.md").read_text()
     for number in range(OPEN_REQUESTS):
-        steps = commit_each_hunk({"prompt.md": live}, {"prompt.md": live.replace("polite", "warm", 1 + number)})
+        steps = commit_each_hunk({"prompt.md": live}, {"prompt.md": live.replace("polite", "warm", 1 + number)}, "Warm")
         branch = open_request(repository, repository.base_tip(), steps, f"Request {number}", "Team")
     request, ticket = find_request(repository, branch), "A customer writes about a lost card. " * 6
     listed = [ListedCase(id=n, input=ticket, slices=[]) for n in range(CASES)]

@@ -14,9 +14,10 @@ from starlette.exceptions import HTTPException
 from ..errors import BisectError
 from .address import Address
 from .guards import Guard
-from .pages import actions, editor, history, prompts, requests, runs
+from .pages import actions, editor, history, prompts, requests, runs, undoing
 from .rendering import asset, compile_templates, error_response
 from .watcher import watching
+from .wording import error_text
 from .workspace import Workspace
 
 _ASSETS = {"app.css": "text/css", "app.js": "text/javascript", "icon.svg": "image/svg+xml"}
@@ -38,12 +39,12 @@ def create_app(workspace: Workspace, guard: Guard) -> FastAPI:
         """Such a page may show neither the run nor its findings, and so would never refresh itself."""
         running = workspace.jobs.running()
         response = await call_next(request)
-        if request.method == "GET" and running and running - workspace.jobs.running():
+        if request.method == "GET" and not all(workspace.jobs.current(job).running for job in running):
             return RedirectResponse(f"?{request.url.query}")
         return response
 
     app.middleware("http")(guard)
-    for module in (prompts, editor, requests, actions, history, runs):
+    for module in (prompts, editor, requests, actions, history, undoing, runs):
         app.include_router(module.router)
 
     @app.get("/static/{name}")
@@ -54,7 +55,7 @@ def create_app(workspace: Workspace, guard: Guard) -> FastAPI:
 
     @app.exception_handler(BisectError)
     def refused(request: Request, error: BisectError) -> Response:
-        return error_response(request, 409, "That could not be done", str(error))
+        return error_response(request, 409, "That could not be done", error_text(error))
 
     @app.exception_handler(HTTPException)
     def not_served(request: Request, error: HTTPException) -> Response:

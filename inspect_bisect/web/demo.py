@@ -47,17 +47,18 @@ def support():
 _DAYS_APART = 6
 _SIGN_IN = "- For sign-in trouble, point to bank.example/reset\n"
 _TIDYING = {
-    "short sentences": "brief sentences",
+    "Use short sentences": "Use brief sentences",
     "bank.example/transfers": "bank.example/payments",
-    "Do not give investment advice": "Give no investment advice",
-    "under 80 words": "under 60 words",
+    "Do not promise refunds": "Promise no refunds",
+    "Do not use emoji": "Use no emoji",
 }
-# Each version's author and title, and how it differs from the live prompt.
+_CARDS = {"\n\n# Format": "\nNever reveal a full card number.\n\n# Format"}
+# Each version's author and title, and how it differs from the good prompt. The tidying breaks a link.
 _HISTORY = [
     ("Engineering", "Add the support prompt", {_SIGN_IN: ""}),
     ("Support team", "Help with sign-in trouble", {}),
     ("Brand team", "Tidy the links and the wording", _TIDYING),
-    ("Support team", "Go back to the wording from before", {}),
+    ("Security team", "Keep card numbers secret", _TIDYING | _CARDS),
 ]
 
 
@@ -85,9 +86,7 @@ def _build(folder: Path) -> None:
     (folder / "task.py").write_text(_TASK)
     (folder / ".gitignore").write_text("__pycache__/\n")
     for age, (author, title, replacements) in zip(range(len(_HISTORY), 0, -1), _HISTORY, strict=True):
-        text = good
-        for old, new in replacements.items():
-            text = text.replace(old, new)
+        text = _edited(good, replacements)
         (folder / PROMPT).write_bytes(text.encode())
         date = (datetime.now(UTC) - timedelta(days=age * _DAYS_APART)).isoformat(timespec="seconds")
         git("add", "--all", cwd=folder)
@@ -95,11 +94,17 @@ def _build(folder: Path) -> None:
         record(PROMPT, epochs=2, **settings_for("record", ARGUMENTS))
 
     repository = require_project().repository()
-    shorter = good.replace("Avoid jargon.", "Avoid jargon and abbreviations.")
+    shorter = text.replace("Avoid jargon.", "Avoid jargon and abbreviations.")
     for author, title, draft in (
         ("Support team", "Spell out abbreviations", shorter),
-        ("Brand team", "Warmer, fuller replies", bad),
+        ("Brand team", "Warmer, fuller replies", _edited(bad, _TIDYING | _CARDS)),
     ):
-        steps = commit_each_hunk({PROMPT: good}, {PROMPT: draft})
+        steps = commit_each_hunk({PROMPT: text}, {PROMPT: draft}, title)
         branch = open_request(repository, repository.base_tip(), steps, title, author)
     find_request(repository, branch).add("comment", author="Brand team", text="Customers tell us that we sound cold.")
+
+
+def _edited(text: str, replacements: dict[str, str]) -> str:
+    for old, new in replacements.items():
+        text = text.replace(old, new)
+    return text

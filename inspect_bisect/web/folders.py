@@ -61,6 +61,10 @@ class RunFolder:
         """What the run itself expects to have made when it ends, or 0 if it has not said."""
         return int(self._latest("estimate").get("high", 0))
 
+    @property
+    def last_event_at(self) -> datetime | None:
+        return datetime.fromtimestamp(self._events[-1]["time"], UTC) if self._events else None
+
     def _latest(self, kind: str) -> dict[str, Any]:
         return next((event for event in reversed(self._events) if event["event"] == kind), {})
 

@@ -11,13 +11,20 @@ from ..report.safety import one_line
 from ..store.history.identity import split_author
 from .workspace import Workspace
 
-_MOST_BYTES = 4 * MAX_FILE_BYTES  # A browser may spell a byte as three.
+_MOST_BYTES = 8 * MAX_FILE_BYTES  # A draft comes with its original, and a browser may spell a byte as three.
 _LONGEST_LINE = 200
 _LONGEST_NOTE = 10_000
 
 
 class Fields(dict[str, str]):
     """A form's values. One that was not sent is empty."""
+
+    def __init__(self, pairs: list[tuple[str, str]]) -> None:
+        super().__init__(pairs)
+        self._pairs = pairs
+
+    def every(self, name: str) -> list[str]:
+        return [value for each, value in self._pairs if each == name]
 
     def __missing__(self, name: str) -> str:
         return ""
@@ -47,7 +54,7 @@ async def _read_form(request: Request) -> Fields:
         body += chunk
         if len(body) > _MOST_BYTES:
             raise HTTPException(413, f"That is more text than a prompt may hold ({MAX_FILE_BYTES:,} bytes).")
-    return Fields(parse_qsl(body.decode(errors="replace")))
+    return Fields(parse_qsl(body.decode(errors="replace"), keep_blank_values=True))
 
 
 def _workspace(request: Request) -> Workspace:

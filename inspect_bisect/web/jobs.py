@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import shutil
 import signal
 import subprocess
@@ -30,6 +31,7 @@ BUDGET_PERIOD = timedelta(hours=24)
 _JOURNAL = "journal.jsonl"
 _MOST_AT_ONCE = 4
 _UNLISTED = ("preview", "list_cases")
+_TIME_TO_STOP = timedelta(seconds=20)
 
 JobState = Literal["new", "running", "stopped", "failed", "finished"]
 
@@ -41,6 +43,9 @@ class WebJob(BaseModel):
         subject: The case that a preview runs, or the prompt that `record` scores.
         branch: The change request that it is for, if any.
         gate_digest: Names the eval and the limits that it runs with.
+        attempt: Counts the times that it was run again from the start. Each has a folder of its own.
+        draft: For a preview, the draft's id and a digest of what was tried.
+        stopped: When it was asked to stop.
         process: Its process id, and when that process was created, since ids are used again.
         running: Whether it has yet to be seen to end.
         calls_before: The calls in its folder that were spent before the current budget period.
@@ -56,7 +61,10 @@ class WebJob(BaseModel):
     gate_digest: str = ""
     branch: str = ""
     title: str = ""
+    attempt: int = 0
+    draft: tuple[str, str] = ("", "")
     started: datetime | None = None
+    stopped: datetime | None = None
     process: tuple[int, float] | None = None
     running: bool = False
     calls_before: int = 0
@@ -67,7 +75,15 @@ class WebJob(BaseModel):
     @property
     def name(self) -> str:
         identity = json.dumps([self.good, self.bad, self.subject, self.gate_digest, self.branch])
-        return f"{self.command}-{hashlib.sha256(identity.encode()).hexdigest()[:10]}"
+        name = f"{self.command}-{hashlib.sha256(identity.encode()).hexdigest()[:10]}"
+        return f"{name}-{self.attempt + 1}" if self.attempt else name
+
+    def again(self) -> "WebJob":
+        """The same job with none of its calls."""
+        about = self.model_dump(
+            include={"command", "good", "bad", "subject", "gate_digest", "branch", "title", "draft"}
+        )
+        return WebJob(**about, attempt=self.attempt + 1)
 
     @property
     def is_recent(self) -> bool:
@@ -95,8 +111,9 @@ class WebJobs:
     def all(self) -> list[WebJob]:
         return [_read(file, file.stat().st_ino, file.stat().st_mtime_ns) for file in self._home.glob("jobs/*.json")]
 
-    def running(self) -> set[str]:
-        return {job.name for job in self.all() if job.running}
+    def running(self) -> list[WebJob]:
+        """The oldest first."""
+        return sorted((job for job in self.all() if job.running), key=lambda job: str(job.started))
 
     def find(self, name: str) -> WebJob | None:
         return next((job for job in self.all() if job.name == name), None)
@@ -105,6 +122,12 @@ class WebJobs:
         """The job as it was last saved, or as given if it never ran."""
         file = self._file(job)
         return WebJob.model_validate_json(file.read_bytes()) if file.exists() else job
+
+    def latest(self, job: WebJob) -> WebJob:
+        """Its last attempt."""
+        while self._file(job.again()).exists():
+            job = job.again()
+        return self.current(job)
 
     def folder(self, job: WebJob) -> RunFolder:
         return RunFolder((self._home if job.command in _UNLISTED else self.runs) / job.name)
@@ -132,8 +155,7 @@ class WebJobs:
                     f"The budget of {self.budget:,} model calls in 24 hours is spent, or is held by other runs. "
                     "Try again later, or ask an engineer to raise ui-budget in the config."
                 )
-            if most_calls and len(self.running()) >= _MOST_AT_ONCE:
-                raise BisectError(f"{_MOST_AT_ONCE} runs are going on already. Wait for one to end, or stop one.")
+            self._make_room_for(job)
             spent = job.calls
             # A folder cannot be claimed, and so cannot be told of an early error, unless it exists.
             folder.path.mkdir(exist_ok=True)
@@ -141,6 +163,7 @@ class WebJobs:
             limits = {"dir": str(folder.path), "max_calls": max(1, spent + allowed)}
             job.calls_before = job.calls_before if job.is_recent else spent
             job.most_calls, job.started, job.running, job.problem = spent + allowed, datetime.now(UTC), True, ""
+            job.stopped = None
             job.process = self._spawn(job, RunSpec(command=job.command, arguments={**arguments, **limits}))
             self._save(job)
 
@@ -156,9 +179,13 @@ class WebJobs:
             self._save(job.model_copy(update={"calls": earlier.calls}))
 
     def stop(self, job: WebJob) -> None:
-        if process := _process(self.current(job)):
-            with suppress(psutil.NoSuchProcess):
-                process.send_signal(signal.SIGTERM)
+        with self._lock:
+            job = self.current(job)
+            if job.running and not job.stopped:
+                self._save(job.model_copy(update={"stopped": datetime.now(UTC)}))
+                if process := _process(job):
+                    with suppress(psutil.NoSuchProcess):
+                        process.send_signal(signal.SIGTERM)
 
     def stop_all(self) -> None:
         """Stop every job, and wait for each to end."""
@@ -167,21 +194,34 @@ class WebJobs:
         for child in self._children:
             child.wait()
 
-    def collect(self, on_result: Callable[[WebJob], None]) -> None:
-        """Close the jobs whose process has ended, and hand on each that has a result."""
-        self._children = [child for child in self._children if child.poll() is None]
+    def collect(self, on_end: Callable[[WebJob], None]) -> None:
+        """Close the jobs whose process has ended, and hand each on. One that does not stop when asked is killed."""
         with self._lock:
-            for saved in self.all():
-                if saved.running and not _process(saved):
+            self._children = [child for child in self._children if child.poll() is None]
+            for saved in self.running():
+                if not (process := _process(saved)):
                     # The events may lag behind the journal, after a crash.
                     calls = Journal(self.folder(saved).path / _JOURNAL, Redactor()).calls
                     job = saved.model_copy(update={"running": False, "calls": calls})
                     try:
-                        if self.state(job) == "finished":
-                            on_result(job)
+                        on_end(job)
                     except BisectError as error:
                         job.problem = str(error)
                     self._save(job)
+                elif saved.stopped and datetime.now(UTC) - saved.stopped > _TIME_TO_STOP:
+                    with suppress(ProcessLookupError):
+                        os.killpg(process.pid, signal.SIGKILL)
+
+    def _make_room_for(self, job: WebJob) -> None:
+        """A try is over in seconds unless it is stuck. So tries hold up nothing, and the oldest gives way."""
+        running = [each for each in self.running() if not each.stopped]
+        if job.command == "preview":
+            for old in [each for each in running if each.command == "preview"][: 1 - _MOST_AT_ONCE]:
+                self.stop(old)
+        elif job.command not in _UNLISTED and sum(each.command not in _UNLISTED for each in running) >= _MOST_AT_ONCE:
+            raise BisectError(
+                f"{_MOST_AT_ONCE} runs are going on already. Wait for one to end, or stop one under Runs."
+            )
 
     def _spawn(self, job: WebJob, spec: RunSpec) -> tuple[int, float] | None:
         with self._file(job).with_suffix(".log").open("ab") as log:

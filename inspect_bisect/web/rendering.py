@@ -14,6 +14,7 @@ from markupsafe import Markup, escape
 from ..report import page as report_page
 from ..report.wording.phrases import Units, count, listing, roughly
 from ..results import Result
+from .wording import RUN_KINDS, error_text, plainly
 
 _UNITS = (("day", 86_400), ("hour", 3_600), ("minute", 60))
 _DAYS_UNTIL_A_DATE = 14
@@ -63,13 +64,15 @@ def _templates() -> Environment:
     templates = shared.overlay(loader=ChoiceLoader([PackageLoader(__package__), shared.loader]))
     # The report spells out control characters, but a text that will be saved again must stay exactly as it is.
     templates.filters = shared.filters | {"ago": _ago, "verdict": _verdict, "verbatim": escape, "roughly": roughly}
+    templates.filters |= {"error": error_text, "plainly": plainly}
     templates.globals = {**shared.globals, "url": url, "count": count, "listing": listing, "units": _units}
+    templates.globals["run_kinds"] = RUN_KINDS
     return templates
 
 
 def _verdict(headline: str) -> str:
     """A gate's headline for someone who does not read CI logs."""
-    label, _, rest = headline.partition(": ")
+    label, _, rest = (headline := plainly(headline) or headline).partition(": ")
     return f"{_VERDICTS[label]}: {rest}" if label in _VERDICTS else headline
 
 

@@ -3,8 +3,10 @@
 import time
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 
+from ..change.sources.git import git_text
 from ..engine import stats
 from ..report.blocks import Tone, TrendPlot
 from ..report.wording.phrases import Units
@@ -30,6 +32,7 @@ class Score:
         series: The model, cases and scorer. Only scores of one series can be compared.
         against: The latest earlier commit with a score in the same series.
         change: The gain since then.
+        span: The versions of any prompt since then, the latest first. The gain is theirs together.
     """
 
     commit: str
@@ -38,6 +41,7 @@ class Score:
     series: str
     against: str = ""
     change: Interval | None = None
+    span: tuple[Version, ...] = ()
 
     @property
     def tone(self) -> Tone:
@@ -66,6 +70,7 @@ class BaseScores:
         self._blobs = note_blobs(repository.root, NOTES_REF)
         self._noted = [sha for sha in self.timeline if sha in self._blobs]
         self._next = {version.parent: sha for sha, version in self.timeline.items()}
+        self._places = {sha: place for place, sha in enumerate(self.timeline)}
         self._has_read = False
 
     def versions(self, file: str) -> list[Version]:
@@ -78,7 +83,17 @@ class BaseScores:
         sha: str | None = version.sha
         while sha and sha not in self._blobs:
             sha = None if self._next.get(sha) in changes else self._next.get(sha)
-        return self._with_change(sha) if sha else None
+        return self._with_change(sha, file) if sha else None
+
+    def spanning(self, version: Version, file: str) -> Score | None:
+        """The next score after a version that has none, if its change includes that version's."""
+        later = (sha for sha in reversed(self._noted) if self._places[sha] < self._places[version.sha])
+        score = self._with_change(sha, file) if (sha := next(later, None)) else None
+        return score if score and version in score.span else None
+
+    def commits_in(self, score: Score) -> list[Version]:
+        """All that lies between a score and the one that it is compared with."""
+        return list(islice(self.timeline.values(), self._places[score.commit], self._places[score.against]))
 
     def chart(self, file: str) -> TrendPlot | None:
         scored = [
@@ -87,7 +102,7 @@ class BaseScores:
             if (score := self.of_version(version, file))
         ]
         points = [
-            score.units.level_point(_label(version), score.level, score.tone)
+            score.units.level_point(_label(version), score.level, "plain" if score.span[1:] else score.tone)
             for version, score in reversed(scored)
             if score.series == scored[0][1].series
         ]
@@ -109,7 +124,7 @@ class BaseScores:
             for case, before, after in fallen
         ]
 
-    def _with_change(self, sha: str) -> Score | None:
+    def _with_change(self, sha: str, file: str) -> Score | None:
         score = self._score(sha)
         start = self._noted.index(sha) + 1
         for earlier in self._noted[start : start + _LOOKS_BACK] if score else ():
@@ -118,7 +133,13 @@ class BaseScores:
                 if pair not in _gains and self.may_read():
                     tables = (_table(_snapshot(self._repository, blob)) for blob in pair)
                     _gains[pair] = score.units.scale.gain(stats.gain(*tables, alpha=_ALPHA))
-                return replace(score, against=earlier, change=_gains[pair]) if pair in _gains else score
+                if pair not in _gains:
+                    return score
+                score = replace(score, against=earlier, change=_gains[pair])
+                own = names_by_version(self._repository.root, self.tip, file)
+                others = _changing_prompts(self._repository, self.tip)
+                span = (each for each in self.commits_in(score) if each.sha in own or each.sha in others)
+                return replace(score, span=tuple(span))
         return score
 
     def _score(self, sha: str) -> Score | None:
@@ -137,6 +158,12 @@ class BaseScores:
         self.incomplete = self._has_read and time.monotonic() > self._deadline
         self._has_read = True
         return not self.incomplete
+
+
+@lru_cache(maxsize=2)
+def _changing_prompts(repository: Repository, tip: str) -> set[str]:
+    words = ["--literal-pathspecs", "rev-list", "--first-parent", tip, "--", *repository.prompts]
+    return set(git_text(*words, cwd=repository.root).split())
 
 
 @lru_cache(maxsize=4)

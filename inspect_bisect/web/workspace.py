@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
+from threading import Lock
 from typing import Any
 
 from fastapi import HTTPException
@@ -12,11 +13,16 @@ from ..change.sources.files import prompt_text
 from ..config import Project
 from ..errors import BisectError
 from ..results import CasesResult, CompareResult
+from ..store.drafts import Drafts
+from ..store.folder import write_whole
+from ..store.history.timeline import timeline
 from ..store.requests import ChangeRequest, Repository, change_arguments, find_request, gate_digest, settings_for
 from ..text_files import NotText
 from .aiming import aim_at_failure
+from .changes import change_between
 from .estimates import CallEstimate, estimate_calls
 from .jobs import WebJob, WebJobs
+from .trust import why_unsafe
 
 
 class Workspace:
@@ -27,6 +33,9 @@ class Workspace:
         arguments: `compare`'s keyword arguments: the task, the model and the gate's limits. Nothing that the browser
             sends is ever added to them, but for commits that the server itself has looked up.
         is_demo: Whether to say that the model is simulated.
+
+    Attributes:
+        writing: Held while a change is submitted, so that a second click or a second person sees the first.
     """
 
     def __init__(self, project: Project, arguments: Mapping[str, Any], is_demo: bool = False) -> None:
@@ -43,6 +52,8 @@ class Workspace:
         self.key = hashlib.sha256(bytes(self.repository.root)).hexdigest()[:12]
         self.gate_digest = gate_digest(arguments)
         self.jobs = WebJobs(project.folder / ".bisect", project.ui_budget)
+        self.drafts = Drafts(self.repository.root)
+        self.writing = Lock()
         self.cases_listed_at = ""
 
     def prompts(self) -> list[str]:
@@ -65,7 +76,7 @@ class Workspace:
 
     def job(self, command: str, good: str = "", bad: str = "", **details: str) -> WebJob:
         job = WebJob.model_validate({"command": command, "good": good, "bad": bad, **details})
-        return self.jobs.current(job.model_copy(update={"gate_digest": self.gate_digest}))
+        return self.jobs.latest(job.model_copy(update={"gate_digest": self.gate_digest}))
 
     def request_job(self, command: str, request: ChangeRequest) -> WebJob:
         return self.job(command, request.fork, request.tip, branch=request.branch, title=request.title)
@@ -79,7 +90,25 @@ class Workspace:
         cases = self.cases()
         return estimate_calls(job, self.repository, cases, self.arguments) if cases else None
 
+    def obstacle(self, job: WebJob) -> str:
+        """Why a job may not be started, if it may not. Every run from the browser is checked here."""
+        if job.gate_digest != self.gate_digest:
+            return "The project's settings have changed since this run. Start a new one from its page."
+        if job.branch:
+            request = self.request(job.branch)
+            if request.state != "open":
+                return f"Its change request is {request.state}, so there is nothing left to test."
+            if (request.base_tip, request.tip) != (job.good, job.bad):
+                return "The change request or the live version has changed since. Go on from the request's page."
+        live = timeline(self.repository.root, self.repository.base_tip())
+        if (job.good or job.bad) not in live:
+            return "That version is no longer in the history."
+        cause = job.bad not in live and why_unsafe(self.repository, job.good, job.bad)
+        return f"Only an engineer can test this change. {cause}" if cause else ""
+
     def start(self, job: WebJob) -> None:
+        if obstacle := self.obstacle(job):
+            raise BisectError(obstacle)
         estimate = self.estimate(job)
         if estimate is None:
             raise BisectError("The test cases are not loaded yet. Wait a moment, then try again.")
@@ -92,13 +121,21 @@ class Workspace:
 
     def stop_runs_of(self, branch: str) -> None:
         """Once a request has changed or ended, what its runs would find no longer counts."""
-        for job in self.jobs.all():
-            if job.running and job.branch == branch:
+        for job in self.jobs.running():
+            if job.branch == branch:
                 self.jobs.stop(job)
+
+    def follow_base(self) -> None:
+        """Once the base has moved, a gate's verdict no longer counts, unless a pass sets off the next gate."""
+        for job in self.jobs.running():
+            if job.command == "compare" and job.good != self.repository.base_tip() and not self.project.auto_merge:
+                self.jobs.stop(job)
+        self.list_cases()
 
     def list_cases(self) -> None:
         job, self.cases_listed_at = self.job("list_cases"), self.repository.base_tip()
-        self.jobs.start(job, self._arguments_of(job), 0)
+        if self.prompts():
+            self.jobs.start(job, self._arguments_of(job), 0)
 
     def _arguments_of(self, job: WebJob) -> dict[str, Any]:
         shared = settings_for(job.command, self.arguments)
@@ -106,11 +143,12 @@ class Workspace:
             return shared | {"prompt": str(self.repository.root / self.prompts()[0])}
         if job.command == "record":
             return shared | {"prompt": f"{job.bad}:{job.subject}"}
+        if job.command == "preview":
+            # Someone is waiting for the answer, and would rather hear that the provider is down.
+            return shared | self._sides_of_try(job) | {"generate": {"max_retries": 1, **shared.get("generate", {})}}
         arguments = shared | change_arguments(self.repository, job.good, job.bad)
         if job.command == "compare":
             return arguments | {"record": True}
-        if job.command == "preview":
-            return arguments | {"case": job.subject}
         gate = self.jobs.folder(self.job("compare", job.good, job.bad, branch=job.branch)).result
         if isinstance(gate, CompareResult):
             arguments |= aim_at_failure(job.command, gate, self.arguments)
@@ -122,6 +160,17 @@ class Workspace:
             }
             arguments["intent"] = job.title
         return arguments
+
+    def _sides_of_try(self, job: WebJob) -> dict[str, Any]:
+        """Two folders start seconds sooner than two commits, but they run the task of the working copy."""
+        if job.attempt or self.repository.differences_from(job.good):
+            return change_arguments(self.repository, job.good, job.bad) | {"case": job.subject}
+        change, folder = change_between(self.repository, job.good, job.bad), self.jobs.folder(job).path
+        sides = {side: folder.with_name(f"{folder.name}-{side}") for side in ("good", "bad")}
+        for side, texts in zip(sides.values(), (change.good, change.bad), strict=True):
+            for name, text in texts.items():
+                write_whole(side / name, text)
+        return {side: str(path) for side, path in sides.items()} | {"case": job.subject}
 
 
 @lru_cache(maxsize=2)

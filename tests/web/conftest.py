@@ -117,11 +117,28 @@ class Visitor:
         found = re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', self.client.get(path).text)
         return {name: html.unescape(value) for name, value in found}
 
+    def choose(self, page, answer, text=""):
+        """The fields that give one answer to every conflict on a page."""
+        names = re.findall(r'name="(choice-\w+)"', page.text)
+        assert names
+        return dict.fromkeys(names, answer) | {f"{name}-text": text for name in names}
+
+    def undo(self, path, **fields):
+        """Confirms an undo, and returns its request's branch."""
+        return branch_of(self.post("/undo", **{**self.hidden(path), "title": "Undo", **fields}))
+
+    def tried(self, draft):
+        """Tries a draft on an urgent case, and returns what the editor then shows."""
+        self.finish_runs()
+        response = self.post("/try", **draft, case="order-2")
+        assert response.status_code == 204, response.text
+        self.finish_runs()
+        return words_of(self.post("/edits", **draft))
+
     def submit(self, text, title="A change", editor="/edit/prompt.md", **fields):
         """Submits a text, and returns its request's branch."""
-        response = self.post("/submit", **{**self.hidden(editor), "text": text, "title": title, **fields})
-        assert response.status_code == 200, response.text
-        return unquote(response.url.path).removeprefix("/requests/")
+        shown = {} if "original" in fields else self.hidden(editor)
+        return branch_of(self.post("/submit", **{**shown, "text": text, "title": title, **fields}))
 
     def act(self, branch, action, **fields):
         return self.post(f"/actions/{action}", **{**self.hidden(f"/requests/{branch}"), **fields})
@@ -133,6 +150,11 @@ class Visitor:
         assert response.status_code == 200, response.text
         self.finish_runs()
         return self.read(f"/requests/{branch}")
+
+
+def branch_of(response):
+    assert response.status_code == 200, response.text
+    return unquote(response.url.path).removeprefix("/requests/")
 
 
 def words_of(response):

@@ -140,4 +140,4 @@ def test_merge_changes_nothing_on_a_conflict(project, branch, commit, cli, git):
     commit("Someone else's change", {"prompt.md": shop.GOOD.replace("a shop", "a small shop")})
     before = git("for-each-ref")
     done = cli("merge", "large", "--override", "It is urgent")
-    assert (done.exit_code, "the same lines of prompt.md" in done.stderr, git("for-each-ref")) == (2, True, before)
+    assert (done.exit_code, "the same words of prompt.md" in done.stderr, git("for-each-ref")) == (2, True, before)

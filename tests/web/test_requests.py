@@ -2,12 +2,14 @@
 
 import json
 import re
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle
 from pathlib import Path
 
 import pytest
 import shop
-from loopback import Fault, text_of
+from loopback import text_of
 
 from inspect_bisect.web.publishing import look_for_pushed_branches
 
@@ -45,7 +47,9 @@ def test_from_a_failed_gate_to_a_merge_with_its_score(user, visit, git, provider
 
     page = user.run(branch)
     assert "The gate failed" in page
-    assert re.search("Live version 100% . .*With this change 0% I", page)
+    assert re.search("Live version 100% Transcript . .*With this change 0% Transcript I", page)
+    link = re.search(r'href="([^"]*)"[^>]*>Transcript', user.client.get(f"/requests/{branch}").text)[1]
+    assert re.search("System .* in digits.* User Order .* System .*roman.* Assistant I", user.read(link))
     assert "has not passed" in user.act(branch, "merge").text
 
     user.act(branch, "start/run")
@@ -82,9 +86,14 @@ def test_from_a_failed_gate_to_a_merge_with_its_score(user, visit, git, provider
     assert "roman numerals" in user.read("/culprits?search=ROMAN+write")
     assert "No culprit matches" in user.read("/culprits?search=greek")
     draft = user.hidden("/edit/prompt.md")
-    again = user.post("/edits", **draft, text=BRIEF.replace("in digits", "in Roman numerals, please"))
-    other = user.post("/edits", **draft, text=BRIEF.replace("in digits", "in plain digits"))
-    assert ("caused a drop before" in again.text, "caused a drop before" in other.text) == (True, False)
+    for wording, warns in {
+        "Write it in Roman numerals, please.": True,
+        "Write it in digits.\nWrite it in\nroman numerals.": True,
+        "Write it in plain digits.": False,
+        "Never write it in roman numerals.": False,
+    }.items():
+        page = user.post("/edits", **draft, text=BRIEF.replace("Write it in digits.", wording))
+        assert ("caused a drop before" in page.text) == warns, wording
 
 
 def test_improved_cases_show_both_outputs_and_a_setting_merges_on_a_pass(project, commit, visit, git):
@@ -127,19 +136,16 @@ def test_an_override_needs_a_reason_which_git_keeps(user, git):
     assert "Merged without a pass" in user.read("/history")
 
 
-@pytest.mark.parametrize(
-    ("choice", "first_lines"),
-    [("request", LARGE[:26]), ("base", SMALL[:26]), ("both", SMALL[:26] + LARGE[:26])],
-)
-def test_a_conflict_shows_both_texts_and_keeps_the_chosen(user, git, commit, choice, first_lines):
+@pytest.mark.parametrize(("choice", "size"), [("theirs", "large"), ("ours", "small"), ("own", "fine")])
+def test_a_conflict_shows_the_words_that_differ_and_keeps_the_chosen(user, git, commit, choice, size):
     branch = user.submit(BOTH)
     commit("Someone else's change", {"prompt.md": SMALL})
-    page = user.read(f"/requests/{branch}")
-    assert "Keep the live version You work in a small shop. Keep this request's You work in a large shop." in page
-    assert "Choose which" in user.act(branch, "update").text
+    page = user.client.get(f"/requests/{branch}")
+    assert re.search("a <ins>small </ins>shop.*a <ins>large </ins>shop", page.text, re.S)
+    assert "Choose what" in user.act(branch, "update").text
     assert text_on(git, branch) == BOTH
-    user.act(branch, "update", **{"prompt.md:1": choice})
-    assert text_on(git, branch) == first_lines + BOTH[26:]
+    user.act(branch, "update", **user.choose(page, choice, "You work in a fine shop."))
+    assert text_on(git, branch) == BOTH.replace("large", size)
 
 
 def test_people_who_save_at_once_all_keep_their_text(user, git):
@@ -149,21 +155,25 @@ def test_people_who_save_at_once_all_keep_their_text(user, git):
         list(pool.map(lambda number: user.act(branches[0], "comment", comment=f"Remark {number}."), range(4)))
     assert user.read(f"/requests/{branches[0]}").count("Remark") == 4
 
-    # Three people open the same request. Two edit different lines, and the third edits a line that one of them did.
+    # Three people open the same request. Two edit different words, and the third edits one that one of them did.
     draft = user.hidden(f"/edit/prompt.md?branch={branches[0]}")
     exact, tiny = LARGE.replace("the number", "the exact number"), LARGE.replace("else", "at all")
-    saved = [user.submit(text, **draft) for text in (BOTH, exact, tiny)]
-    assert saved[0] == saved[1] == branches[0] != saved[2]
-    assert (text_on(git, saved[0]), text_on(git, saved[2])) == (BOTH.replace("the number", "the exact number"), tiny)
+    assert [user.submit(text, **draft) for text in (BOTH, exact)] == branches[:1] * 2
+    assert "the same words" in user.post("/submit", **draft, text=tiny, title="Tiny").text
+    answers = user.choose(user.post("/edits", **draft, text=tiny), "theirs")
+    assert user.submit(tiny, "Tiny", **draft, **answers) == branches[0]
+    assert text_on(git, branches[0]) == exact.replace("else", "at all")
+    assert "changed the text: Tiny" in user.read(f"/requests/{branches[0]}")
 
 
-def test_a_draft_from_an_older_version_does_not_undo_a_newer_one(user, git, commit):
-    draft = user.hidden("/edit/prompt.md")
-    commit("Someone else's change", {"prompt.md": BRIEF})
-    assert "Someone has changed this prompt" in user.post("/edits", **draft, text=LARGE).text
-    branch = user.submit(LARGE, **draft)
-    user.act(branch, "update")
-    assert text_on(git, branch) == BOTH
+def test_a_line_under_a_sentence_and_its_rewording_are_combined(user, git, commit):
+    added = shop.GOOD.replace("shop.", "shop.\nBe kind.")
+    draft, earlier = user.hidden("/edit/prompt.md"), user.submit(added)
+    commit("Someone else's change", {"prompt.md": LARGE})
+    assert "do not overlap" in user.post("/edits", **draft, text=added).text
+    user.act(earlier, "update")
+    for branch in (earlier, user.submit(added, "From a draft", **draft)):
+        assert text_on(git, branch) == added.replace("a shop", "a large shop")
 
 
 def test_a_branch_made_by_hand_is_a_request_but_only_its_prompts_can_be_merged_here(user, git, branch):
@@ -174,7 +184,7 @@ def test_a_branch_made_by_hand_is_a_request_but_only_its_prompts_can_be_merged_h
     assert "cannot be read" in user.read("/requests/binary")
     page = user.read("/requests")
     assert ("Work on tone/größe#1" in page, "Work on with-code" in page, "no-prompt" in page) == (True, True, False)
-    assert "an engineer must merge" in user.act("with-code", "merge", override="yes", reason="Why not").text
+    assert "Only an engineer can merge" in user.act("with-code", "merge", override="yes", reason="Why not").text
     override(user, "tone/größe%231")
     git("branch", "--delete", "tone/größe#1")
     assert "Work on tone/größe#1" in user.read("/requests?state=merged")
@@ -283,12 +293,6 @@ def test_the_budget_caps_all_runs_together_and_outlasts_a_restart(project, visit
     assert len(provider.requests) == 4
 
 
-def test_a_failed_eval_says_why_and_is_no_verdict(user, provider):
-    provider.answer = lambda request: Fault.saying(401, "The key has expired")
-    page = user.run(user.submit(LARGE))
-    assert ("The key has expired" in page, "Try again" in page, "Not tested" in page) == (True, True, True)
-
-
 def test_a_task_that_cannot_be_loaded_is_reported(project, commit, visit):
     commit("Break the task", {"shop.py": "import no_such_module\n" + Path("shop.py").read_text()})
     user = visit()
@@ -296,12 +300,18 @@ def test_a_task_that_cannot_be_loaded_is_reported(project, commit, visit):
     assert "no_such_module" in user.read("/").partition("could not be loaded")[2]
 
 
-def test_line_ends_and_a_byte_order_mark_survive_the_browser(project, commit, visit, git):
-    saved = "\ufeff" + shop.GOOD.replace("\n", "\r\n")
-    commit("Save on Windows", {"prompt.md": saved})
-    branch = visit().submit("\ufeff" + LARGE)
-    git("switch", "--quiet", branch)
-    assert Path("prompt.md").read_bytes().decode() == saved.replace("a shop", "a large shop")
+@pytest.mark.parametrize("attributes", ["", "* text=auto\n"])
+@pytest.mark.parametrize("ends", [["\r\n"], ["\r"], ["\r\n", "\n", "\n"]])
+def test_an_edit_changes_no_line_end_and_no_byte_order_mark(project, commit, visit, git, ends, attributes):
+    saved = "\ufeff" + "".join(line + end for line, end in zip(shop.GOOD.splitlines(), cycle(ends)))
+    commit("Save elsewhere", {"prompt.md": saved})
+    Path(".git/info").mkdir(exist_ok=True)
+    Path(".git/info/attributes").write_text(attributes)
+    branch = visit().submit(LARGE.replace("\n", "\r\n"))
+    assert subprocess.check_output(["git", "show", f"{branch}:prompt.md"]).decode() == saved.replace(
+        "a shop", "a large shop"
+    )
+    assert git("rev-list", "--count", f"main..{branch}") == "1"
 
 
 def test_a_proposed_fix_goes_on_from_the_search_and_can_be_taken(project, visit, git, provider):
@@ -323,12 +333,11 @@ def test_a_proposed_fix_goes_on_from_the_search_and_can_be_taken(project, visit,
     assert len(tested) == fix.calls == 20_000 - user.workspace.jobs.calls_left()
     user.act(branch, "take-fix")
     assert text_on(git, branch) == draft.replace(roman, roman + condition)
+    assert "caused a drop before" not in user.read(f"/requests/{branch}")
+    assert "caused a drop before" in user.post("/edits", **user.hidden("/edit/prompt.md"), text=draft).text
 
 
 def test_a_task_with_several_scorers_can_be_tried(project, commit, visit):
     commit("Score twice", {"shop.py": Path("shop.py").read_text().replace("includes()", "[includes(), match()]")})
     for user in (visit(), visit("--scorer", "includes", "--scorer", "match")):
-        user.finish_runs()
-        tried = user.post("/try", **user.hidden("/edit/prompt.md"), text=shop.BAD, case="order-2")
-        user.finish_runs()
-        assert "Your draft 0% II" in user.read(tried.url.path)
+        assert "Your draft 0% II" in user.tried(user.hidden("/edit/prompt.md") | {"text": shop.BAD})

@@ -9,13 +9,15 @@ from fastapi import APIRouter, BackgroundTasks, Depends, Response
 from ...errors import BisectError
 from ...report.wording.hunks import gist
 from ...store.history import CommitDraft
-from ...store.requests import ChangeRequest, Conflict, bring_up_to_date, conflicts, merge_request, revise
+from ...store.requests import ChangeRequest, bring_up_to_date, conflicts, merge_request, revise
 from ..changes import hunk_rows
+from ..choices import chosen_text
 from ..editable import check_edit
 from ..fixes import proposed_fix
 from ..forms import CurrentWorkspace, Fields, Form
 from ..publishing import publish
 from ..rendering import redirect
+from ..trust import why_unsafe
 from ..workspace import Workspace
 
 router = APIRouter(prefix="/actions")
@@ -44,10 +46,7 @@ def start(
 def update(workspace: CurrentWorkspace, request: OpenRequest, form: Form, later: BackgroundTasks) -> Response:
     if form["base"] != request.base_tip or not request.is_behind:
         raise BisectError("The live version has changed again since you opened the page. Reload it, then try again.")
-    resolved = {
-        name: "".join(_chosen(piece, form, f"{name}:{number}") for number, piece in enumerate(pieces))
-        for name, pieces in conflicts(request).items()
-    }
+    resolved = {name: chosen_text(name, merge, form) for name, merge in conflicts(request).items()}
     _check(request, resolved, request.base_tip)
     bring_up_to_date(request, form.author, resolved)
     workspace.stop_runs_of(request.branch)
@@ -87,8 +86,8 @@ def take_fix(workspace: CurrentWorkspace, request: OpenRequest, form: Form, late
 
 @router.post("/merge")
 def merge(workspace: CurrentWorkspace, request: OpenRequest, form: Form) -> Response:
-    if request.other_files:
-        raise BisectError("This branch changes more than prompts, so an engineer must merge it.")
+    if cause := why_unsafe(workspace.repository, request.fork, request.tip):
+        raise BisectError(f"Only an engineer can merge this change. {cause}")
     reason = form.line("reason", "Say why this should go live without a pass.") if "override" in form else ""
     commit = merge_request(request, workspace.gate_digest, form.author, reason)
     workspace.stop_runs_of(request.branch)
@@ -133,15 +132,6 @@ def push(workspace: CurrentWorkspace, request: OpenRequest) -> Response:
     return redirect("requests", request.branch)
 
 
-def _chosen(piece: str | Conflict, form: Fields, field: str) -> str:
-    if isinstance(piece, str):
-        return piece
-    choices = {"base": piece.base, "request": piece.request, "both": piece.base + piece.request}
-    if form[field] not in choices:
-        raise BisectError("Choose which text to keep in each place.")
-    return choices[form[field]]
-
-
 def _check(request: ChangeRequest, texts: Mapping[str, str], other: str) -> None:
     """A mix of two versions is a new text, and is checked like a typed one."""
     versions = [request.repository.texts(commit, list(texts)) for commit in (other, request.tip)]
@@ -158,7 +148,7 @@ def _save(
     later: BackgroundTasks,
 ) -> Response:
     _check(request, texts, request.fork)
-    branch = revise(request, request.tip, [CommitDraft(f"{summary}\n", texts)], summary, form.author)
-    workspace.stop_runs_of(branch)
-    later.add_task(publish, workspace.repository, branch)
-    return redirect("requests", branch)
+    revise(request, [CommitDraft(f"{summary}\n", texts)], summary, form.author)
+    workspace.stop_runs_of(request.branch)
+    later.add_task(publish, workspace.repository, request.branch)
+    return redirect("requests", request.branch)

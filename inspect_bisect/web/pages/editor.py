@@ -1,80 +1,95 @@
 """Editing a prompt: its live hunks, a try on one case, and the submission."""
 
-from dataclasses import dataclass
+from contextlib import suppress
 
 from fastapi import APIRouter, BackgroundTasks, HTTPException, Request, Response
+from fastapi.responses import PlainTextResponse
 
-from ...change.hunks import split_change
+from ...change.merging import as_typed
 from ...errors import BisectError
-from ...store.history import CommitDraft
-from ...store.history.branches import write_commits
-from ...store.history.timeline import timeline
-from ...store.requests import ChangeRequest, open_request, revise
-from ..changes import commit_each_hunk
-from ..editable import check_edit, why_read_only, with_line_ends
+from ...store.drafts import Draft
+from ...store.requests import open_request, revise
+from ..changes import change_between, commit_each_hunk, typed_change
+from ..chat import Message, read_messages, write_messages
+from ..choices import PREFIX, choices_in
+from ..drafting import RebasedDraft
+from ..editable import why_read_only
 from ..forms import CurrentWorkspace, Fields, Form
+from ..jobs import WebJob
 from ..publishing import publish
 from ..rendering import redirect, render
-from ..views import edit_views, job_view
+from ..views import EditView, edit_views, job_view
+from ..wording import error_text
 from ..workspace import Workspace
 
 router = APIRouter()
 
 _OFFERED_CASES = 20
-
-
-@dataclass(frozen=True)
-class Draft:
-    """A text from the editor.
-
-    Attributes:
-        start: The commit that it was started from.
-        saved: The file's text there.
-        request: The change request that it revises, if any.
-    """
-
-    file: str
-    text: str
-    start: str
-    saved: str
-    request: ChangeRequest | None
-
-    def check(self) -> None:
-        if self.text == self.saved:
-            raise BisectError("Nothing has changed yet. Edit the text first.")
-        check_edit(self.file, self.text, [self.saved])
+_FIELDS = ("id", "page", "revision", "file", "branch", "title", "author")
 
 
 @router.get("/edit/{file:path}")
-def editor(http: Request, workspace: CurrentWorkspace, file: str, branch: str = "") -> Response:
-    request = workspace.request(branch) if branch else None
-    start = request.tip if request else workspace.repository.base_tip()
-    text = _saved_text(workspace, start, file)
-    values = {"file": file, "text": text, "start": start, "request": request}
-    return render(http, "editor.html", **values, read_only=why_read_only(file, text))
+def editor(
+    http: Request, workspace: CurrentWorkspace, file: str, branch: str = "", draft: str = "", as_text: bool = False
+) -> Response:
+    stored = workspace.drafts.find(draft)
+    opened = stored.for_a_new_page() if stored else Draft(file=file, branch=branch, original="", text="")
+    rebased = RebasedDraft.of(workspace.repository, opened)
+    if not stored:
+        if rebased.current is None:
+            raise HTTPException(404, "That is not one of this project's prompts")
+        opened.file, opened.original, opened.text = rebased.file, *[as_typed(rebased.current)] * 2
+    return render(
+        http,
+        "editor.html",
+        draft=opened,
+        file=rebased.file,
+        request=rebased.request,
+        messages=[] if as_text else read_messages(rebased.file, opened.text),
+        read_only=None if stored else why_read_only(rebased.file, opened.original),
+        others=[each for each in workspace.drafts.all() if each.file == opened.file and each.id != opened.id],
+    )
+
+
+@router.post("/drafts")
+def save_draft(workspace: CurrentWorkspace, form: Form) -> Response:
+    return PlainTextResponse(workspace.drafts.save(_draft(form)).id)
+
+
+@router.post("/discard")
+def discard_draft(workspace: CurrentWorkspace, form: Form) -> Response:
+    workspace.drafts.discard(_draft(form))
+    return redirect("")
 
 
 @router.post("/edits")
 def live_edits(http: Request, workspace: CurrentWorkspace, form: Form) -> Response:
-    draft, problem = _draft(workspace, form), ""
-    if draft.text == draft.saved:
-        return render(http, "parts/edits.html", edits=[], problem="", warnings=[], is_stale=False)
-    try:
-        draft.check()
-    except BisectError as error:
-        problem = str(error)
-    try:
-        change = split_change({draft.file: draft.saved}, {draft.file: draft.text})
-    except BisectError as error:
-        raise BisectError(problem or str(error)) from None
-    now = draft.request.tip if draft.request else workspace.repository.base_tip()
-    is_stale = workspace.repository.texts(now, [draft.file]) != {draft.file: draft.saved}
-    edits = edit_views(workspace, change, warn=True)
-    warnings = [
-        each.replace("the bad version", "your draft").replace("the good version", "the saved text")
-        for each in change.warnings
-    ]
-    return render(http, "parts/edits.html", edits=edits, problem=problem, warnings=warnings, is_stale=is_stale)
+    rebased = RebasedDraft.of(workspace.repository, _draft(form))
+    draft, problem, warnings = rebased.draft, "", []
+    edits: list[EditView] = []
+    if draft.text != draft.original:
+        try:
+            rebased.check()
+        except BisectError as error:
+            problem = error_text(error)
+        with suppress(BisectError):  # A text that cannot be split cannot be submitted either, which will say why.
+            change = typed_change({rebased.file: rebased.current or draft.original}, {rebased.file: rebased.text})
+            edits = edit_views(workspace, change, warn=True)
+            warnings = [
+                each.replace("the bad version", "your draft").replace("the good version", "the saved text")
+                for each in change.warnings
+            ]
+    job = max(_tries(workspace, draft), key=lambda job: str(job.started), default=None)
+    return render(
+        http,
+        "parts/draft.html",
+        rebased=rebased,
+        choices=choices_in({rebased.file: rebased.merge}),
+        edits=edits,
+        problem=problem,
+        warnings=warnings,
+        tried=job and job_view(workspace, job),
+    )
 
 
 @router.get("/cases")
@@ -87,55 +102,55 @@ def matching_cases(http: Request, workspace: CurrentWorkspace, search: str = "")
 
 @router.post("/try")
 def try_draft(workspace: CurrentWorkspace, form: Form) -> Response:
-    draft, listed = _draft(workspace, form), workspace.cases()
-    draft.check()
+    rebased, listed = RebasedDraft.of(workspace.repository, _draft(form)), workspace.cases()
+    rebased.check()
     if listed is None or form["case"] not in {str(case.id) for case in listed.cases}:
         raise BisectError("Choose a test case from the list first.")
-    # No branch leads to this commit, so git removes it in time.
-    base = workspace.repository.base_tip()
-    [commit] = write_commits(workspace.repository.root, base, [CommitDraft("Try a draft\n", {draft.file: draft.text})])
-    job = workspace.job("preview", base, commit, subject=form["case"])
-    workspace.start(job)
-    return redirect("tries", job.name)
-
-
-@router.get("/tries/{name}")
-def tried(http: Request, workspace: CurrentWorkspace, name: str) -> Response:
-    job = workspace.jobs.find(name)
-    if job is None or job.command != "preview":
-        raise HTTPException(404)
-    return render(http, "parts/tried.html", view=job_view(workspace, job))
+    base, commit = workspace.repository.base_tip(), rebased.commit_on_base()
+    if not change_between(workspace.repository, base, commit).hunks:
+        raise BisectError("This is the same as the live version, so there is nothing to compare.")
+    job = workspace.job("preview", base, commit, subject=form["case"], title=f"{rebased.file}, on {form['case']}")
+    for earlier in _tries(workspace, rebased.draft):
+        if earlier.name != job.name:
+            workspace.jobs.stop(earlier)
+    workspace.start(job.model_copy(update={"draft": (rebased.draft.id, rebased.digest)}))
+    return Response(status_code=204)
 
 
 @router.post("/submit")
 def submit(workspace: CurrentWorkspace, form: Form, later: BackgroundTasks) -> Response:
-    draft = _draft(workspace, form)
-    draft.check()
+    repository, draft = workspace.repository, _draft(form)
     title, author = form.line("title", "Give the change a title that says what it is for."), form.author
-    steps = commit_each_hunk({draft.file: draft.saved}, {draft.file: draft.text})
-    if draft.request:
-        branch = revise(draft.request, draft.start, steps, title, author)
-        workspace.stop_runs_of(branch)
-    else:
-        branch = open_request(workspace.repository, draft.start, steps, title, author)
-    later.add_task(publish, workspace.repository, branch)
+    with workspace.writing:
+        rebased = RebasedDraft.of(repository, draft)
+        steps = commit_each_hunk({rebased.file: rebased.check()}, {rebased.file: rebased.text}, title)
+        if rebased.request:
+            branch = rebased.request.branch
+            if steps:  # There are none after a second click.
+                revise(rebased.request, steps, title, author)
+                workspace.stop_runs_of(branch)
+        elif steps:
+            branch = open_request(repository, rebased.start, steps, title, author)
+        else:
+            raise BisectError("The live version has these edits already, so there is nothing to submit.")
+    workspace.drafts.discard(draft)
+    later.add_task(publish, repository, branch)
     return redirect("requests", branch)
 
 
-def _draft(workspace: Workspace, form: Fields) -> Draft:
-    repository, start = workspace.repository, form["start"]
-    request = workspace.request(form["branch"]) if form["branch"] else None
-    if start not in timeline(repository.root, request.tip if request else repository.base_tip()):
-        raise BisectError(
-            "The version that this draft was started from is no longer in the history. Copy your text, discard the "
-            "draft, and paste it in again."
-        )
-    saved = _saved_text(workspace, start, form["file"])
-    return Draft(form["file"], with_line_ends(form["text"], saved), start, saved, request)
+def _draft(form: Fields) -> Draft:
+    """Nothing in it is trusted. Its text is checked against what is in git when it is tried or submitted."""
+    text = as_typed(form["text"])
+    with suppress(ValueError):
+        if "role" in form:
+            rows = zip(form.every("role"), form.every("content"), form.every("origin"), strict=True)
+            messages = [Message(role, content, int(origin) if origin else None) for role, content, origin in rows]
+            text = write_messages(form["chat"], text, messages)
+        choices = {name: value for name, value in form.items() if name.startswith(PREFIX)}
+        about = {name: form[name] for name in _FIELDS}
+        return Draft.model_validate({**about, "original": as_typed(form["original"]), "text": text, "choices": choices})
+    raise BisectError("This page is out of date. Copy your text, reload the page, and paste it in again.")
 
 
-def _saved_text(workspace: Workspace, commit: str, file: str) -> str:
-    texts = workspace.repository.texts(commit, [file])
-    if file not in texts:
-        raise HTTPException(404, "That is not one of this project's prompts")
-    return texts[file]
+def _tries(workspace: Workspace, draft: Draft) -> list[WebJob]:
+    return [job for job in workspace.jobs.all() if job.draft[0] == draft.id]

@@ -1,4 +1,4 @@
-"""The first page: each prompt with its score, and the open change requests."""
+"""The first page: each prompt with its score, the drafts, and the open change requests."""
 
 from fastapi import APIRouter, Request, Response
 
@@ -24,4 +24,5 @@ def prompts(http: Request, workspace: CurrentWorkspace, page: int = 1) -> Respon
         cards.append((file, latest, board.of_version(latest, file), board.chart(file), scoring))
     requests = [request for request in list_requests(workspace.repository) if request.state == "open"]
     rows = [(request, request_tag(workspace, request)) for request in requests[:_OPEN_REQUESTS]]
-    return render(http, "prompts.html", cards=cards, paging=paging, board=board, rows=rows, n_open=len(requests))
+    lists = {"cards": cards, "rows": rows, "drafts": workspace.drafts.all()}
+    return render(http, "prompts.html", **lists, paging=paging, board=board, n_open=len(requests))

@@ -5,11 +5,11 @@ from typing import Any, Literal
 from fastapi import APIRouter, Request, Response
 
 from ...errors import BisectError
-from ...report.wording import describe
 from ...report.wording.phrases import Units
 from ...report.wording.shared import case_section
 from ...results import CompareResult
 from ...store.requests import ChangeRequest, RequestEvent, conflicts, is_pushed, list_requests, pull_request_url
+from ..choices import choices_in
 from ..editable import why_read_only
 from ..fixes import proposed_fix
 from ..folders import RunFolder
@@ -17,7 +17,9 @@ from ..forms import CurrentWorkspace
 from ..paging import Paging
 from ..publishing import fetch_failure, push_failure
 from ..rendering import render
-from ..views import edit_views, in_brief, job_view, request_tag, shortened
+from ..trust import why_unsafe
+from ..views import edit_views, job_view, request_tag
+from ..wording import in_brief, linked, report_of, section_in_app
 from ..workspace import Workspace
 
 router = APIRouter()
@@ -57,6 +59,8 @@ def request_page(http: Request, workspace: CurrentWorkspace, branch: str) -> Res
         for command in ("compare", "run", "blame", "fix")
     }
     pushed = bool(repository.remote) and is_pushed(repository, branch, request.tip)
+    gate = _gate_evidence(workspace, verdict)
+    running = [job for job in workspace.jobs.running() if job.branch == branch]
     return render(
         http,
         "request.html",
@@ -64,15 +68,25 @@ def request_page(http: Request, workspace: CurrentWorkspace, branch: str) -> Res
         tag=request_tag(workspace, request),
         verdict=verdict,
         jobs=jobs,
-        reports={command: in_brief(view.result) for command, view in jobs.items() if view.result},
+        reports={
+            name: in_brief(view.result, view.job.name, gate["lost"]) for name, view in jobs.items() if view.result
+        },
+        outdated=[job for job in running if workspace.obstacle(job)],
+        unsafe=why_unsafe(repository, request.fork, request.tip),
+        earlier=[each.status for each in request.events if (each.kind, each.commit) == ("gate", request.tip)][:-1],
         fix=proposed_fix(workspace, request),
         scoring=job_view(workspace, workspace.job("record", bad=request.tip)),
-        edits=edit_views(workspace, change, request.tip, warn=request.state == "open"),
+        edits=edit_views(
+            workspace,
+            change,
+            request.tip,
+            warn=request.state == "open" and not request.has_passed(workspace.gate_digest),
+        ),
         editable=[name for name, text in change.bad.items() if not why_read_only(name, text)],
         pushed=pushed,
         push_failure=push_failure(repository, branch),
         pull_request=pull_request_url(repository, branch) if pushed else None,
-        **_gate_evidence(workspace, verdict),
+        **gate,
         **_conflicts(request),
     )
 
@@ -87,21 +101,21 @@ def _gate_evidence(workspace: Workspace, verdict: RequestEvent | None) -> dict[s
     name = verdict.dir.rpartition("/")[2] if verdict else ""
     result = RunFolder(workspace.jobs.runs / name).result if name.strip(".") else None
     if not isinstance(result, CompareResult) or not verdict or not result.bad.startswith(verdict.commit):
-        return {"gate_run": "", "gate_report": None, "case_sections": {}}
-    units = Units(result.scale, result.alpha)
+        return {"gate_run": "", "gate_report": None, "case_sections": {}, "lost": []}
+    units, rows_of = Units(result.scale, result.alpha), linked(result, name)
     sections = {
-        kind: shortened(section)
-        for kind, rows in {"broke": result.cases, "improved": result.improved}.items()
-        if (section := case_section(f"Cases that {kind}", rows, units, _SIDES, in_terminal=0, links=False))
+        kind: section_in_app(section)
+        for kind, rows in {"broke": rows_of.cases, "improved": rows_of.improved}.items()
+        if (section := case_section(f"Cases that {kind}", rows, units, _SIDES, in_terminal=0))
     }
     moved = [move for move in result.moved if not move.measure.endswith("_tokens")]  # They have a figure already.
-    report = describe(result.model_copy(update={"recorded": None, "moved": moved}))
-    return {"gate_run": name, "gate_report": report, "case_sections": sections}
+    report = report_of(result.model_copy(update={"recorded": None, "moved": moved}), name)
+    return {"gate_run": name, "gate_report": report, "case_sections": sections, "lost": result.regressed_cases}
 
 
 def _conflicts(request: ChangeRequest) -> dict[str, Any]:
     try:
         found = conflicts(request) if request.state == "open" and request.is_behind else {}
     except BisectError as error:
-        return {"conflicts": {}, "stuck": str(error)}
-    return {"conflicts": found, "stuck": ""}
+        return {"conflicts": [], "stuck": str(error)}
+    return {"conflicts": choices_in(found), "stuck": ""}

@@ -9,26 +9,18 @@ from fastapi.responses import HTMLResponse
 from ...errors import BisectError
 from ...report import render_report
 from ...report.blocks import Tag
-from ...report.wording import describe
 from ..folders import RunFolder, run_folders
 from ..forms import CurrentWorkspace, Form
 from ..jobs import WebJob
 from ..paging import Paging
-from ..rendering import render
-from ..views import job_view, say_edit, with_fewer_cases
+from ..rendering import redirect, render
+from ..transcripts import read_transcripts
+from ..views import job_view
+from ..wording import RUN_KINDS, case_rows, linked, report_of
 from ..workspace import Workspace
 
 router = APIRouter()
 
-_KINDS = {
-    "compare": "Gate",
-    "run": "Search for the cause",
-    "blame": "Effect of each edit",
-    "fix": "Search for a fix",
-    "record": "Score",
-    "noise": "Noise of the suite",
-    "log": "History",
-}
 _OUTCOMES = {"good": "All well", "bad": "Harm found", "unsure": "Undecided"}
 
 
@@ -58,8 +50,22 @@ def run_page(http: Request, workspace: CurrentWorkspace, name: str) -> Response:
     folder, job = _folder(workspace, name), workspace.jobs.find(name)
     view = job_view(workspace, job) if job else None
     result = view.result if view else folder.result
-    report = with_fewer_cases(describe(result)) if result else None
-    return render(http, "run.html", row=_row(folder, job), folder=folder, view=view, report=report)
+    report = report_of(result, name) if result else None
+    obstacle = _obstacle(workspace, job) if job else ""
+    return render(http, "run.html", row=_row(folder, job), folder=folder, view=view, report=report, obstacle=obstacle)
+
+
+@router.get("/runs/{name}/transcripts")
+def transcripts(http: Request, workspace: CurrentWorkspace, name: str, case: str) -> Response:
+    folder = _folder(workspace, name)
+    rows = case_rows(folder.result) if folder.result else []
+    row = next((row for row in rows if str(row.id) == case), None)
+    if row is None or row.transcripts is None:
+        raise HTTPException(404, "This run has no transcripts of that case")
+    sides = read_transcripts(row.transcripts, folder.path)
+    return render(
+        http, "transcripts.html", run=_row(folder, workspace.jobs.find(name)), folder=folder, case=row, sides=sides
+    )
 
 
 @router.get("/runs/{name}/report.html")
@@ -68,7 +74,9 @@ def whole_report(workspace: CurrentWorkspace, name: str) -> Response:
     if result is None:
         raise HTTPException(404, "This run has no report yet")
     # The page brings a policy of its own, which allows just its own style and script.
-    return HTMLResponse(render_report(result, "html"), headers={"Content-Security-Policy": "frame-ancestors 'none'"})
+    return HTMLResponse(
+        render_report(linked(result, name), "html"), headers={"Content-Security-Policy": "frame-ancestors 'none'"}
+    )
 
 
 @router.post("/stop")
@@ -82,22 +90,37 @@ def resume(workspace: CurrentWorkspace, form: Form) -> Response:
     job = _job(workspace, form["run"])
     if job.command == "list_cases":
         workspace.list_cases()
-    elif job.gate_digest != workspace.gate_digest:
-        raise BisectError("The project's settings have changed since this run. Start a new one from its page.")
     else:
         workspace.start(job)
     return Response(status_code=204)
 
 
+@router.post("/again")
+def run_again(workspace: CurrentWorkspace, form: Form) -> Response:
+    """With new calls, where resuming would give the same answer or meet the same error."""
+    job = _job(workspace, form["run"]).again()
+    if not workspace.jobs.current(job).started:  # It has after a second click.
+        workspace.start(job)
+    return redirect("requests", job.branch) if job.branch else Response(status_code=204)
+
+
+def _obstacle(workspace: Workspace, job: WebJob) -> str:
+    try:
+        is_latest = workspace.jobs.latest(job).name == job.name
+        return workspace.obstacle(job) or ("" if is_latest else "It has been run again since. See the list of runs.")
+    except BisectError as error:  # Its branch is gone.
+        return str(error)
+
+
 def _row(folder: RunFolder, job: WebJob | None) -> RunRow:
     result = None if job and job.running else folder.result
     command = getattr(result, "command", None) or folder.command or ""
-    kind = _KINDS.get(command, "Run")
+    kind = RUN_KINDS.get(command, "Run")
     subject = job.title if job else " → ".join(dict.fromkeys([result.good, result.bad])) if result else ""
     if result:
-        report = describe(result)
+        report = report_of(result, folder.path.name)
         headline, tag = (
-            say_edit(report.headline),
+            report.headline,
             Tag("Finished", "plain") if report.tone == "plain" else Tag(_OUTCOMES[report.tone], report.tone),
         )
     elif job and job.running:

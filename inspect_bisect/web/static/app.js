@@ -1,7 +1,7 @@
 
 const TYPING_PAUSE_MS = 250;
 const POLL_MS = 1000;
-const OFFLINE = "The app does not answer. Your text is kept in this browser. Ask whoever runs the app to start it again.";
+const OFFLINE = "The app does not answer. Keep this page open, and ask whoever runs the app to start it again.";
 
 const one = (selector, root = document) => root.querySelector(selector);
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
@@ -11,7 +11,7 @@ const address = new URL(location);
 address.searchParams.delete("token");
 history.replaceState(null, "", address);
 
-// What people type is kept in the browser until the server has it.
+// A comment or a reason is kept in the browser until the server has it.
 const keptKey = (name) => `${document.body.dataset.project} ${name}`;
 const kept = {
   get: (name) => JSON.parse(localStorage.getItem(keptKey(name))),
@@ -63,6 +63,8 @@ function showProblem(place, message) {
   problem.scrollIntoView({ block: "nearest" });
 }
 
+let saving = null;
+
 document.addEventListener("submit", async (event) => {
   const form = event.target;
   if (form.method !== "post") return;
@@ -70,15 +72,15 @@ document.addEventListener("submit", async (event) => {
   if (form.ariaBusy) return;
   if ("signed" in form.dataset && !localStorage.getItem("author") && !(await askName())) return;
   const button = event.submitter;
-  const fields = new FormData(form, button);
-  if (!fields.has("author")) fields.set("author", localStorage.getItem("author") ?? "");
   const place = button?.closest("[data-problems]") ?? form;
   form.ariaBusy = "true";
   try {
+    await saving; // A save that came after the submission would bring the draft back.
+    const fields = new FormData(form, button);
+    if (!fields.has("author")) fields.set("author", localStorage.getItem("author") ?? "");
     const response = await post(button?.getAttribute("formaction") ?? form.getAttribute("action"), fields);
     showProblem(place, "");
     for (const field of all("[data-keep]", form)) kept.forget(field.dataset.keep);
-    if (form.dataset.draft) kept.forget(form.dataset.draft);
     if (response.status === 204 || response.url === location.href.split("#")[0]) location.reload();
     else location.assign(response.url);
   } catch (error) {
@@ -112,57 +114,79 @@ async function refreshPage() {
 // The editor
 
 function startEditor(form) {
-  const { text, start } = form.elements;
-  const saved = { text: text.value, start: start.value };
+  const { id } = form.elements;
   let timer;
   let newest = 0;
+  let isSaved = true;
 
   async function showEdits() {
+    clearTimeout(timer);
     const number = ++newest;
     const html = await post("/edits", new FormData(form)).then((response) => response.text(), (error) => error);
     if (number !== newest) return;
-    if (html instanceof Error) showProblem(one("#edits"), html.message);
-    else one("#edits").innerHTML = html;
+    if (!(html instanceof Error)) {
+      const fresh = new DOMParser().parseFromString(html, "text/html");
+      for (const place of all("#edits, #tried")) {
+        const isTypedIn = place.contains(document.activeElement) && document.activeElement.matches("textarea");
+        const content = one(`#${place.id}`, fresh).innerHTML;
+        if (!isTypedIn && place.shown !== content) place.innerHTML = place.shown = content;
+      }
+    } else if (html.message !== OFFLINE) showProblem(one("#edits"), html.message);
+    if (one("#tried [data-live]")) timer = setTimeout(showEdits, POLL_MS);
+  }
+
+  // One save at a time, so that an earlier text can never arrive after a later one.
+  async function save() {
+    while (!isSaved) {
+      isSaved = true;
+      try {
+        const savedAs = await (await post("/drafts", new FormData(form))).text();
+        if (savedAs !== id.value) one("#draft-kept [role=status]").textContent = "Saved as a copy, to keep both texts";
+        id.value = savedAs;
+        address.searchParams.set("draft", id.value);
+        history.replaceState(null, "", address);
+        showProblem(one("#unsaved"), "");
+      } catch (error) {
+        isSaved = false;
+        showProblem(one("#unsaved"), `Your latest typing is not saved. ${error.message}`);
+        break;
+      }
+    }
+    one("#draft-kept").hidden = !isSaved;
+    saving = null;
+    if (!isSaved) setTimeout(() => isSaved || changed(), POLL_MS);
   }
 
   function changed() {
-    const isDraft = text.value !== saved.text;
-    one("#draft-kept").hidden = !isDraft;
-    if (isDraft) kept.set(form.dataset.draft, { text: text.value, start: start.value });
-    else kept.forget(form.dataset.draft);
+    isSaved = false;
+    saving ??= save();
     clearTimeout(timer);
     timer = setTimeout(showEdits, TYPING_PAUSE_MS);
   }
 
-  // A draft keeps the version that it was started from, so that it never undoes what others have merged since.
-  function load(version) {
-    text.value = version.text;
-    start.value = version.start;
-    changed();
-  }
-
-  async function tryDraft({ target }) {
-    const place = one("#tried");
-    target.disabled = true;
-    try {
-      const response = await post("/try", new FormData(form));
-      place.innerHTML = await response.text();
-      while (one("[data-live]", place)) {
-        await pause(POLL_MS);
-        place.innerHTML = await (await fetch(response.url)).text();
-      }
-    } catch (error) {
-      place.replaceChildren();
-      showProblem(place, error.message);
+  async function press(button) {
+    const message = button.closest(".message");
+    if ("remove" in button.dataset) message.remove();
+    else if ("moveUp" in button.dataset) message.previousElementSibling.before(message);
+    else if (button.id === "add-message") one("#messages").append(one("#new-message").content.cloneNode(true));
+    if (message || button.id === "add-message") return changed();
+    await saving;
+    if (button.id === "as-text") location.search += "&as_text=1";
+    if (button.id === "discard" && confirm("Discard this draft?")) {
+      location.assign((await post("/discard", new FormData(form))).url);
     }
-    target.disabled = false;
+    if (button.dataset.post) {
+      const fields = [...new FormData(form), [button.name, button.value]];
+      showProblem(one("#try-problem"), await post(button.dataset.post, fields).then(() => "", (error) => error.message));
+      showEdits();
+    }
   }
 
-  text.addEventListener("input", changed);
-  one("#try").addEventListener("click", tryDraft);
-  one("#discard").addEventListener("click", () => confirm("Discard your draft?") && load(saved));
-  const draft = kept.get(form.dataset.draft);
-  if (draft) load(draft);
+  form.addEventListener("input", ({ target }) => target.name && target.name !== "case" && changed());
+  form.addEventListener("click", ({ target }) => target.matches("button[type=button]") && press(target));
+  addEventListener("beforeunload", (event) => (saving || !isSaved) && event.preventDefault());
+  addEventListener("focus", showEdits); // Someone may have merged a change meanwhile.
+  showEdits();
 }
 
 function startCasePicker(search) {
@@ -188,5 +212,5 @@ document.addEventListener("DOMContentLoaded", () => {
   showName();
   refreshPage();
   all("#case-search").forEach(startCasePicker);
-  all("form[data-draft]").forEach(startEditor);
+  all("form.editor").forEach(startEditor);
 });
