@@ -146,6 +146,7 @@ def main():
             "History": "/history/prompt.md",
             "History, last page": "/history/prompt.md?page=50",
             "A drop": f"/versions/{git('rev-parse', 'main')}/prompt.md",
+            "Undoing an old version": f"/undo?sha={git('rev-parse', 'main~500')}",
             "Line by line": "/lines/prompt.md",
             "Past culprits": "/culprits",
             "Runs": "/runs",

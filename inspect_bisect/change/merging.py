@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import accumulate
+from functools import lru_cache
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from ..errors import BisectError
@@ -16,11 +17,13 @@ from .hunks.matching import between, common, differing
 from .hunks.text import length, pieces, words
 
 # What stands between two sentences, in plain text or in a quoted string.
-_BREAK = re.compile(r"((?:\n|\\n)+|(?<=[.!?]) +|(?<=[。！？]))")
-_WHOLE = re.compile(r"\A(?:\n|\\n)|(?:\n|\\n|[.!?。！？] *)\Z")
+_BREAK = re.compile(r"((?:\n|\\n)+|(?<=[.!?])(?<!\b\d\.) +|(?<=[。！？]))")
+_FINISHED = re.compile(r"(?:\n|\\n|[.!?。！？] *)\Z")
+_WHOLE = re.compile(rf"\A(?:\n|\\n)|{_FINISHED.pattern}")
 _WHOLE_SENTENCES = ("insert", "delete", "move")
 _LIST_NUMBER = re.compile(r"^( *)\d+(?=[.)] )", re.MULTILINE)
 _LINE_END = re.compile(r"(\r\n|\r|\n)")
+_MOST_STEPS = 16
 _WORDS_APART = 2
 _ALIKE = 0.7
 
@@ -99,8 +102,12 @@ def as_saved(typed: str, original: str) -> str:
 
 def _merge(name: str, old: str, *versions: str) -> list[str | Conflict]:
     ours, theirs = (_edits(name, old, version) for version in versions)
-    _follow_moves(old, ours, theirs)
-    _follow_moves(old, theirs, ours)
+    moves = _moves(old, ours), _moves(old, theirs)
+    moving = {edit for side in moves for move in side for edit in move}
+    for own, other, side in ((ours, theirs, moves[0]), (theirs, ours, moves[1])):
+        for removal, arrival in side:
+            if not (removal in own and arrival in own and _follow(old, removal, arrival, other, moving)):
+                _fuse(old, own, removal, arrival)
     sides = set(ours), set(theirs)
 
     def merged(group: list[_Edit]) -> str | Conflict:
@@ -127,13 +134,13 @@ def _settle(name: str, texts: Conflict, ours: list[_Edit], theirs: list[_Edit]) 
         return texts.ours + texts.theirs
     for left, added in ((texts.ours, theirs), (texts.theirs, ours)):
         # What one side has added inside a passage stays when the other removes that passage.
-        if not left and _adds_sentences(added) and not is_structured(name):
-            return texts.ancestor.replace(texts.ancestor.strip(), "\n".join(edit.text.strip() for edit in added), 1)
+        if not left and _adds_sentences(added) and _FINISHED.search(texts.ancestor) and not is_structured(name):
+            return texts.ancestor.replace(texts.ancestor.strip(), "".join(edit.text for edit in added).strip(), 1)
     return texts
 
 
 def _edits(name: str, old: str, new: str) -> list[_Edit]:
-    """Rewordings are traced first and the rest after, so that a new sentence is never taken for its neighbour."""
+    """Neighbouring hunks are applied in different steps, so that no sentence is taken for the one beside it."""
     change = split_change({name: old}, {name: new})
     in_place = [
         part.id
@@ -142,44 +149,68 @@ def _edits(name: str, old: str, new: str) -> list[_Edit]:
         for part in change.parts(number) or [hunk]
         if part.kind not in _WHOLE_SENTENCES
     ]
-    reworded = change.render(in_place)[name]
+    steps = min(len(in_place), _MOST_STEPS)
+    texts = [change.render(id for n, id in enumerate(in_place) if n % steps <= step)[name] for step in range(steps)]
     units: list[_Splitter] = [lambda text: text.splitlines(keepends=True), _BREAK.split, pieces]
-    origins = {now: was for was, now in _unchanged(old, reworded, units)}
-    kept = [(origins[was], now) for was, now in _unchanged(reworded, new, units[:2]) if was in origins]
+    origins = list(range(len(old)))
+    for step, (before, after) in enumerate(pairwise([old, *texts, new])):
+        traced = [-1] * len(after)
+        # The last step adds, removes and moves whole sentences, whose words are no sign of anything.
+        for was, now, size in _unchanged(before, after, units if step < steps else units[:2]):
+            traced[now : now + size] = origins[was : was + size]
+        origins = traced
+    kept = [(was, now) for now, was in enumerate(origins) if was >= 0]
     return [_Edit(a.start, a.stop, new[b.start : b.stop]) for a, b in between(kept, len(old), len(new))]
 
 
-def _unchanged(old: str, new: str, units: Sequence[_Splitter], i: int = 0, j: int = 0) -> Iterator[tuple[int, int]]:
-    """Where each character that stays is in both texts. What differs in one unit is compared in the next."""
+def _unchanged(
+    old: str, new: str, units: Sequence[_Splitter], i: int = 0, j: int = 0
+) -> Iterator[tuple[int, int, int]]:
+    """Each run that stays, by its two starts and its size. What differs in one unit is compared in the next."""
     before, after = (list(filter(None, units[0](text))) for text in (old, new))
     starts, new_starts = (list(accumulate(map(len, each), initial=0)) for each in (before, after))
     at = new_at = 0
-    for a, b in [*differing(before, after), (range(len(before), len(before)), range(len(after), len(after)))]:
+    for a, b in differing(before, after):
         start, new_start = starts[a.start], new_starts[b.start]
-        yield from zip(range(i + at, i + start), range(j + new_at, j + new_start), strict=True)
+        yield i + at, j + new_at, start - at
         at, new_at = starts[a.stop], new_starts[b.stop]
         if a and b and units[1:]:
             yield from _unchanged(old[start:at], new[new_start:new_at], units[1:], i + start, j + new_start)
+    yield i + at, j + new_at, len(old) - at
 
 
-def _follow_moves(old: str, mover: list[_Edit], other: list[_Edit]) -> None:
-    """Make the other side's edits to a moved passage in its new place. Failing that, the whole move conflicts."""
-    for removal in [edit for edit in mover if not words(edit.text)]:
-        inside = [edit for edit in other if edit.start < removal.end and removal.start < edit.end]
-        passage = old[removal.start : removal.end]
-        arrivals = (edit for edit in mover if _alike(passage, edit.text))
-        if not inside or removal not in mover or not (arrival := next(arrivals, None)):
-            continue
-        if removal.start <= inside[0].start and inside[-1].end <= removal.end:
-            edited = _apply(old, inside, removal.start, removal.end)
-            merge = merge_texts("passage", passage.strip(), arrival.text.strip(), edited.strip())
-            if not merge.conflicts:
-                arrival.text = merge.text() and arrival.text.replace(arrival.text.strip(), merge.text(), 1)
-                other[:] = [edit for edit in other if edit not in inside]
-                continue
-        first, last = sorted(map(mover.index, (removal, arrival)))
-        start, end = mover[first].start, mover[last].end
-        mover[first : last + 1] = [_Edit(start, end, _apply(old, mover[first : last + 1], start, end))]
+def _moves(old: str, edits: list[_Edit]) -> list[tuple[_Edit, _Edit]]:
+    """Each edit that takes a passage away, with one that brings it back elsewhere."""
+    removals = ((edit, old[edit.start : edit.end]) for edit in edits if not words(edit.text))
+    return [(removal, edit) for removal, passage in removals for edit in edits if _alike(passage, edit.text)]
+
+
+def _follow(old: str, removal: _Edit, arrival: _Edit, other: list[_Edit], moving: set[_Edit]) -> bool:
+    """Make the other side's edits to a moved passage in its new place, and say whether that is all there is to it."""
+    inside = [edit for edit in other if edit.start < removal.end and removal.start < edit.end]
+    # Who can say whether a new line at either end belongs to the passage or to the place?
+    edges = (removal.start, removal.end, arrival.start)
+    if any(edit.start <= edge <= edit.end and edit.text[-1:] == "\n" for edit in other for edge in edges):
+        return False
+    if any(edit.start < arrival.start < edit.end for edit in other) or moving.intersection(inside):
+        return False
+    if not inside:
+        return True
+    passage = old[removal.start : removal.end].strip()
+    if passage != arrival.text.strip() or inside[0].start < removal.start or removal.end < inside[-1].end:
+        return False
+    edited = _apply(old, inside, removal.start, removal.end).strip()
+    arrival.text = edited and arrival.text.replace(passage, edited)
+    other[:] = [edit for edit in other if edit not in inside]
+    return True
+
+
+def _fuse(old: str, edits: list[_Edit], *ends: _Edit) -> None:
+    """Make one edit of two and all that lies between them, so that it is taken or left as a whole."""
+    start, end = min(edit.start for edit in ends), max(edit.end for edit in ends)
+    fused = [edit for edit in edits if edit in ends or (edit.start < end and start < edit.end)]
+    start, end = min(start, fused[0].start), max(end, fused[-1].end)
+    edits[edits.index(fused[0]) : edits.index(fused[-1]) + 1] = [_Edit(start, end, _apply(old, fused, start, end))]
 
 
 def _groups(old: str, edits: list[_Edit]) -> Iterator[list[_Edit]]:
@@ -192,13 +223,16 @@ def _groups(old: str, edits: list[_Edit]) -> Iterator[list[_Edit]]:
         left, right = (edit.text or old[edit.start : edit.end] for edit in (first, second))
         if not gap.strip() and _alike(first.text, second.text):
             return True
+        if not gap and old[: first.end][-1:] == "\n" and (old[: first.start] + first.text)[-1:] not in "\n":
+            return True  # The second counts on a line end that the first takes away.
         seam = f"{left[-2:]}{gap}{right[:2]}"
         breaks = (found for found in _BREAK.finditer(seam) if found.end() >= len(left[-2:]))
         return length(gap) < _WORDS_APART and not any(found.start() <= len(left[-2:] + gap) for found in breaks)
 
     group: list[_Edit] = []
     for edit in sorted(edits, key=lambda edit: (edit.start, edit.end)):
-        if group and not clash(max(reversed(group), key=lambda each: each.end), edit):
+        reach = max((each.end for each in group), default=0)
+        if group and not any(clash(each, edit) for each in group if each.end == reach):
             yield group
             group = []
         group.append(edit)
@@ -223,8 +257,13 @@ def _adds_sentences(edits: list[_Edit]) -> bool:
 
 def _alike(one: str, other: str) -> bool:
     """Whether one text holds most of the other's words, and those are more than a few."""
-    fewer, more = sorted((set(words(one)), set(words(other))), key=len)
+    fewer, more = sorted(map(_vocabulary, (one, other)), key=len)
     return len(fewer & more) > max(_ALIKE * len(fewer), _WORDS_APART)
+
+
+@lru_cache(maxsize=4096)
+def _vocabulary(text: str) -> frozenset[str]:
+    return frozenset(words(text))
 
 
 def _apply(old: str, edits: list[_Edit], start: int, end: int) -> str:

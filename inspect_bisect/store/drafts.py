@@ -60,8 +60,8 @@ class Drafts:
             return Draft.model_validate_json(self._file(id).read_bytes()) if id.isalnum() else None
         return None
 
-    def save(self, draft: Draft) -> Draft:
-        """Keep a draft, unless it has no edit. It becomes a copy where it would replace someone else's text."""
+    def save(self, draft: Draft) -> Draft | None:
+        """Keep a draft, unless it is blank. It becomes a copy where it would replace someone else's text."""
         with self._lock:
             stored = self.find(draft.id)
             update = {"revision": _token()}
@@ -69,10 +69,10 @@ class Drafts:
                 is_a_colleagues = stored.author and draft.author not in ("", stored.author)
                 update |= {"id": _token()} if is_a_colleagues or stored.revision != draft.revision else {}
             draft = draft.model_copy(update=update)
-            if draft.text == draft.original:
+            if draft.text == draft.original and not draft.title:
                 self._file(draft.id).unlink(missing_ok=True)
-            else:
-                write_whole(self._file(draft.id), draft.model_dump_json())
+                return None
+            write_whole(self._file(draft.id), draft.model_dump_json())
             return draft
 
     def discard(self, draft: Draft) -> None:

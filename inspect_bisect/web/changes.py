@@ -28,8 +28,10 @@ def _change_between(repository: Repository, tip: str, good: str, bad: str) -> Te
     old, new = (
         {
             names[name]: prompt_text(file)
-            for name, file in files_in_commit(repository.root, commit[:7], commit).items()
-            if name in names and repository.is_prompt(names[name]) and file.mode.startswith("100")
+            for name in names
+            if repository.is_prompt(names[name])
+            and (file := files_in_commit(repository.root, commit[:7], commit, name).get(name))
+            and file.mode.startswith("100")
         }
         for commit in (good, bad)
     )

@@ -37,7 +37,8 @@ def choices_in(merges: Mapping[str, Merge]) -> list[Choice]:
         for field, conflict in _fields(file, merge):
             before, *sides = map(unescape, conflict) if _is_in_a_string(file, conflict) else conflict
             hunks = [Hunk(0, "reword", file, 0, None, before.strip(), side.strip(), (), ()) for side in sides]
-            both = ("\n" if "\n" in "".join(sides) else " ").join(hunk.after for hunk in hunks if hunk.after)
+            # In YAML, a new line would need the indentation of its string.
+            both = (" " if file.lower().endswith((".yaml", ".yml")) else "\n").join(filter(None, map(str.strip, sides)))
             choices.append(Choice(file, field, [hunk.word_diff() for hunk in hunks], both))
     return choices
 

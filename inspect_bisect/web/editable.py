@@ -47,7 +47,7 @@ _HARMLESS = re.compile(
     """,
     re.VERBOSE,
 )
-_STATEMENT = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|<%.*?%>", re.DOTALL)
+_TAGS = [("{{", "}}"), ("{%", "%}"), ("<%", "%>")]
 _LOCATION = re.compile(
     r"""
       (?:[/~\\]|\.\.?/|[A-Za-z][A-Za-z0-9+.:-]*://|exec:|package:)[^\n]*
@@ -154,6 +154,7 @@ def _check_structure(name: str, text: str, trusted: list[str]) -> None:
     wording = {path for path, value in old if isinstance(value, str) and _PROSE.search(value)}
     wording |= {path for path, _ in old if path[-1:] and path[-1] in _MESSAGE_KEYS}
     removed = [node for node in old.difference(nodes) if all(node in version for version in versions)]
+    removed = [(path, value) for path, value in removed if (*path[:-1], "role") not in wording]  # A whole message.
     added = [node for node in nodes if node not in old]
     for path, value in added + removed:
         if not (isinstance(value, str) and path in wording):
@@ -161,7 +162,13 @@ def _check_structure(name: str, text: str, trusted: list[str]) -> None:
             raise Refused(f"“{place}” may be a setting.", "Only an engineer can add or change one. Undo that part.")
         _check_text(value, strings)
     # A task may render the file before it parses it, and then its comments and repeated keys run too.
-    _check_code(text, trusted, lambda raw: (code for code in _STATEMENT.findall(raw) if not _HARMLESS.fullmatch(code)))
+    _check_code(text, trusted, _statements)
+
+
+def _statements(raw: str) -> Iterator[str]:
+    for opener, closer in (map(re.escape, pair) for pair in _TAGS):
+        closed = re.findall(rf"({opener}.*?{closer})|{opener}.*", raw, re.DOTALL)
+        yield from (code for code in closed if code and not _HARMLESS.fullmatch(code))
 
 
 def parse(name: str, text: str) -> Any:

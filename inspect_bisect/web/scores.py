@@ -91,6 +91,11 @@ class BaseScores:
         score = self._with_change(sha, file) if (sha := next(later, None)) else None
         return score if score and version in score.span else None
 
+    def is_live(self, score: Score) -> bool:
+        """Whether no prompt has changed since."""
+        later = islice(self.timeline, self._places[score.commit])
+        return _changing_prompts(self._repository, self.tip).isdisjoint(later)
+
     def commits_in(self, score: Score) -> list[Version]:
         """All that lies between a score and the one that it is compared with."""
         return list(islice(self.timeline.values(), self._places[score.commit], self._places[score.against]))

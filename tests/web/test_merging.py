@@ -25,6 +25,12 @@ OTHERS = "Be clear and polite.\nUse short sentences.\nAvoid all jargon.\n"
             "请详细回答。不要用表情。",
             "请详细回答。先问好。不要用表情。",
         ),
+        (
+            "- A means the THEMES.\n\n- B means the THEMES.\n",
+            "- A means the THEMES above.\n\n- B means the THEMES.\n",
+            "A means the THEMES.\nB means the THEMES above.\n",
+            "A means the THEMES above.\nB means the THEMES above.\n",
+        ),
         # One side removes a sentence, and the other has added to it, or moved it.
         (f"{OTHERS}{WARM}\n", OTHERS, f"{OTHERS}{WARM}\n{REVEAL}\n", f"{OTHERS}{REVEAL}\n"),
         (f"{OTHERS}{WARM}\n", OTHERS, f"{OTHERS}{WARM} {REVEAL}\n", f"{OTHERS}{REVEAL}\n"),
@@ -73,6 +79,12 @@ def test_a_conflict_is_the_sentence_that_both_changed(texts):
 def test_a_sentence_that_was_moved_and_reworded_is_not_removed_or_kept_unasked():
     moved = "Open every reply with deep empathy.\n"
     assert merge_texts("p.md", f"{OTHERS}{WARM}\n", moved + OTHERS, OTHERS).conflicts
+
+
+def test_a_line_that_was_added_to_a_moved_passage_goes_with_it():
+    rules = f"{WARM}\n{ASK}\n"
+    longer = f"{WARM}\n{REVEAL}\n{ASK}\n"
+    assert merge_texts("p.md", OTHERS + rules, rules + OTHERS, OTHERS + longer).text() == longer + OTHERS
 
 
 def generated(seed, write):

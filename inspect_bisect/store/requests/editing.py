@@ -8,8 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from ...change.merging import Merge, as_saved, merge_texts
-from ...change.sources.files import files_in_commit
-from ...change.sources.git import git
+from ...change.sources.git import git, git_text
 from ...errors import BisectError
 from ...text_files import NotText
 from ..history.branches import CommitDraft, commit_tree, write_commits
@@ -100,7 +99,7 @@ def name_now(repository: Repository, tip: str, name: str) -> str:
 
 @lru_cache(maxsize=8)
 def _file_names(repo: Path, commit: str) -> dict[str, None]:
-    return dict.fromkeys(files_in_commit(repo, commit, commit))
+    return dict.fromkeys(git_text("ls-tree", "-rz", "--name-only", commit, cwd=repo).split("\0")[:-1])
 
 
 def _merges(request: ChangeRequest) -> tuple[str, dict[str, Merge]]:
@@ -114,7 +113,10 @@ def _merges(request: ChangeRequest) -> tuple[str, dict[str, Merge]]:
         with suppress(NotText):  # A prompt folder may hold images too.
             live = repository.texts(request.base_tip, [now]).get(now)
             if live and (own := repository.text_at(request.tip, name)):
-                merges[now] = merge_texts(now, repository.text_at(request.fork, name), live, own)
+                merge = merge_texts(now, repository.text_at(request.fork, name), live, own)
+                # A file that cannot be split conflicts as a whole, where git may still merge its lines.
+                if now in conflicted or merge.conflicts != merge.pieces:
+                    merges[now] = merge
     if others := [name for name in conflicted if name not in merges]:
         raise BisectError(
             f"{request.branch} conflicts with {repository.base} in {', '.join(others)}. Both versions are kept. "

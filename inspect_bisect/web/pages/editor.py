@@ -53,7 +53,8 @@ def editor(
 
 @router.post("/drafts")
 def save_draft(workspace: CurrentWorkspace, form: Form) -> Response:
-    return PlainTextResponse(workspace.drafts.save(_draft(form)).id)
+    saved = workspace.drafts.save(_draft(form))
+    return PlainTextResponse(saved.id if saved else "")
 
 
 @router.post("/discard")

@@ -101,7 +101,7 @@ def run_again(workspace: CurrentWorkspace, form: Form) -> Response:
     job = _job(workspace, form["run"]).again()
     if not workspace.jobs.current(job).started:  # It has after a second click.
         workspace.start(job)
-    return redirect("requests", job.branch) if job.branch else Response(status_code=204)
+    return redirect("runs") if "from_run" in form else Response(status_code=204)
 
 
 def _obstacle(workspace: Workspace, job: WebJob) -> str:

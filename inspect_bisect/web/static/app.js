@@ -137,12 +137,13 @@ function startEditor(form) {
 
   // One save at a time, so that an earlier text can never arrive after a later one.
   async function save() {
+    let savedAs;
     while (!isSaved) {
       isSaved = true;
       try {
-        const savedAs = await (await post("/drafts", new FormData(form))).text();
-        if (savedAs !== id.value) one("#draft-kept [role=status]").textContent = "Saved as a copy, to keep both texts";
-        id.value = savedAs;
+        savedAs = await (await post("/drafts", new FormData(form))).text();
+        if (savedAs && savedAs !== id.value) one("#draft-kept [role=status]").textContent = "Saved as a copy";
+        id.value = savedAs || id.value;
         address.searchParams.set("draft", id.value);
         history.replaceState(null, "", address);
         showProblem(one("#unsaved"), "");
@@ -152,7 +153,7 @@ function startEditor(form) {
         break;
       }
     }
-    one("#draft-kept").hidden = !isSaved;
+    one("#draft-kept").hidden = !(isSaved && savedAs);
     saving = null;
     if (!isSaved) setTimeout(() => isSaved || changed(), POLL_MS);
   }
