@@ -10,6 +10,7 @@ from typing import Any
 from fastapi import HTTPException
 
 from ..change.sources.files import prompt_text
+from ..change.sources.git import git
 from ..config import Project
 from ..errors import BisectError
 from ..results import CasesResult, CompareResult
@@ -163,7 +164,7 @@ class Workspace:
 
     def _sides_of_try(self, job: WebJob) -> dict[str, Any]:
         """Two folders start seconds sooner than two commits, but they run the task of the working copy."""
-        if job.attempt or self.repository.differences_from(job.good):
+        if job.attempt or git("--no-optional-locks", "diff", "--name-only", job.good, "--", cwd=self.repository.root):
             return change_arguments(self.repository, job.good, job.bad) | {"case": job.subject}
         change, folder = change_between(self.repository, job.good, job.bad), self.jobs.folder(job).path
         sides = {side: folder.with_name(f"{folder.name}-{side}") for side in ("good", "bad")}
