@@ -27,6 +27,15 @@ outputs:
 runs:
   using: composite
   steps:
+    # Earlier scores tell the gate which cases to run, and are never evidence. A cache cannot be changed, so each run
+    # saves a new one and starts from the latest.
+    - name: Keep the store of scores
+      uses: actions/cache@v4
+      with:
+        path: .bisect/store
+        key: inspect-bisect-${{ github.job }}-${{ github.run_id }}-${{ github.run_attempt }}
+        restore-keys: inspect-bisect-${{ github.job }}-
+
     - name: Compare the prompts
       id: gate
       shell: bash

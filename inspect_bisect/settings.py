@@ -71,6 +71,7 @@ class Settings:
         max_calls: The most samples that the model may answer, over all resumes. Defaults to 10,000 plus 10 a case.
         token_budget: Start no sample once the model under test is expected to have used this many tokens.
         max_cost: Likewise in dollars, for all models together.
+        store: Whether to steer by the scores of the project's earlier commands, and to keep these for later ones.
         dir: The run's folder. Naming an earlier run's folder resumes it. Defaults to a new one under `.bisect/`.
         progress: Hears the plan and the progress.
     """
@@ -103,6 +104,7 @@ class Settings:
     max_calls: int | None = None
     token_budget: int | None = None
     max_cost: float | None = None
+    store: bool = True
     dir: str | Path | None = None
     progress: Progress = field(default_factory=Progress)
 

@@ -18,6 +18,11 @@ Evaluate = Callable[[Sequence[Trial]], Sequence[float]]
 """Runs one round. Gives a fresh score in 0..1 for each trial, higher is better, or NaN where the call failed."""
 
 
+def older_prompt(number: int) -> Prompt:
+    """A name for a version of the prompt that is no subset of the change, to give its scores by. It counts from 0."""
+    return frozenset({-number})
+
+
 class OutOfBudget(Exception):
     """Raised by an `Evaluate` that cannot pay for a round. The caller concludes from what it has."""
 

@@ -28,7 +28,7 @@ _HEADINGS = {
     "Model options": f"model_base_url model_args model_roles {' '.join(_GENERATE)} token_budget",
     "Cases and scores": "measure cap slices cases scorer key score_range "
     "lower_is_better lower_is_better_for higher_is_better",
-    "Statistics": "alpha min_drop seed",
+    "Statistics": "alpha min_drop seed store",
     "Reading the change": "split_moves checkout outputs",
 }
 _FEW_OPTIONS = 8
@@ -345,6 +345,7 @@ _evaluation = stack(
     click.option("--max-calls", type=COUNT, help="The budget, over all resumes.  [default: 10,000 plus 10 a case]"),
     click.option("--max-cost", type=DOLLARS, metavar="DOLLARS", help="A budget in dollars, for all models together."),
     click.option("--token-budget", type=COUNT, help="A budget in tokens of the model under test."),
+    click.option("--store/--no-store", default=True, help="Steer by the project's earlier scores.  [default: on]"),
     click.option("--dir", metavar="DIR", help="The run's folder. Name an earlier one to resume it."),
 )
 

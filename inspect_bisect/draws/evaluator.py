@@ -54,7 +54,8 @@ class Evaluator:
         self.stopped = False
         self._progress = progress
         self._variants: dict[str, Variant] = {}
-        self._repeats: Counter[tuple[str, CaseId]] = Counter()
+        first_repeat = journal.recalled.first_repeat if journal.recalled else 0
+        self._repeats = defaultdict[tuple[str, CaseId], int](lambda: first_repeat)
         self._misses: Counter[tuple[Variant, int]] = Counter()
         self._bookmarks: list[str] = []
         self._rounds = 0

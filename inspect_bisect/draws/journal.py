@@ -22,9 +22,20 @@ class Bookmark(BaseModel, extra="forbid"):
     bookmark: str
 
 
+class Recalled(BaseModel, extra="forbid"):
+    """The scores from elsewhere that the folder's commands steer by. A resume must steer by the very same."""
+
+    recalled: dict[str, dict[str, dict[str, list[float]]]]
+    """By measure, prompt and case."""
+    dollars: float | None = None
+    """What a draw has cost."""
+    first_repeat: int = 0
+    """A seeded model answers a draw by its key, so the folder's keys start after any that the store could know."""
+
+
 REPLAYED = "the reply was a copy of an earlier one"
 
-JournalEntry = Draw | Lost | Bookmark
+JournalEntry = Draw | Lost | Bookmark | Recalled
 _ENTRY: TypeAdapter[JournalEntry] = TypeAdapter(JournalEntry)
 
 
@@ -49,6 +60,7 @@ class Journal:
         self.bookmarks: dict[str, int] = {}
         self.calls = self.spent = self.tokens = 0
         self.dollars = 0.0
+        self.recalled: Recalled | None = None
         self.files: dict[str, str | None] = {}
         self.has_scores = self.replayed = False
         self._replies: defaultdict[str | None, dict[str, set[tuple[str, CaseId, str]]]] = defaultdict(dict)
@@ -69,7 +81,9 @@ class Journal:
         return len(replies) > 1 and (*draw.key[:2], draw.output) in replies.get(draw.reply_id or "", ())
 
     def _take(self, entry: JournalEntry) -> None:
-        if isinstance(entry, Bookmark):
+        if isinstance(entry, Recalled):
+            self.recalled = entry
+        elif isinstance(entry, Bookmark):
             self.bookmarks[entry.bookmark] = len(self.draws)
         elif isinstance(entry, Lost):
             for key in entry.lost:

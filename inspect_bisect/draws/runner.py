@@ -43,6 +43,8 @@ class Headline(BaseModel):
 class Suite(BaseModel):
     """What a loaded eval holds. Cases are in the dataset's order."""
 
+    name: str = ""
+    """The same in every copy of the project."""
     cases: list[Case]
     location: str | None = None
     """The file that the cases come from, if that is known."""

@@ -13,7 +13,7 @@ import yaml
 
 ROOT = Path(__file__).parents[2]
 ACTION = yaml.safe_load((ROOT / "action.yml").read_bytes())
-COMPARE, POST, _ = ACTION["runs"]["steps"]
+_, COMPARE, POST, _ = ACTION["runs"]["steps"]
 BOT = {"login": "github-actions[bot]"}
 pytestmark = pytest.mark.skipif(not shutil.which("jq"), reason="jq is not on PATH")
 

@@ -21,6 +21,7 @@ from ...english import count, listing, sentences
 from ...errors import BisectError
 from ...experiment.cases import choose_cases
 from ...experiment.clearance import bars, unreached
+from ...experiment.earlier import recall, remember
 from ...experiment.evaluation import Scorers
 from ...experiment.experiment import Experiment
 from ...experiment.identity import identity_of, require_same_files, variant_of_format_1
@@ -220,6 +221,8 @@ def start(
                 experiment.choice.model_dump(), vars(settings), models, *logged_settings(change.versions.logs)
             )
             active = _in_folder(experiment, folder, redact)
+            journal = active.evaluator.journal
+            stack.callback(lambda start: remember(experiment, journal.draws[start:]), len(journal.draws))
             if experiment.sent_later and not active.earlier_calls:
                 active.progress.say("No first request holds the changed text, so whole samples are run to look for it.")
             if experiment.unproven:
@@ -234,6 +237,8 @@ def start(
 def _in_folder(experiment: Experiment, folder: Path, redact: Redactor) -> ActiveRun:
     settings, journal = experiment.settings, Journal(folder / JOURNAL, redact)
     require_same_files(experiment, journal)
+    if not (journal.draws or journal.recalled):
+        journal.append(recall(experiment))
     measure = experiment.score
     if settings.measure != SCORE:  # The command replaces this scale, once it has draws to go by.
         measure = replace(measure, scale=Scale.of_amount(settings.measure, cap=1, baseline=1), name=settings.measure)

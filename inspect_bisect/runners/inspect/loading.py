@@ -163,6 +163,7 @@ def describe(loaded: LoadedEval) -> Suite:
     judges = scorer_definitions(task)
     by_content = sorted(task.dataset, key=content_digest) if task.dataset.shuffled else []
     return Suite(
+        name=task.name,
         cases=[case_of(sample) for sample in task.dataset],
         location=task.dataset.location,
         shuffled=task.dataset.shuffled,

@@ -1,16 +1,24 @@
 """The scores, ids and settings in a user's own logs."""
 
 import math
+import os
+import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
+
+from inspect_ai.log import read_eval_log, read_eval_log_sample_summaries
 
 from ...change.sources import LoggedRun, LogPair
 from ...digests import digest
 from ...draws.draw import CaseId
-from ...draws.runner import Case
+from ...draws.runner import Case, Suite
 from ...scale import Scale
 from .loading import content_digest
+
+_RECENT_LOGS = 4
 
 
 def logged_scores(run: LoggedRun, cases: Sequence[Case], scorer: str, scale: Scale) -> list[list[float]]:
@@ -28,6 +36,21 @@ def logged_scores(run: LoggedRun, cases: Sequence[Case], scorer: str, scale: Sca
             score = scale.score(sample.scores[scorer].value)
             scores[index] += [] if math.isnan(score) else [score]
     return scores
+
+
+def recent_values(suite: Suite) -> Iterator[tuple[str, list[tuple[CaseId, dict[str, Any]]]]]:
+    """The latest logs of this task and model that `inspect eval` has left, each with its samples' ids and values."""
+    files = sorted(Path(os.environ.get("INSPECT_LOG_DIR", "logs")).glob("*.eval"), reverse=True)
+    # A log's name starts with its time, and holds its task's name.
+    task = re.sub(r"[_/:+]", "-", suite.name.rpartition("/")[2])
+    for file in [file for file in files if task in file.name][:_RECENT_LOGS]:
+        with suppress(Exception):  # Zip, JSON and validation errors have no common base.
+            if read_eval_log(file, header_only=True).eval.model == suite.model:
+                samples = read_eval_log_sample_summaries(file)
+                yield (
+                    file.name,
+                    [(each.id, {name: x.value for name, x in (each.scores or {}).items()}) for each in samples],
+                )
 
 
 def with_logged_ids(cases: list[Case], run: LoggedRun) -> list[Case]:

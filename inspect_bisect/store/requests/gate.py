@@ -10,7 +10,7 @@ from ...settings import DELIVERY_SETTINGS, Limits, Settings
 from ..redaction import without_secrets
 from .repository import Repository
 
-_BUDGET_AND_PLACE = {"max_calls", "max_cost", "token_budget", "dir", "progress"}
+_BUDGET_AND_PLACE = {"max_calls", "max_cost", "token_budget", "store", "dir", "progress"}
 _SHARED_WITH = {
     "run": {"alpha", "min_drop", "seed"},
     "fix": {"seed", *(field.name for field in fields(Limits))},
