@@ -1,6 +1,6 @@
 """How long the demo's search spends on starting a command that takes 2 s to start. The model is simulated.
 
-    python benchmarks/command_starts.py [--seeds 0-9] [--start 2] [--ignore-ids]
+python benchmarks/command_starts.py [--seeds 0-9] [--start 2] [--ignore-ids]
 """
 
 import argparse

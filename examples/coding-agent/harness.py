@@ -35,7 +35,9 @@ def use_tool(name: str, arguments: dict[str, str], workspace: Path) -> str:
 
 
 def episode(task: str, workspace: Path) -> None:
-    schemas = {name: {"type": "object", "properties": {key: {"type": "string"} for key in TOOLS[name]}} for name in TOOLS}
+    schemas = {
+        name: {"type": "object", "properties": {key: {"type": "string"} for key in TOOLS[name]}} for name in TOOLS
+    }
     tools = [{"type": "function", "function": {"name": name, "parameters": schemas[name]}} for name in TOOLS]
     system = (INSTRUCTIONS / "AGENTS.md").read_text()
     messages = [{"role": "system", "content": system}, {"role": "user", "content": task}]

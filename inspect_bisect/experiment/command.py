@@ -218,6 +218,8 @@ class _Survey:
         advice = (
             "" if self._prompts or self._other_prompts else " If it does so already, name the prompt with --prompt."
         )
+        if not self._change.versions.history:
+            advice = " Check too that the file which it reads holds one of the two versions."
         return BisectError(f"{cause} So the change cannot be tested. {_WAYS_TO_ARRIVE}{advice} {self._bad.last_output}")
 
     def _scores_depend_on(self, files: set[str]) -> bool:
@@ -255,6 +257,7 @@ class _Survey:
         runs, bad, line = self._first.runs, self._bad, self._command.line
         scoring = digest([line, bad.eval_digest])
         suite = Suite(
+            name=line,
             cases=bad.cases,
             scorers=[SCORER],
             unused_scorers=[],

@@ -21,6 +21,7 @@ from ...english import count, listing, sentences
 from ...errors import BisectError
 from ...experiment.cases import choose_cases
 from ...experiment.clearance import bars, unreached
+from ...experiment.earlier import recall, remember
 from ...experiment.evaluation import Scorers
 from ...experiment.experiment import Experiment
 from ...experiment.identity import identity_of, require_same_files, variant_of_format_1
@@ -230,8 +231,10 @@ def start(
             redact = Redactor(
                 experiment.choice.model_dump(), vars(settings), models, *logged_settings(change.versions.logs)
             )
-            active = _in_folder(experiment, folder, redact)
+            planned = len(journal.draws) - journal.found if journal else 0
+            active = _in_folder(experiment, folder, redact, planned)
             journal = active.evaluator.journal
+            stack.callback(lambda start: remember(experiment, journal.draws[start:]), len(journal.draws) - planned)
             if experiment.sent_later and not active.earlier_calls:
                 active.progress.say("No first request holds the changed text, so whole samples are run to look for it.")
             if experiment.unproven:
@@ -245,9 +248,14 @@ def start(
         raise KeyboardInterrupt(_how_to_resume(journal)) from None
 
 
-def _in_folder(experiment: Experiment, folder: Path, redact: Redactor) -> ActiveRun:
+def _in_folder(experiment: Experiment, folder: Path, redact: Redactor, planned: int) -> ActiveRun:
+    """`planned` is the number of draws that the plan has just added to the folder."""
     settings, journal = experiment.settings, Journal(folder / JOURNAL, redact)
     require_same_files(experiment.runner.root, journal)
+    earlier = journal.draws[: len(journal.draws) - planned]
+    if not (earlier or journal.recalled):
+        # The plan's own draws have the first keys.
+        journal.append(recall(experiment).model_copy(update={"first_repeat": 0} if planned else {}))
     measure = experiment.score
     if settings.measure != SCORE:  # The command replaces this scale, once it has draws to go by.
         measure = replace(measure, scale=Scale.of_amount(settings.measure, cap=1, baseline=1), name=settings.measure)
@@ -257,7 +265,8 @@ def _in_folder(experiment: Experiment, folder: Path, redact: Redactor) -> Active
     )
     progress = _Relay(settings.progress, redact)
     evaluator = Evaluator(experiment.runner, experiment.cases, journal, measure, budget, progress)
-    return ActiveRun(experiment, folder, evaluator, progress, Transcripts(folder / "logs"), journal.calls)
+    earlier_calls = sum(draw.is_call for draw in earlier)
+    return ActiveRun(experiment, folder, evaluator, progress, Transcripts(folder / "logs"), earlier_calls)
 
 
 def _require_something_to_test(experiment: Experiment, needs_hunks: bool) -> None:
