@@ -100,6 +100,16 @@ class Change:
     def hunks_in(self, files: Collection[str]) -> frozenset[int]:
         return frozenset(n for n, hunk in enumerate(self.hunks, 1) if hunk.file in files and n not in self.settings)
 
+    def files_of(self, hunks: Iterable[int]) -> set[str]:
+        """Every file that these hunks edit."""
+        hunks = {*hunks}
+        whole = {self.files[number] for number in hunks & self.files.keys()}
+        return whole.union(*map(self.text.files_of, hunks & self.text.all))
+
+    def hunks_only_in(self, files: Collection[str]) -> frozenset[int]:
+        """The hunks that edit these files and no other."""
+        return frozenset(number for number in self.hunks_in(files) if self.files_of([number]) <= {*files})
+
     @property
     def model_hunk(self) -> int | None:
         """The number of the hunk that changes the model."""

@@ -173,7 +173,7 @@ class _Survey:
         # If the eval read nothing of the change, a prompt that it should have read must turn up in whole samples.
         required = set() if change.hunks_in(self.read) - self._standings.keys() or change.settings else prompts
         if unreachable := unread - later - required:
-            self._standings |= dict.fromkeys(change.hunks_in(unreachable), "unreachable")
+            self._standings |= dict.fromkeys(change.hunks_only_in(unreachable), "unreachable")
             self._findings.append(Finding.of("unreachable", files=sorted(unreachable)))
         return required, set()
 

@@ -205,6 +205,19 @@ def test_run_names_the_file_at_fault_and_searches_no_unread_one(branch, cli):
 
 
 @pytest.mark.slow
+def test_text_that_moves_to_a_file_which_the_eval_does_not_read_is_tested(branch, cli, git, provider):
+    rule = "\n\nNever change the way in which a number is written.\n"
+    branch(
+        edit("footer.txt", "digits", f"Be brief.{rule}"), edit("inspect-bisect.toml", "prompts =", "# "), reword=False
+    )
+    edit("footer.txt", rule, "\n")()
+    edit("README.md", "\n", rule)()
+    git("commit", "-qam", "Move the rule")
+    provider.answer = lambda request: clerk(request) if rule.strip() in text_of(request) else "IV"
+    assert cli("compare", "HEAD~1", "HEAD").exit_code == 1
+
+
+@pytest.mark.slow
 def test_a_laxer_scoring_is_used_for_both_sides(branch, cli):
     branch(edit("lenient.json", "[]", '["V"]'), edit("task.py", "[target.text,", "[target.text.strip(),"))
     result = cli("compare", "--json").json

@@ -121,6 +121,12 @@ class TextChange:
                 inlined.inline(files)
         return files
 
+    def files_of(self, hunk_id: int) -> set[str]:
+        """Return the files that a hunk edits. A move has two, and so may a name and its uses."""
+        inlined = self._inlining_hunks.get(hunk_id)
+        files = {self._script.edits[edit].file for edit in self._edits[hunk_id]}
+        return {self.hunks[hunk_id - 1].file, *files, *([inlined.partial, inlined.parent] if inlined else [])}
+
     def parts(self, hunk_id: int) -> tuple[Hunk, ...]:
         """Return a hunk's sentences, items or word groups, with ids such as "11.2". Empty if it cannot be divided."""
         if hunk_id not in self._parts:
