@@ -92,7 +92,7 @@ class _Subcommand(click.Command):
 
     @property
     def _runs_an_eval(self) -> bool:
-        return any(param.name == "max_calls" for param in self.params)
+        return any(param.name == "task_args" for param in self.params)
 
 
 def _warn_of_repeats(order: list[click.Parameter], parsed: dict[str, Any]) -> None:

@@ -49,14 +49,21 @@ def backfill(
     command = repr([prompt, timeline.commits[-1].sha, epochs, gate_digest(settings)])
     folder = Path(options.dir or f".bisect/record-{hashlib.sha256(command.encode()).hexdigest()[:6]}")
 
+    def home(version: str) -> Path:
+        return folder / timeline.text_of(version)[:12]
+
     def run(version: str, **overrides: Any) -> RecordResult:
-        own = settings | {"dir": folder / timeline.text_of(version)[:12]} | overrides
+        own = settings | {"dir": home(version)} | overrides
         return record(timeline.spec(version, timeline.path), epochs=epochs, alpha=alpha, **own)
 
     plans, problems = {}, {}
+    plan: RecordResult | None = None
     for version in reversed(versions):
         try:
-            plan = run(version, max_calls=0, progress=Progress())
+            if plan and options.command:  # Only a paid run shows its cases, which are the same for every version.
+                plan = plan.model_copy(update={"status": "unfinished", "calls": 0, "dir": str(home(version))})
+            else:
+                plan = run(version, max_calls=0, progress=Progress())
         except BisectError as error:
             problems[version] = str(error)
         else:

@@ -94,7 +94,7 @@ def _existing(task: str) -> str:
     elif Path(file).exists():
         from inspect_ai import list_tasks
 
-        exists = any(name in ("", each.name) for each in list_tasks(os.path.relpath(file)))
+        exists = any(name in ("", each.name) for each in list_tasks(os.path.relpath(file), root_dir=Path.cwd()))
     else:
         private.ensure_entry_points()
         exists = task.startswith("hf/") or private.registry_lookup("task", task) is not None

@@ -51,9 +51,9 @@ _WAYS_TO_ARRIVE = (
 
 
 def command_route(
-    change: Change, choice: EvalChoice, settings: Settings, stack: ExitStack, open_folder: OpenFolder
+    change: Change, choice: EvalChoice, settings: Settings, stack: ExitStack, open_folder: OpenFolder, is_a_glance: bool
 ) -> Route:
-    """`stack` ends the command's processes."""
+    """`stack` ends the command's processes. A glance at some answers gives no verdict, so it pays for no control."""
     versions = change.versions
     if versions.logs or versions.results or any(versions.registered):
         raise BisectError("--command runs your project's files. Give two files, two folders or two git revisions.")
@@ -72,7 +72,7 @@ def command_route(
         command = Command(choice.task, tree, places, change.versions.provider, settings.jobs, journal.redact)
         stack.enter_context(closing(command))
         try:
-            return _Survey(change, settings, command, places, journal, progress).route()
+            return _Survey(change, settings, command, places, journal, progress).route(is_a_glance)
         except OutOfBudget:
             raise BisectError(
                 "The budget does not cover the first runs of the command, which show its cases and what it reads. "
@@ -101,15 +101,17 @@ class _Survey:
         self._bad = self._first.of(change.bad, change.names[1], [str(id) for id in settings.cases] or None)
         self._cases = choose_cases(list(self._bad.cases), settings)
 
-    def route(self) -> Route:
+    def route(self, is_a_glance: bool) -> Route:
         change = self._change
+        if is_a_glance:
+            return Route(change, self._runner(), self._cases, in_scratch_trees=True)
         if change.names[0] != change.names[1]:
             self._settle_the_good_side()
         self._refuse_originals()
-        unread = self._files_of(change.all - self._held) - self._read
+        unread = change.files_of(change.all - self._held) - self._read
         if unreachable := unread - self._require_arrival(unread):
             self._findings.append(Finding.of("unreachable", files=sorted(unreachable)))
-        standings: dict[int, Standing] = dict.fromkeys(change.hunks_in(unreachable), "unreachable")
+        standings: dict[int, Standing] = dict.fromkeys(change.hunks_only_in(unreachable), "unreachable")
         standings |= dict.fromkeys(self._held, "held")
         return Route(change, self._runner(), self._cases, standings, self._findings, in_scratch_trees=True)
 
@@ -123,8 +125,9 @@ class _Survey:
         removed = {name for name, paths in self._paths.items() if not any(map(self._exists, paths))}
         in_use = self._read | removed
         sure = frozenset[int]().union(*(hunks_of_cases(change, name, ids) for name in in_use & self._of_the_eval))
-        unsure = change.hunks_in(in_use & self._of_the_eval) - sure
-        others = (change.hunks_in(in_use) | change.settings.keys()) - sure - unsure
+        live = change.all - change.hunks_only_in(self._paths.keys() - in_use)
+        unsure = live & change.hunks_only_in(self._of_the_eval) - sure
+        others = live - sure - unsure
         own = self._try(sure) if unsure or others else self._bad
         lent = own if not unsure else self._try(sure | unsure) if others else self._bad
         if own and not (unsure and others and lent and self._only_raise(sure, unsure, own.ids, lent.ids)):
@@ -136,24 +139,27 @@ class _Survey:
                 good = self._run_good(frozenset())
             except DoesNotRun as error:
                 raise BisectError(f"The good side cannot be run from its own files. {error}") from None
-        self._findings += [Finding.of("cases_held", files=sorted(self._files_of(sure)))] * bool(self._held & sure)
-        self._findings += [Finding.of("eval_held", files=sorted(self._files_of(unsure)))] * bool(self._held & unsure)
-        self._match_cases(good, lent or good, has_own_cases=self._held != sure | unsure)
+        self._findings += [Finding.of("cases_held", files=sorted(change.files_of(sure)))] * bool(self._held & sure)
+        self._findings += [Finding.of("eval_held", files=sorted(change.files_of(unsure)))] * bool(self._held & unsure)
+        # A hunk that removes a function together with its test is no part of the eval alone.
+        is_entangled = self._of_the_eval & in_use & change.files_of(others)
+        expected = (self._bad if is_entangled else lent or good).ids
+        self._match_cases(good, expected, has_own_cases=bool(is_entangled) or self._held != sure | unsure)
 
     def _only_raise(self, sure: frozenset[int], unsure: frozenset[int], own: set[str], lent: set[str]) -> bool:
         """Whether the unsure edits raise some score, or bring a case that the change breaks, and lower no score."""
         change = self._change
         without, with_them = change.variant(sure), change.variant(sure | unsure)
         if self._beats(without, with_them, own & lent):
-            self._findings.append(Finding.of("maybe_stricter", files=sorted(self._files_of(unsure))))
+            self._findings.append(Finding.of("maybe_stricter", files=sorted(change.files_of(unsure))))
             return False
         return self._beats(with_them, without, own & lent) or self._beats(with_them, change.bad, lent - own)
 
-    def _match_cases(self, good: FirstRun, lent: FirstRun, has_own_cases: bool) -> None:
-        """`lent` is the good side with the bad side's eval. A case that only the prompt makes vanish stays in."""
+    def _match_cases(self, good: FirstRun, expected: set[str], has_own_cases: bool) -> None:
+        """`expected` are the ids of the bad side's eval. A case that only the prompt makes vanish stays in."""
         if not self._is_narrowed:
-            self._cases += [case for case in good.cases if str(case.id) in lent.ids - self._bad.ids]
-            if removed := sorted(good.ids - lent.ids - self._bad.ids):
+            self._cases += [case for case in good.cases if str(case.id) in expected - self._bad.ids]
+            if removed := sorted(good.ids - expected - self._bad.ids):
                 self._findings.append(Finding.of("removed_cases", cases=removed))
         if has_own_cases and (new := [case for case in self._cases if str(case.id) not in good.ids]):
             self._cases = [case for case in self._cases if case not in new]
@@ -168,7 +174,7 @@ class _Survey:
 
     def _run_good(self, held: frozenset[int]) -> FirstRun:
         ids = [str(case.id) for case in self._cases] if self._is_narrowed else None
-        side = self._change.names[0] + f" with the new {listing(sorted(self._files_of(held)), 3)}" * bool(held)
+        side = self._change.names[0] + f" with the new {listing(sorted(self._change.files_of(held)), 3)}" * bool(held)
         run = self._first.of(self._change.variant(held), side, ids, len(self._cases))
         if self._bad.reporting == "exit code" != run.reporting:
             raise BisectError(f"The command gave no results on {self._change.names[1]}. {self._bad.last_output}")
@@ -180,7 +186,7 @@ class _Survey:
     def _refuse_originals(self) -> None:
         """An editor may well open a file during one run, but hardly during each."""
         originals = set.intersection(*(run.originals for run in self._first.runs.values()))
-        names = (name for name in self._files_of(self._change.all - self._held) if self._paths[name] & originals)
+        names = (name for name in self._change.files_of(self._change.all - self._held) if self._paths[name] & originals)
         if files := sorted(name for name in names if name in self._prompts or not is_inert(self._change, name)):
             raise BisectError(
                 f"While the command ran, {listing(files, 5)} was read from your own tree and not from the scratch "
@@ -201,7 +207,7 @@ class _Survey:
             untested = prompts - arrived if may_call else doubted - arrived
             self._findings += [Finding.of("unread_prompts", files=sorted(untested))] * bool(untested)
             return untested
-        changed = {name for name in self._files_of(change.all - self._held) if not is_inert(change, name)}
+        changed = {name for name in change.files_of(change.all - self._held) if not is_inert(change, name)}
         if may_call and changed:
             # Without a prompt to go by, a file that was read may be only the service's client.
             witnesses = self._other_prompts or {*filter(is_prose, changed & read)}
@@ -226,7 +232,7 @@ class _Survey:
         """Whether the two sides differ in score for no other reason, or else either does from its illegible twin."""
         change, ids = self._change, {str(case.id) for case in self._cases}
         good, root = change.variant(self._held), self._command.template.root
-        pairs = [(good, change.bad)] * (self._files_of(change.all - self._held) & self._read <= files)
+        pairs = [(good, change.bad)] * (change.files_of(change.all - self._held) & self._read <= files)
         pairs *= not change.settings
         texts = {}
         for name in files:
@@ -308,6 +314,3 @@ class _Survey:
 
     def _exists(self, path: str) -> bool:
         return (self._command.template.root / path).exists()
-
-    def _files_of(self, hunks: Collection[int]) -> set[str]:
-        return {self._change.hunks[number - 1].file for number in hunks if number not in self._change.settings}

@@ -48,7 +48,7 @@ def may_be_the_eval(name: str, line: str) -> bool:
 
 def hunks_of_cases(change: Change, name: str, ids: Collection[CaseId]) -> frozenset[int]:
     """The hunks of a file that surely change nothing but cases and their assertions."""
-    path, hunks = PurePosixPath(name), change.hunks_in([name])
+    path, hunks = PurePosixPath(name), change.hunks_only_in([name])
     try:
         old, new = texts_of(change, name)
     except NotText:

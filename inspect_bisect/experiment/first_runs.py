@@ -92,7 +92,8 @@ class FirstRuns:
         return self._stored[key]
 
     def _run(self, variant: Variant, ids: Sequence[str] | None, first: int | None, expected: int) -> FirstRun:
-        command, journal, budget = self._command, self._journal, self._settings.max_calls
+        # A budget of 0 asks only for the plan, and there is none without this run.
+        command, journal, budget = self._command, self._journal, self._settings.max_calls or None
         left = math.inf if budget is None else budget - journal.spent
         if left < expected:
             raise OutOfBudget

@@ -38,7 +38,8 @@ def plan(
         if choice.is_command:
             if good_model:
                 raise BisectError("A command chooses its own model. Commit that choice, and give two git revisions.")
-            route, findings = command_route(change, choice, settings, stack, open_folder), list[Finding]()
+            route = command_route(change, choice, settings, stack, open_folder, is_a_glance=scorers == "any")
+            findings: list[Finding] = []
         else:
             from .delivery import choose_route  # It imports Inspect.
 

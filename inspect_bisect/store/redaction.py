@@ -49,7 +49,8 @@ def secrets_in(value: Any) -> Iterator[str]:
 def holds_a_secret(line: str) -> bool:
     """Whether a command line spells one out, and does not merely name its variable."""
     pairs = re.findall(r"([\w-]+)=[\"']?([^\s\"'$`]+)", line)
-    is_named = any(is_credential_name(name) and len(value) >= 2 * _SHORTEST_SECRET for name, value in pairs)
+    long = [name for name, value in pairs if len(value) >= 2 * _SHORTEST_SECRET and "/" not in value[:2]]
+    is_named = any(is_secret_name(name) if name.isupper() else is_credential_name(name) for name in long)
     return is_named or any(map(_has_key_form, re.split(r"[\s=\"']", line))) or Redactor()(line) != line
 
 

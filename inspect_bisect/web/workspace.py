@@ -135,8 +135,10 @@ class Workspace:
 
     def list_cases(self) -> None:
         job, self.cases_listed_at = self.job("list_cases"), self.repository.base_tip()
-        if self.prompts():
-            self.jobs.start(job, self._arguments_of(job), 0)
+        # Only a paid run shows a command's cases, so they are listed once.
+        is_paid = bool(self.arguments.get("command"))
+        if self.prompts() and not (is_paid and self.cases()):
+            self.jobs.start(job, self._arguments_of(job), is_paid * self.jobs.calls_left() // 2)
 
     def _arguments_of(self, job: WebJob) -> dict[str, Any]:
         shared = settings_for(job.command, self.arguments)

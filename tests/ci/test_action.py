@@ -86,6 +86,12 @@ def test_a_bad_change_fails_with_a_comment_and_a_report(runner, provider):
     assert Path(f".bisect/gate-{done.id}/report.html").is_file()
 
 
+@pytest.mark.slow
+def test_a_command_stands_in_for_the_task(runner):
+    done = runner(command='! grep -qi "roman" prompt.md')
+    assert (done.ended, "episodes" in done.summary) == ((1, "failed"), True)
+
+
 @pytest.mark.parametrize(("code", "ended"), [(0, (0, "passed")), (3, (1, "inconclusive")), (2, (1, "error"))])
 def test_only_a_pass_succeeds(runner, code, ended):
     assert runner(code).ended == ended

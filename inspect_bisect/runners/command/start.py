@@ -32,7 +32,7 @@ CASES_VARIABLE = "INSPECT_BISECT_CASES"
 WHOLE_COMMAND = "command"
 """The id of the one case of a command that writes no results."""
 
-_SKIP = 125
+_SKIP, _NO_TESTS = 125, 5  # The exit codes of `git bisect run` and of pytest.
 _LAST_CHARACTERS = 1500
 _NOT_STARTED = re.compile(r"not found|No such file|Permission denied|cannot execute|[Ii]s a directory")
 # The last words of Python and of Node. An exit code cannot tell these from an eval in which some case failed.
@@ -264,7 +264,7 @@ class Start:
             self._take([CaseResult(id=WHOLE_COMMAND, output=last, explanation=f"Exit code {code}.", **outcome)])
         elif "collection error" in self.notes and self.reporting == "pytest":
             self.problem = "could not collect its tests."
-        elif not self.results and (code or self.order.ids is None):
+        elif not self.results and (code not in (0, _NO_TESTS) or self.order.ids is None):
             self.problem = f"ended with exit code {code} and no results."
         elif code and lacks_some and is_json_lines(text) and text and _UNCAUGHT.search(self.output):
             self.problem = f"crashed after {count(len(self.results), 'result')}."

@@ -93,9 +93,7 @@ class CommandTree:
         self.tree = template.at(self.folder / "scratch.d" / template.repo.name)
         self._template, self._places, self._unread = template, places, set[str]()
         self.tree.root.mkdir(parents=True)
-        (probe := self.folder / "probe").write_text("read")
-        os.utime(probe, (0, time.time()))
-        self.shows_reads = bool(probe.read_text() and probe.stat().st_atime_ns)
+        self.shows_reads = _keeps_access_times(self.folder)
 
     def prepare(self, variant: Variant, decoys: Iterable[str]) -> None:
         """Each decoy is a copy of a file under another name, which only a program that reads in bulk will open."""
@@ -121,6 +119,12 @@ class CommandTree:
         with suppress(OSError):
             return self.shows_reads and os.lstat(f"{self.tree.root}/{name}").st_atime_ns > 0
         return False
+
+
+def _keeps_access_times(folder: Path) -> bool:
+    (probe := folder / "probe").write_text("read")
+    os.utime(probe, (0, time.time()))
+    return bool(probe.read_text() and probe.stat().st_atime_ns)
 
 
 def decoy_of(name: str) -> str:
