@@ -204,7 +204,7 @@ class _Survey:
             arrived = (prompts & used).union(*(group for group in groups if group and self._scores_depend_on(group)))
             if not arrived:
                 raise self._refusal(prompts)
-            untested = prompts - arrived if may_call else doubted - arrived
+            untested = ((prompts if may_call else doubted) - arrived) & change.files_of(change.all)
             self._findings += [Finding.of("unread_prompts", files=sorted(untested))] * bool(untested)
             return untested
         changed = {name for name in change.files_of(change.all - self._held) if not is_inert(change, name)}

@@ -99,11 +99,9 @@ class FirstRuns:
             raise OutOfBudget
         tree, decoys = command.trees[0], () if self._reads_in_bulk else self._decoys
         patience = self._settings.generate.get("timeout") or _FIRST_PATIENCE
-        most = first if budget is None else min(first or budget + 1, int(left) + 1)
+        order = Order(variant, ids, None, patience, first, left, self._watched, decoys)
         originals, read = OriginalsWatch(command.template.repo, self._watched), set[str]()
-        start = Start(
-            command, tree, Order(variant, ids, None, patience, most, self._watched, decoys), self._file.parent
-        )
+        start = Start(command, tree, order, self._file.parent)
 
         def keep_news() -> None:
             for number, result in enumerate(start.news()):
@@ -129,7 +127,7 @@ class FirstRuns:
         if took_decoy():
             self._reads_in_bulk = True
             return self._run(variant, ids, first, expected)
-        if is_cut_short or (start.reporting == "pytest" and len(start.results) > left):
+        if is_cut_short or "too many" in start.notes:
             raise OutOfBudget
         if start.problem:
             raise (DoesNotRun if start.has_crashed and not start.results else BisectError)(

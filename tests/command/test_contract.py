@@ -175,6 +175,8 @@ def test_later():
         ["AssertionError:", "assert"]
     ] * 2
     assert cli("record", "prompt.md", "--command", PYTEST, "--epochs", 2, "--limit", 2, "--json").json["calls"] == 4
+    refused = cli("record", "prompt.md", "--command", PYTEST, "--max-calls", 3)
+    assert (refused.exit_code, "Raise --max-calls" in refused.stderr, "saved" in refused.stderr) == (2, True, False)
 
 
 @pytest.mark.slow

@@ -18,6 +18,7 @@ from .active_run import ActiveRun
 _COSTLY_SHARE = 0.05
 _NOT_REPORTED = {
     "cost": "There is no price for this model. Give one with --model-cost-config, or use --measure total_tokens.",
+    "turns": "The eval makes its requests where they cannot be counted. Use --measure time.",
     "time": "The folder's calls were stored by an earlier version, without it. Give a new --dir.",
     "tool_calls": "The folder's calls were stored by an earlier version, without them. Give a new --dir.",
 }

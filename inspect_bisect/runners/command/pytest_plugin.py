@@ -72,11 +72,14 @@ def pytest_collectreport(report: pytest.CollectReport) -> None:
 
 
 @pytest.hookimpl(trylast=True)
-def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
     for path in _read_so_far() - _read_before:
         _note(f"collected {path}")
-    wanted = _REQUEST["wanted"]
-    items[:] = [item for item in items if wanted is None or item.nodeid in wanted][: _REQUEST["most"]]
+    wanted = _REQUEST.get("wanted")
+    items[:] = [item for item in items if wanted is None or item.nodeid in wanted][: _REQUEST.get("first")]
+    if len(items) > _REQUEST.get("most", len(items)):
+        _note("too many")
+        items.clear()
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -87,7 +90,7 @@ def pytest_runtestloop(session: pytest.Session) -> Generator[None, Any, None]:
     """
     session.config.option.maxfail = 0
     ended = yield
-    wanted = {} if ended.excinfo or hasattr(session.config, "workerinput") else _REQUEST["wanted"] or {}
+    wanted = {} if ended.excinfo or hasattr(session.config, "workerinput") else _REQUEST.get("wanted") or {}
     while not _posts[""] and all(_posts[item.nodeid] == 1 for item in session.items):
         items = [item for item in session.items if _runs[item.nodeid] < wanted.get(item.nodeid, 0)]
         if not items:

@@ -1,6 +1,7 @@
 """One start of the command: its process, the results as they come, and what went wrong if anything did."""
 
 import json
+import math
 import os
 import re
 import shlex
@@ -99,7 +100,8 @@ class Order:
         ids: The cases to run, each as often as it is wanted. None stands for all.
         reporting: How the command gave its scores before, if it has run.
         patience: The seconds that it may take over one result.
-        most: Tells pytest to run only its first so many tests.
+        first: Tells pytest to run only its first so many tests.
+        most: Tells pytest to run none, if it has more than this to run.
         watched: The files of which pytest is to say whether it read them as it collected the tests.
         decoys: The files to put a decoy beside.
     """
@@ -108,7 +110,8 @@ class Order:
     ids: Sequence[str] | None
     reporting: Reporting | None
     patience: float
-    most: int | None = None
+    first: int | None = None
+    most: float = math.inf
     watched: Sequence[str] = ()
     decoys: Sequence[str] = ()
 
@@ -211,8 +214,8 @@ class Start:
             variables[CASES_VARIABLE] = str(folder / "cases.txt")
         if order.reporting in (None, "pytest"):
             # A harness may run pytest for ends of its own, and must then get all of its tests.
-            is_eval = order.reporting or "pytest" in self._command.line
-            request = {"wanted": Counter(ids) if ids and is_eval else None, "most": order.most if is_eval else None}
+            choice = {"wanted": ids and Counter(ids), "first": order.first, "most": order.most}
+            request = choice if order.reporting or "pytest" in self._command.line else {}
             watched = [str(root / name) for name in order.watched]
             (folder / "request.json").write_text(json.dumps(request | {"watched": watched}))
             shutil.copyfile(Path(__file__).with_name("pytest_plugin.py"), folder / "conftest.py")
