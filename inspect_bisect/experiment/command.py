@@ -88,7 +88,7 @@ class _Survey:
     ) -> None:
         self._change, self._settings, self._command, self._journal = change, settings, command, journal
         self._progress, self._findings, self._held = progress, list[Finding](), frozenset[int]()
-        self._prompts = self._changed_prompts()
+        self._prompts, self._failure = self._changed_prompts(), ""
         self._other_prompts = set() if self._prompts else self._unchanged_prompts()
         self._paths = {name: {*places.get(name, [name])} for name in {*change.file_names, *self._other_prompts}}
         self._of_the_eval = {n for n in change.file_names if may_be_the_eval(n, command.line)} - self._prompts
@@ -130,15 +130,15 @@ class _Survey:
         others = live - sure - unsure
         own = self._try(sure) if unsure or others else self._bad
         lent = own if not unsure else self._try(sure | unsure) if others else self._bad
+        if sure and not (own and lent and own.unscored <= lent.unscored):  # New tests may need other new code.
+            sure, unsure = frozenset(), sure | unsure
+            own = self._try(sure)
         if own and not (unsure and others and lent and self._only_raise(sure, unsure, own.ids, lent.ids)):
             self._held, good = sure, own
-        elif lent:
+        elif lent and (own or change.files_of(unsure).isdisjoint(self._files_of_the_good_side())):
             self._held, good = sure | unsure, lent
         else:
-            try:  # New tests may need new code.
-                good = self._run_good(frozenset())
-            except DoesNotRun as error:
-                raise BisectError(f"The good side cannot be run from its own files. {error}") from None
+            raise BisectError(f"The good side cannot be run from its own files. {self._failure}")
         self._findings += [Finding.of("cases_held", files=sorted(change.files_of(sure)))] * bool(self._held & sure)
         self._findings += [Finding.of("eval_held", files=sorted(change.files_of(unsure)))] * bool(self._held & unsure)
         # A hunk that removes a function together with its test is no part of the eval alone.
@@ -168,9 +168,11 @@ class _Survey:
             self._findings.append(Finding.of("new_cases", cases=[case.id for case in new]))
 
     def _try(self, held: frozenset[int]) -> FirstRun | None:
-        with suppress(DoesNotRun):
+        try:
             return self._run_good(held)
-        return None
+        except DoesNotRun as error:
+            self._failure = str(error)
+            return None
 
     def _run_good(self, held: frozenset[int]) -> FirstRun:
         ids = [str(case.id) for case in self._cases] if self._is_narrowed else None
@@ -296,6 +298,10 @@ class _Survey:
         places = (Path(tree.translate(str(Path(prompt).resolve()))) for prompt in self._settings.prompts)
         files = (place / name for place in places if place.is_relative_to(tree.root) for name in files_on_disk(place))
         return {file.relative_to(tree.root).as_posix() for file in files if not is_for_people(file.name)}
+
+    def _files_of_the_good_side(self) -> set[str]:
+        whole = self._change.versions.whole_files
+        return {*self._change.text.good, *(name for name in whole if whole[name][0])}
 
     @property
     def _is_narrowed(self) -> bool:

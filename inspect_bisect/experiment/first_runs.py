@@ -27,6 +27,8 @@ class FirstRun(BaseModel):
 
     reporting: Reporting
     cases: list[Case]
+    unscored: set[str]
+    """The ids of those that ended in an error."""
     read: set[str]
     """Those of the watched files that any program read in the scratch tree."""
     read_in_passing: set[str]
@@ -145,6 +147,7 @@ class FirstRuns:
         run = FirstRun(
             reporting=start.reporting,
             cases=list({str(result.id): result.case() for result in start.results}.values()),
+            unscored={str(result.id) for result in start.results if result.error},
             read=watched,
             read_in_passing=watched if self._reads_in_bulk else collected if may_call else set(),
             originals=originals,

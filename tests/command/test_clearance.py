@@ -95,6 +95,27 @@ def test_text_that_moves_to_a_file_which_the_command_does_not_read_is_tested(bra
 
 
 @slow
+@pytest.mark.parametrize("reword", [False, True])
+def test_a_new_test_with_a_new_fixture_passes(reword, branch, gate):
+    fixture = "import pytest\n@pytest.fixture(name='six')\ndef make(): return 6\n"
+    branch({"conftest.py": fixture, "test_more.py": "def test_it(six): assert six\n"}, {"conftest.py": ""}, reword)
+    done = gate(PYTEST)
+    assert done.exit_code == 0, done.output
+
+
+@slow
+def test_a_good_side_that_crashes_is_an_error_unless_the_eval_is_new(branch, gate, git):
+    branch({"eval.py": ("sys.exit(1)", "pass")}, {"eval.py": ("# HOOK", "sys.exit(1)")})
+    done = gate(SCRIPT)
+    assert (done.exit_code, "The good side cannot be run" in done.stderr) == (2, True)
+    git("mv", "eval.py", "new.py")
+    git("checkout", "-q", "main", "--", "eval.py")
+    git("commit", "-qam", "Add an eval")
+    done = gate(SCRIPT.replace("eval.py", "new.py"))
+    assert (done.exit_code, "eval_held" in kinds(done.json)) == (0, True)
+
+
+@slow
 def test_a_case_that_the_change_makes_vanish_is_not_dropped(branch, gate):
     branch(HARM, {"eval.py": ("# HOOK", "if not output.isdigit(): continue")})
     done = gate(SCRIPT)
