@@ -34,7 +34,7 @@ def clerk(request):
 
 
 def fixes(*additions):
-    return "".join(f"<fix><old>{EDIT}</old><new>{EDIT} {addition}</new></fix>" for addition in additions)
+    return "".join(f"<fix>{EDIT} {addition}</fix>" for addition in additions)
 
 
 def candidate(name, addition):

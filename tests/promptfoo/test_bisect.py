@@ -45,7 +45,7 @@ def all_written():
     files = [path for path in Path(".bisect").rglob("*") if path.is_file()]
     assert files
     return "".join(
-        read_eval_log(path).model_dump_json() if path.suffix == ".eval" else path.read_text("utf-8") for path in files
+        read_eval_log(path).model_dump_json() if path.suffix == ".eval" else path.read_text("latin-1") for path in files
     )
 
 

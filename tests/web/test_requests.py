@@ -319,7 +319,7 @@ def test_a_proposed_fix_goes_on_from_the_search_and_can_be_taken(project, visit,
 
     def answer(request):
         if request["model"] == "writer":
-            return f"<fix><old>{roman}</old><new>{roman}{condition}</new></fix>"
+            return f"<fix>{roman}{condition}</fix>"
         return str(shop.order_of(request)) if condition in text_of(request) else shop.clerk(request)
 
     provider.answer = answer

@@ -23,5 +23,5 @@ class SimulatedWriter(ModelAPI):
             f'If the ticket is "{json.loads(case[0])["input"]}", give the link first.',
             "On an urgent ticket, give the link first.",
         ]
-        fixes = (f"<fix><old>{edit}</old><new>{edit} {addition}</new></fix>" for addition in additions)
+        fixes = (f"<fix>{edit} {addition}</fix>" for addition in additions)
         return ModelOutput.from_content(self.model_name, "\n".join(fixes))
