@@ -1,6 +1,6 @@
 """The store of every draw that a run has paid for: one JSON object a line, only ever appended to."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import suppress
 from pathlib import Path
 
@@ -22,9 +22,20 @@ class Bookmark(BaseModel, extra="forbid"):
     bookmark: str
 
 
+class Recalled(BaseModel, extra="forbid"):
+    """The scores from elsewhere that the folder's commands steer by. A resume must steer by the very same."""
+
+    recalled: dict[str, dict[str, dict[str, list[float]]]]
+    """By measure, prompt and case."""
+    dollars: float | None = None
+    """What a draw has cost."""
+    first_repeat: int = 0
+    """A seeded model answers a draw by its key, so the folder's keys start after any that the store could know."""
+
+
 REPLAYED = "the reply was a copy of an earlier one"
 
-JournalEntry = Draw | Lost | Bookmark
+JournalEntry = Draw | Lost | Bookmark | Recalled
 _ENTRY: TypeAdapter[JournalEntry] = TypeAdapter(JournalEntry)
 
 
@@ -33,8 +44,10 @@ class Journal:
 
     Attributes:
         draws: Every attempt, in order, for the count of what was spent.
+        found: How many of them the file held when it was opened.
         latest: Each key's last attempt.
         settled: The keys whose draws are final, each with its place in the order in which they became so.
+        repeats: By variant and case, the first repeat that no draw has had.
         spent: The calls, and the gradings of stored outputs, which a budget counts alike.
         files: The project's files that the eval has read, each with its digest unless it is meant to vary.
         replayed: Whether a reply has come twice since the journal was opened.
@@ -46,14 +59,17 @@ class Journal:
         self.draws: list[Draw] = []
         self.latest: dict[Key, Draw] = {}
         self.settled: dict[Key, int] = {}
+        self.repeats: Counter[tuple[str, CaseId]] = Counter()
         self.bookmarks: dict[str, int] = {}
         self.calls = self.spent = self.tokens = 0
         self.dollars = 0.0
+        self.recalled: Recalled | None = None
         self.files: dict[str, str | None] = {}
         self.has_scores = self.replayed = False
         self._replies: defaultdict[str | None, dict[str, set[tuple[str, CaseId, str]]]] = defaultdict(dict)
         for entry in read_entries(path.read_bytes() if path.exists() else b""):
             self._take(entry)
+        self.found = len(self.draws)
 
     def append(self, entry: JournalEntry) -> None:
         if isinstance(entry, Draw):
@@ -69,13 +85,16 @@ class Journal:
         return len(replies) > 1 and (*draw.key[:2], draw.output) in replies.get(draw.reply_id or "", ())
 
     def _take(self, entry: JournalEntry) -> None:
-        if isinstance(entry, Bookmark):
+        if isinstance(entry, Recalled):
+            self.recalled = entry
+        elif isinstance(entry, Bookmark):
             self.bookmarks[entry.bookmark] = len(self.draws)
         elif isinstance(entry, Lost):
             for key in entry.lost:
                 self.settled.setdefault(key, len(self.settled))
         else:
             self.draws.append(entry)
+            self.repeats[entry.key[:2]] = max(self.repeats[entry.key[:2]], entry.key.repeat + 1)
             self.calls += entry.is_call
             self.spent += entry.is_call or entry.grader_calls > 0
             self.tokens += entry.total_tokens or 0

@@ -155,8 +155,8 @@ class Result(BaseModel):
     alpha: float = 0.05
     calls: int = 0
     """The samples that the model under test answered, over all resumes."""
-    call_noun: str = "model call"
-    """What every report calls one of the `calls`."""
+    unit: str = "model call"
+    """What `calls` counts."""
     cost: Cost = Cost()
     differences: list[Difference] = []
     narrowed_to: list[str] = []

@@ -13,7 +13,7 @@ import yaml
 
 ROOT = Path(__file__).parents[2]
 ACTION = yaml.safe_load((ROOT / "action.yml").read_bytes())
-COMPARE, POST, _ = ACTION["runs"]["steps"]
+_, COMPARE, POST, _ = ACTION["runs"]["steps"]
 BOT = {"login": "github-actions[bot]"}
 pytestmark = pytest.mark.skipif(not shutil.which("jq"), reason="jq is not on PATH")
 
@@ -84,6 +84,12 @@ def test_a_bad_change_fails_with_a_comment_and_a_report(runner, provider):
         done.written == f"POST repos/team/app/issues/7/comments\n<!-- inspect-bisect gate {done.id} -->\n{done.summary}"
     )
     assert Path(f".bisect/gate-{done.id}/report.html").is_file()
+
+
+@pytest.mark.slow
+def test_a_command_stands_in_for_the_task(runner):
+    done = runner(command='! grep -qi "roman" prompt.md')
+    assert (done.ended, "episodes" in done.summary) == ((1, "failed"), True)
 
 
 @pytest.mark.parametrize(("code", "ended"), [(0, (0, "passed")), (3, (1, "inconclusive")), (2, (1, "error"))])

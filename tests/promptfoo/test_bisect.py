@@ -45,7 +45,7 @@ def all_written():
     files = [path for path in Path(".bisect").rglob("*") if path.is_file()]
     assert files
     return "".join(
-        read_eval_log(path).model_dump_json() if path.suffix == ".eval" else path.read_text("utf-8") for path in files
+        read_eval_log(path).model_dump_json() if path.suffix == ".eval" else path.read_text("latin-1") for path in files
     )
 
 
@@ -192,7 +192,7 @@ def test_two_revisions_with_a_new_test(bisect, cli, commit):
     result = bisect(ends=("HEAD~1", "HEAD"))
     assert (culprit(result), len(result.json["hunks"]), result.json["n_cases"]) == ("Offer credit.", 2, 4)
     notes = " ".join(result.json["notes"])
-    assert ("dataset changed" in notes, "scorer changed" in notes) == (True, False)
+    assert ("The cases in" in notes, "The scoring changed" in notes) == (True, False)
     assert cli("render", "HEAD~1", "HEAD", "--hunks", "none").stdout == texts[0]
 
 

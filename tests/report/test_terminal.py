@@ -178,7 +178,7 @@ def test_the_harmful_text_and_the_wrong_answer_are_never_green():
 
 def test_one_field_names_a_call():
     for name in ("one", "inconclusive", "fix", "blame"):
-        assert "model call" not in said(RESULTS[name].model_copy(update={"call_noun": "episode"}), verbose=True).lower()
+        assert "model call" not in said(RESULTS[name].model_copy(update={"unit": "episode"}), verbose=True).lower()
 
 
 @pytest.mark.parametrize("width", [60, 120])

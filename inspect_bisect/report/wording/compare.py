@@ -25,7 +25,7 @@ def describe_compare(result: CompareResult) -> Report:
     grew = any(move.measure == "output_tokens" and move.worse for move in result.moved)
     tokens_matter = result.max_token_growth is not None or (grew and result.passed)
     answer: list[Block | None] = [
-        sentences(*(reason.text for reason in result.reasons), more_calls(result.calls_to_settle, result.call_noun)),
+        sentences(*(reason.text for reason in result.reasons), more_calls(result.calls_to_settle, result.unit)),
         example(result.cases, units, _SIDES),
         KeyFigures([*_figures(result, units), *tokens * tokens_matter]) if result.levels else None,
         sentences(
@@ -114,7 +114,7 @@ def _headline(result: CompareResult, units: Units) -> tuple[str, Tone]:
     codes = {reason.code for reason in result.reasons}
     by = f", as scored by {result.scorer}" if len(result.scores) > 1 else ""
     if result.scale.amount and "mean_dropped" in codes:
-        return f"FAIL: the change adds {units.size(result.delta.estimate)} per {result.call_noun}.", "bad"
+        return f"FAIL: the change adds {units.size(result.delta.estimate)} per {result.unit}.", "bad"
     if codes & {"regression_rate", "must_hold"}:
         broken = result.losses - _unconfirmed(result)
         tags = tagged(result.cases) if broken == result.losses else ""
@@ -178,7 +178,7 @@ def _tokens(result: CompareResult) -> list[Figure]:
     ):
         return []
     limit = "" if result.max_token_growth is None else f"The limit is {percent(result.max_token_growth)}."
-    share = f"That is {growth.estimate:+.1%} per {result.call_noun}." if growth else ""
+    share = f"That is {growth.estimate:+.1%} per {result.unit}." if growth else ""
     inputs = f"Input goes from {good.input:,.1f} to {bad.input:,.1f}."
     return [Figure("Output tokens", f"{good.output:,.1f} → {bad.output:,.1f}", sentences(share, limit, inputs))]
 

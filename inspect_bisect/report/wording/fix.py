@@ -148,8 +148,8 @@ def _side_by_side(result: FixResult, units: Units) -> tuple[Table | None, Table 
         row(f"{noun} on the {shown:,} that a writer may see", lambda p: p.shown_score, units.case_level),
         row(f"{noun} on the {held_out:,} held out from it", lambda p: p.held_out_score, units.case_level),
         row(f"Gains kept, on {count(len(result.improved_cases), 'case')}", lambda p: p.gains_kept, "{:.0%}".format),
-        row(f"Input tokens per {result.call_noun}", lambda p: p.tokens.input if p.tokens else None, "{:,.0f}".format),
-        row(f"Output tokens per {result.call_noun}", lambda p: p.tokens.output if p.tokens else None, "{:,.0f}".format),
+        row(f"Input tokens per {result.unit}", lambda p: p.tokens.input if p.tokens else None, "{:,.0f}".format),
+        row(f"Output tokens per {result.unit}", lambda p: p.tokens.output if p.tokens else None, "{:,.0f}".format),
     ]
     columns = [name.capitalize() for name in result.prompts]
     scores = Table(["Score", *columns], list(filter(None, map(score_row, prompts[0].scores))), columns)

@@ -31,7 +31,7 @@ def _headline(result: NoiseResult, units: Units) -> tuple[str, Tone]:
     cases = f"{start} {'these' if result.n_cases > 1 else 'this'} {count(result.n_cases, 'case')}"
     if result.calls_to_see is None:
         return f"{cases}, {drop} cannot be confirmed at any reasonable cost.", "bad"
-    return f"{cases}, {drop} takes about {roughly(result.calls_to_see)} {result.call_noun}s to confirm.", "plain"
+    return f"{cases}, {drop} takes about {roughly(result.calls_to_see)} {result.unit}s to confirm.", "plain"
 
 
 def _on_new_cases(result: NoiseResult, units: Units) -> str:
@@ -59,7 +59,7 @@ def _variance(result: NoiseResult) -> Section | None:
 
 
 def _visible(result: NoiseResult, units: Units) -> Section:
-    columns = ["Epochs", f"{result.call_noun.capitalize()}s", "On these cases", "On new cases"]
+    columns = ["Epochs", f"{result.unit.capitalize()}s", "On these cases", "On new cases"]
     rows = [
         [str(drop.epochs), f"{drop.calls:,}"]
         + ["none" if size is None else units.size(size) for size in (drop.this_suite, drop.new_cases)]

@@ -83,7 +83,7 @@ def _found(result: RunResult, units: Units) -> _Verdict:
     who = f"{number} edits" if several else f"A block of {number} edits"
     who = who if number > 1 else f"One {noun_of(result.culprits[0])}"
     if result.scale.amount and gain > 0:
-        verb, harm = "add", f"{units.size(gain)} per {result.call_noun}"
+        verb, harm = "add", f"{units.size(gain)} per {result.unit}"
     elif result.broken_cases:
         more = any(each.kind in ("sweep_cut_short", "sweep_of_flaky_cases") for each in result.findings)
         share = f"{len(result.broken_cases):,} of {count(result.n_cases, 'case')}"
@@ -172,7 +172,7 @@ def _failures(result: RunResult) -> str:
     where = f"depends on {named('hunk', result.failing)}" if result.failing else "differs between the prompts"
     if not result.uneven_failures:
         return ""
-    return f"How often a {result.call_noun} fails {where}, and the missing scores could mislead. Mend that first."
+    return f"How often a {result.unit} fails {where}, and the missing scores could mislead. Mend that first."
 
 
 def _drop_is_shown(result: RunResult) -> bool:
@@ -206,7 +206,7 @@ def _model_changed(result: RunResult, units: Units) -> _Verdict:
 
 def _inconclusive(result: RunResult, units: Units) -> _Verdict:
     if result.uneven_failures:
-        headline = f"Inconclusive: the prompts cannot be compared, as too many {result.call_noun}s failed."
+        headline = f"Inconclusive: the prompts cannot be compared, as too many {result.unit}s failed."
     elif result.likely:
         verb = "is" if len(result.likely) == 1 else "are"
         headline = f"Unproven: {named('hunk', result.likely)} of {len(result.hunks):,} {verb} the likely cause."
@@ -226,7 +226,7 @@ def _inconclusive(result: RunResult, units: Units) -> _Verdict:
     move = "" if result.uneven_failures else _whole_move(result, units)
     noise = "That may be noise." if move and result.drop and result.drop.low <= 0 < result.drop.estimate else ""
     told = result.likely_safe or (likely and set(result.suspects) <= set(result.likely))
-    calls = more_calls(result.calls_to_settle, result.call_noun)
+    calls = more_calls(result.calls_to_settle, result.unit)
     figures = sentences(move, "" if result.spread else noise, _failures(result), calls)
     return headline, "unsure", [Hunks(likely) if likely else None, None if told else _suspects(result), figures]
 

@@ -67,7 +67,7 @@ def cost(result: Result, claim: str = "") -> str:
     dollars = result.cost.dollars
     price = "" if not dollars else f" (${dollars:,.2f})" if dollars >= 0.005 else " (under $0.01)"
     start = f"{claim} with {Units(result.scale, result.alpha).confidence} confidence, after" if claim else "This took"
-    spent = f"{start} {count(result.calls, result.call_noun)}{price}." if result.calls or claim else ""
+    spent = f"{start} {count(result.calls, result.unit)}{price}." if result.calls or claim else ""
     return sentences(spent, "The model is simulated." if "simulated" in result.model else "")
 
 
@@ -81,10 +81,10 @@ def _notes(result: Result, tone: Tone) -> tuple[list[str], list[str]]:
     for move in result.moved:
         # That a longer prompt takes more input is no news, and beside a regression nor is any other amount.
         is_news = move.measure not in AMOUNTS or (move.worse and move.measure != "input_tokens" and tone == "good")
-        (caveats if is_news else asides).append(_move(move, result.call_noun))
+        (caveats if is_news else asides).append(_move(move, result.unit))
     if result.capped is not None:
         cap = Units(result.scale, result.alpha).size(result.scale.high)
-        text = f"One {result.call_noun} counts as at most {cap}, and {result.capped:.1%} of them were above that cap."
+        text = f"One {result.unit} counts as at most {cap}, and {result.capped:.1%} of them were above that cap."
         (caveats if result.capped > _FEW_CAPPED else asides).append(text)
     return caveats, asides
 
@@ -118,7 +118,7 @@ def _setup(result: Result) -> Section | None:
         "Model": result.model,
         **({"Measure": units.label} if scale.amount else {"Scorer": scorer}),
         "Cases": _part(result) or result.n_cases,
-        f"{result.call_noun.capitalize()}s": result.calls,
+        f"{result.unit.capitalize()}s": result.calls,
         **{name.replace("_", " ").capitalize(): spent for name, spent in result.cost if name != "dollars"},
     }
     if result.cost.requests == result.calls:
