@@ -116,10 +116,10 @@ class MovedMeasure(BaseModel):
 
 
 class SuitePart(BaseModel):
-    """So many `cases` out `of` the whole suite's."""
+    """So many `cases` out `of` the whole suite's, if that number is known."""
 
     cases: int
-    of: int
+    of: int | None = None
 
     @classmethod
     def unless_whole(cls, cases: int, of: int) -> "SuitePart | None":

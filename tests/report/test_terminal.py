@@ -136,6 +136,7 @@ def test_the_headline_of_an_all_clear_says_what_was_left_out(result):
     assert "not tested" not in headline()
     assert "for prompts alone. Other changed files were not tested." in headline(narrowed_to=["prompts"])
     assert "on 12 of the suite's 600 cases. Other cases" in headline(part_of_suite=SuitePart(cases=12, of=600))
+    assert "on 12 chosen cases. Other cases" in headline(part_of_suite=SuitePart(cases=12))
 
 
 def test_any_other_score_on_part_of_the_suite_says_so_once():

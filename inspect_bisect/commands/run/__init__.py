@@ -8,7 +8,7 @@ from typing import Any, Literal
 from ...change.hunks import Hunk
 from ...engine.search import Verdict, estimate_calls
 from ...errors import BisectError
-from ...results import CaseRow, Cause, Command, RunResult, SuitePart
+from ...results import CaseRow, Cause, Command, RunResult
 from ...results.rows import case_row, hunk_row
 from ...settings import Limits, Settings
 from ...spec import recorded
@@ -171,7 +171,7 @@ def _result(
         cases=_broken_rows(bisection, broken, verdict.revert),
         calls_to_settle=verdict.calls_to_settle,
         tried=advice.tried_prompts(active, broken),
-        part_of_suite=SuitePart.unless_whole(len(set(bisection.suite)), len(active.experiment.suite.cases)),
+        part_of_suite=active.part_of_suite(len(set(bisection.suite))),
         commands=commands,
     )
 

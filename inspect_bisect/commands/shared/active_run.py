@@ -119,6 +119,11 @@ class ActiveRun:
             if (subset := subsets.get(draw.key.variant)) is not None and draw.key.case in cases
         ]
 
+    def part_of_suite(self, cases: int) -> SuitePart | None:
+        if self.settings.command and self.settings.cases:  # It was never asked for its other cases.
+            return SuitePart(cases=cases)
+        return SuitePart.unless_whole(cases, len(self.experiment.suite.cases))
+
     def moved_measures(self) -> list[MovedMeasure]:
         experiment = self.experiment
         if experiment.regrades or not experiment.tested:
@@ -141,7 +146,7 @@ class ActiveRun:
             fields["commands"] = [*fields.get("commands", []), self._resume_command(fields.get("calls_to_settle"))]
         if amount and self.scale.question in journal.bookmarks:
             fields["capped"] = share_capped(journal.draws, amount, self.scale.high)
-        fields.setdefault("part_of_suite", SuitePart.unless_whole(len(self.cases), len(experiment.suite.cases)))
+        fields.setdefault("part_of_suite", self.part_of_suite(len(self.cases)))
         result = kind(
             measure=self.settings.measure,
             moved=self.moved_measures(),

@@ -72,7 +72,9 @@ def cost(result: Result, claim: str = "") -> str:
 
 
 def _part(result: Result) -> str:
-    return f"{part.cases:,} of the suite's {part.of:,} cases" if (part := result.part_of_suite) else ""
+    if (part := result.part_of_suite) and part.of:
+        return f"{part.cases:,} of the suite's {part.of:,} cases"
+    return count(part.cases, "chosen case") if part else ""
 
 
 def _notes(result: Result, tone: Tone) -> tuple[list[str], list[str]]:
