@@ -19,8 +19,10 @@ from scipy.optimize import brentq
 from scipy.special import rel_entr
 
 from inspect_bisect import find_culprits
-from inspect_bisect.engine.race import BAD, GOOD, REVERT, Call, Race, Scoreboard, survey
-from inspect_bisect.engine.stats import GateRules, broken_cases
+from inspect_bisect.engine.gate import GateRules
+from inspect_bisect.engine.loop import drive
+from inspect_bisect.engine.race import BAD, GOOD, REVERT, Race
+from inspect_bisect.engine.sweep import CaseSweep
 from inspect_bisect.trials import Trial
 
 ALPHA, MIN_DROP, MIN_CHANGE, MAX_REGRESSION_RATE = 0.05, 0.02, 0.5, 0.01
@@ -153,12 +155,12 @@ def play(
     prompts = {GOOD: suite.good, BAD: suite.bad, REVERT: suite.good}
     calls_made = 0
 
-    def observe(calls: Sequence[Call]) -> np.ndarray:
+    def observe(trials: Sequence[Trial]) -> np.ndarray:
         nonlocal calls_made
-        calls_made += len(calls)
-        return rng.binomial(world.steps, np.clip([prompts[p][case] for p, case in calls], 0, 1)) / world.steps
+        calls_made += len(trials)
+        return rng.binomial(world.steps, np.clip([prompts[p][case] for p, case in trials], 0, 1)) / world.steps
 
-    seen: list[tuple[Call, np.ndarray]] = []
+    seen: list[tuple[Trial, np.ndarray]] = []
 
     def evaluate(trials: Sequence[Trial]) -> np.ndarray:
         scores = observe([(BAD if CULPRIT in hunks else GOOD, case) for hunks, case in trials])
@@ -172,17 +174,21 @@ def play(
     if verdict.revert != (CULPRIT,):
         return play(world, rng, make)
     earlier = [((hunks, case), row[0]) for (p, case), row in seen for hunks in NAMED if NAMED[hunks] == p]
-    sweep = broken_cases(evaluate, HUNKS - {CULPRIT}, HUNKS, world.n_cases, seen=earlier, seed=seed)
+    drive(sweep := CaseSweep(HUNKS - {CULPRIT}, HUNKS, world.n_cases, seen=earlier, seed=seed), evaluate)
     calls_made = 0
 
-    board = Scoreboard(observe, suite.good.shape, seen, seed)
-    found = survey(board, [change.case for change in sweep.broken], MIN_DROP)
-    candidates = dict(enumerate(make(suite, suite.broken[~found.held_out[suite.broken]]), REVERT + 1))
-    prompts |= candidates
-    race = Race(
-        board, found, GateRules(world.n_cases, verdict.alpha_left, MIN_DROP, MIN_CHANGE, MAX_REGRESSION_RATE, (), False)
-    )
-    winner = race.run(dict(zip(candidates, rng.permutation(len(candidates)), strict=True)))
+    def answer(question):
+        while trials := question.ask():
+            for number, scores in enumerate(observe(trials), question.told):
+                question.tell(number, scores)
+        return question.verdict()
+
+    rules = GateRules(world.n_cases, ALPHA, MIN_DROP, MIN_CHANGE, MAX_REGRESSION_RATE)
+    race = Race([rules] * suite.good.shape[1], verdict.alpha_left, seen, seed)
+    found = answer(race.begin([change.case for change in sweep.verdict().broken]))
+    made = make(suite, suite.broken[~found.held_out[suite.broken]])
+    prompts |= (candidates := {frozenset({number}): each for number, each in enumerate(made, 3)})
+    winner = answer(race.run(dict(zip(candidates, rng.permutation(len(candidates)), strict=True))))
     return None if winner is None else prompts[winner] is suite.sound, calls_made / world.n_cases
 
 

@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from inspect_bisect.engine.stats import broken_cases, gate
-from inspect_bisect.trials import ATTEMPTS, OutOfBudget
+from inspect_bisect import check_change
+from inspect_bisect.engine.loop import drive
+from inspect_bisect.engine.sweep import CaseSweep
 
 GOOD, BAD = frozenset(), frozenset({1})
 
@@ -54,24 +55,19 @@ class World:
 
 
 class Model:
-    """Answers trials within the commands' default budget, and runs out of it as the evaluator does."""
+    """Answers trials, and counts them by round."""
 
     def __init__(self, world: World, seed: int) -> None:
         self.world, self.rng = world, np.random.default_rng(seed)
-        self.budget = 10_000 + 10 * world.n_cases
         self.good = suite(world.n_cases, world.flaky, self.rng)
         self.bad = world.change(self.good)
         self.rounds: list[int] = []
 
     def __call__(self, trials):
-        left = self.budget - sum(self.rounds)
-        if not left:
-            raise OutOfBudget
-        self.rounds += [min(len(trials), left)] if trials else []
+        self.rounds.append(len(trials))
         expected = [(self.bad if hunks else self.good)[case] for hunks, case in trials]
         scores = self.rng.binomial(self.world.steps, expected) / self.world.steps
-        failed = self.rng.random(len(trials)) < self.world.failures**ATTEMPTS  # The evaluator tries again.
-        return np.where(failed | (np.arange(len(trials)) >= left), np.nan, scores)
+        return np.where(self.rng.random(len(trials)) < self.world.failures, np.nan, scores)
 
 
 GATES = {
@@ -112,7 +108,7 @@ SWEEPS = {
 
 def measure_gate(world: World, seed: int) -> list[float]:
     model = Model(world, seed)
-    result = gate(model, GOOD, BAD, world.n_cases, seed=seed, **world.options)
+    result = check_change(model, world.n_cases, max_calls=10_000 + 10 * world.n_cases, seed=seed, **world.options)
     covered = result.delta.low <= (model.bad - model.good).mean() <= result.delta.high
     statuses = [result.status == status for status in ("passed", "failed", "inconclusive")]
     return [
@@ -129,7 +125,8 @@ def measure_sweep(world: World, seed: int, with_logs: bool) -> list[float]:
     logged = [(hunks, case) for hunks in (GOOD, BAD) for case in range(world.n_cases)] if with_logs else []
     seen = list(zip(logged, model(logged), strict=True))
     model.rounds.clear()
-    listed = {change.case for change in broken_cases(model, GOOD, BAD, world.n_cases, seen=seen, seed=seed).broken}
+    drive(sweep := CaseSweep(GOOD, BAD, world.n_cases, seen=seen, seed=seed), model)
+    listed = {change.case for change in sweep.verdict().broken}
     broken = set(np.flatnonzero(model.bad < model.good).tolist())
     return [len(broken), len(listed & broken), len(listed - broken), sum(model.rounds), len(model.rounds)]
 

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from .commands.report import load_result as load_result
     from .commands.run import run as run
     from .commands.split import split as split
+    from .engine.gate import check_change as check_change
     from .engine.search import find_culprits as find_culprits
     from .errors import BisectError as BisectError
     from .report import render_report as render_report
@@ -34,6 +35,7 @@ _HOMES = {
     "Settings": "settings",
     "backfill": "commands.backfill",
     "blame": "commands.blame",
+    "check_change": "engine.gate",
     "compare": "commands.compare",
     "demo": "commands.demo",
     "find_culprits": "engine.search",

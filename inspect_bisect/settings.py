@@ -162,10 +162,14 @@ class Limits:
     max_token_growth: float | None = None
     max_growth: Mapping[str, float] = field(default_factory=dict)
     require_improvement: bool = False
+    accept: Sequence[str] = ()
+    quick: bool = False
 
     def __post_init__(self) -> None:
         if self.max_token_growth is not None and not 0 <= self.max_token_growth < math.inf:
             raise BisectError("--max-token-growth is a share of 0 or more, such as 0.25 for 25% more.")
+        if self.quick and self.require_improvement:
+            raise BisectError("--quick cannot confirm the gain that --require-improvement asks for. Leave one out.")
         for name, share in self.max_growth.items():
             require_known(name, tuple(AMOUNTS))
             if not 0 <= share < math.inf:

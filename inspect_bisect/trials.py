@@ -1,6 +1,6 @@
-"""What the search and the statistics know of an eval: trials go in, scores come out."""
+"""What the engine knows of an eval: trials go in, scores come out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, Protocol, TypeVar
 
 Prompt = frozenset[int]
@@ -10,6 +10,9 @@ GOOD: Prompt = frozenset()
 
 Trial = tuple[Prompt, int]
 """A prompt and a case, counted from 0."""
+
+Scores = Iterable[tuple[Trial, float]]
+"""Trials that have been run, each with its score."""
 
 ATTEMPTS = 4
 """How often a trial is tried before it counts as having no score."""
@@ -38,7 +41,7 @@ class Interval(NamedTuple):
 Answer = TypeVar("Answer", covariant=True)
 
 
-class Search(Protocol[Answer]):
+class Question(Protocol[Answer]):
     """Chooses trials and says what their scores show. It holds no loop, so its caller can stop it or show it.
 
     The caller calls `ask` at the start and after every `tell`, and may tell scores in any order. The same seed and the

@@ -30,6 +30,7 @@ def demo(dir: str | None, as_json: bool) -> None:
 @options.min_drop
 @options.seed
 @click.option("--quick", is_flag=True, help="Stop when the answer is likely, before it is proven.")
+@options.plan
 @options.search
 @click.option(
     "--strategy",

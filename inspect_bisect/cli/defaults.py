@@ -32,6 +32,8 @@ _NEVER = {
     "outputs",
     "override",
     "apply",
+    "accept",
+    "plan",
     "candidate",
     "intent",
     "demo",
@@ -132,6 +134,8 @@ def _configured(project: Project, commands: Mapping[str, click.Command], name: s
     for table in tables:
         tables[table] = {key.replace("_", "-"): value for key, value in tables[table].items()}
         _refuse_unknown(project, tables[table], set(_options_by_key(commands[table])), f" of `{table}`")
+    if name != "run":  # A quick search is inconclusive, but a quick gate passes. So that must be asked for by name.
+        shared.pop("quick", None)
     gate = tables.get("compare", {})
     if name not in _GATES:  # A fix must pass the gate, so it takes all of the gate's settings.
         gate = gate if name == "fix" else {}

@@ -32,6 +32,7 @@ _GIVEN = (ParameterSource.COMMANDLINE, ParameterSource.DEFAULT_MAP, None)
 @options.capped_measure
 @options.checkout
 @options.gate
+@options.plan
 @options.formats
 def fix(as_json: bool, markdown: bool, **arguments: Any) -> None:
     """Mend a regression, and keep what the edit was for.
@@ -46,6 +47,8 @@ def fix(as_json: bool, markdown: bool, **arguments: Any) -> None:
       inspect-bisect fix .bisect/3f9c1a --candidate mine.md --rounds 0
     """
     if arguments["bad"] is None:
+        if arguments.pop("plan"):
+            raise click.UsageError("--plan takes GOOD and BAD, and no folder.")
         arguments = _beside_a_folder(arguments)
     execute(spec_of(arguments), as_json, markdown)
 

@@ -14,7 +14,8 @@ from .outcome import execute, spec_of
 @options.capped_measure
 @options.checkout
 @options.outputs
-@options.gate
+@options.everyday_gate
+@options.plan
 @click.option("--rerun/--no-rerun", default=True, help="With --no-rerun, compare two logs with no model call.")
 @click.option(
     "--config-from", metavar="REV", expose_value=False, help="Use the config of this revision, such as the base."

@@ -25,7 +25,7 @@ _GENERATE = ("temperature", "max_tokens", "max_connections", "max_retries", "tim
 
 # An option that is under none of these headings is listed after the first, as the command's own.
 _HEADINGS = {
-    "Everyday options": "task command model task_args prompts paths limit max_calls max_cost dir as_json "
+    "Everyday options": "task command model task_args prompts paths limit plan max_calls max_cost dir as_json "
     "markdown verbose",
     "Model options": f"model_base_url model_args model_roles {' '.join(_GENERATE)} token_budget jobs",
     "Cases and scores": "measure cap slices cases scorer key score_range "
@@ -271,6 +271,14 @@ gate = stack(
     click.option("--require-improvement", is_flag=True, help="Pass only on a confirmed gain."),
     seed,
 )
+everyday_gate = stack(
+    gate,
+    click.option("--accept", multiple=True, metavar="ID", help="A case whose loss you accept, for this change only."),
+    click.option(
+        "--quick", is_flag=True, help="Run the candidate about once. It catches only cases that break outright."
+    ),
+)
+plan = click.option("--plan", is_flag=True, help="Print the likely price, and call no model.")
 
 reading = stack(
     click.option("--prompt", "prompts", multiple=True, metavar="PATH", help="With two revisions, where the prompt is."),

@@ -63,7 +63,10 @@ def spec_of(arguments: dict[str, Any]) -> "RunSpec":
     """The command that is being run, with these arguments."""
     from ..spec import RunSpec  # Slow to import, and `--help` loads this module.
 
-    return RunSpec(command=str(click.get_current_context().command.name), arguments=arguments)
+    command, wants_price = str(click.get_current_context().command.name), arguments.pop("plan", False)
+    if wants_price:
+        return RunSpec(command="price", arguments={"command": command, "arguments": arguments})
+    return RunSpec(command=command, arguments=arguments)
 
 
 def arguments_of(group: click.Group, name: str, words: list[str]) -> dict[str, Any]:

@@ -44,7 +44,7 @@ def init(prompts: tuple[str, ...], **choices: str | None) -> None:
 @options.command
 @click.argument("branch")
 @options.evaluation
-@options.gate
+@options.everyday_gate
 @click.option("--override", metavar="REASON", help="Merge without a pass. The merge commit records the reason.")
 @click.option("--push", is_flag=True, help="Push the merge to the remote, together with its scores.")
 @options.formats

@@ -7,6 +7,7 @@ from typing import Any
 from ..change.variant import Variant
 from ..draws.draw import Draw
 from ..engine import stats
+from ..engine.blame import Blame, Effects, HunkBlame, blame_calls, token_effects
 from ..english import count
 from ..errors import BisectError
 from ..results import BlamedHunk, BlameResult, Command, Effect
@@ -87,7 +88,7 @@ def _next_steps(active: ActiveRun, hunks: list[BlamedHunk], total: Effect, epoch
         commands = [suggest("Gate", "compare", names, settings)]
     if "unclear" in verdicts and epochs and not active.evaluator.out_of_budget:
         # The rest is room for calls that fail.
-        calls = stats.blame_calls(len(active.experiment.tested), len(active.cases), epochs)
+        calls = blame_calls(len(active.experiment.tested), len(active.cases), epochs)
         more = ["--epochs", str(epochs), "--max-calls", str(calls + active.evaluator.journal.calls)]
         more += ["--alpha", f"{alpha:g}"] * (alpha != Limits.alpha)
         commands.append(suggest("More epochs", "blame", names, settings, *more, "--dir", str(active.folder)))
@@ -96,36 +97,36 @@ def _next_steps(active: ActiveRun, hunks: list[BlamedHunk], total: Effect, epoch
 
 def _measure(
     active: ActiveRun, numbering: Numbering, epochs: int | None, alpha: float, seed: int
-) -> tuple[ActiveRun, stats.Blame]:
+) -> tuple[ActiveRun, Blame]:
     """The run that is returned has the measure's final scale."""
 
     def variant(places: frozenset[int]) -> Variant:
         return active.experiment.variant(numbering.subset(places))
 
-    evaluate, sizes = active.evaluator.view(variant), (len(active.experiment.tested), len(active.cases))
+    evaluator, experiment = active.evaluator, active.experiment
+    sizes = len(experiment.tested), len(active.cases)
     if epochs is None:
-        least, most = stats.adaptive_blame_calls(*sizes)
-        _announce(active, f"Expect about {least:,} to {most:,} model calls.", least, "--limit")
-        earlier = numbering.in_places(active.earlier_scores(active.evaluator.set_aside("blame")))
-        return active, stats.adaptive_blame(evaluate, *sizes, alpha=alpha, seed=seed, earlier=earlier)
-    calls = stats.blame_calls(*sizes, epochs)
+        most = blame_calls(*sizes)
+        _announce(active, f"Expect at most about {active.expect(most)}.", most, "--limit")
+        earlier = numbering.in_places([*active.recalled_scores(), *active.scores_of(evaluator.set_aside("blame"))])
+        return active, evaluator.drive(HunkBlame(*sizes, alpha=alpha, seed=seed, earlier=earlier), variant)
+    calls = blame_calls(*sizes, epochs)
     plan = f"{count(sizes[0], 'hunk')} at {count(epochs, 'epoch')}: {calls:,} model calls."
     _announce(active, plan, calls, "--epochs or --limit")
     require_reported(active)
-    measured = stats.blame(evaluate, *sizes, alpha=alpha, epochs=epochs, seed=seed)
+    measured = evaluator.drive(HunkBlame(*sizes, alpha=alpha, epochs=epochs, seed=seed), variant)
     if amount := active.scale.amount:
         # Only the draws show an amount's range, so the same draws are gone over again.
-        evaluator, experiment = active.evaluator, active.experiment
         draws = evaluator.draws_of(experiment.good), list(evaluator.history.values())
         active = active.on(evaluator.measured_by(uncapped(amount, experiment.suite.scorer, *draws)))
-        measured = stats.blame(active.evaluator.fork().view(variant), *sizes, alpha=alpha, epochs=epochs, seed=seed)
+        measured = active.evaluator.fork().drive(HunkBlame(*sizes, alpha=alpha, epochs=epochs, seed=seed), variant)
     return active, measured
 
 
 def _announce(active: ActiveRun, plan: str, calls: int, ways_to_save: str) -> None:
     active.announce(plan)
     if calls > active.evaluator.budget.calls:
-        active.progress.say(f"The budget will end first. Raise --max-calls, or lower {ways_to_save}.")
+        active.progress.say(f"The budget may end first. Raise --max-calls, or lower {ways_to_save}.")
 
 
 def _effect(active: ActiveRun, score: Interval, sent: Interval, answered: Interval) -> Effect:
@@ -139,7 +140,7 @@ def _effect(active: ActiveRun, score: Interval, sent: Interval, answered: Interv
 
 def _token_effects(
     active: ActiveRun, numbering: Numbering, tokens: Callable[[Draw], int | None], alpha: float
-) -> stats.Effects:
+) -> Effects:
     amounts = [
         (
             (numbering.places(map(int, variant.hunks or ())), case),
@@ -148,7 +149,7 @@ def _token_effects(
         for (variant, case), draws in active.evaluator.history.items()
         for draw in draws
     ]
-    return stats.token_effects(amounts, len(active.experiment.tested), len(active.cases), alpha=alpha)
+    return token_effects(amounts, len(active.experiment.tested), len(active.cases), alpha=alpha)
 
 
 def _unmeasured(active: ActiveRun) -> dict[int, tuple[str, str]]:

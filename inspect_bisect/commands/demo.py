@@ -44,7 +44,7 @@ def demo(dir: str | Path | None = None, progress: Progress | None = None) -> Dem
     good, bad, task = (str(_HOME / name) for name in ("good.md", "bad.md", "task.py"))
     progress.say("The model and the writer of the fix are simulated. The evals and the search are real.")
     progress.say(f"To run it yourself: inspect-bisect run {good} {bad} --task {task} --model {_MODEL}")
-    found = run(good, bad, task=task, model=_MODEL, generate={"seed": 0}, dir=dir, progress=progress)
+    found = run(good, bad, task=task, model=_MODEL, generate={"seed": 0}, store=False, dir=dir, progress=progress)
 
     progress.say("Next comes the fix, with a second scorer that sees warmth.")
     # In a copy of the run's folder, so that no call is repeated and both results are kept.

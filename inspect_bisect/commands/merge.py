@@ -7,6 +7,7 @@ from typing import Any
 
 from ..change.sources.git import GitError, git
 from ..config import require_project
+from ..digests import digest as digest_of
 from ..errors import BisectError
 from ..findings import Finding
 from ..report.wording import describe
@@ -27,7 +28,7 @@ from ..store.requests import (
     note_outside_merges,
     settings_for,
 )
-from .compare import compare
+from .compare import ACCEPT, compare
 from .record import record
 from .report import load_result
 
@@ -110,15 +111,20 @@ def _gate_and_merge(request: ChangeRequest, override: str | None, arguments: dic
     result = MergeResult(good=repository.base, bad=request.branch, status="merged")
     if not (override or _has_passed_here(request, digest)):
         # The same gate always has the same folder, so running this command again resumes it.
-        usual = f".bisect/merge-{request.base_tip[:7]}-{request.tip[:7]}-{digest[:4]}"
+        # Losses are accepted after a look at the draws, so those draws are no evidence for what is left.
+        name = digest_of([digest, sorted(accepted)]) if (accepted := list(arguments.get("accept", ()))) else digest
+        usual = f".bisect/merge-{request.base_tip[:7]}-{request.tip[:7]}-{name[:4]}"
         in_folder: dict[str, Any] = {"dir": arguments.get("dir") or usual}
         change = change_arguments(repository, request.base_tip, request.tip)
         gate = compare(**(arguments | change | in_folder), record=True)
         folder = os.path.relpath(gate.dir or usual, repository.root)
         verdict = {"status": gate.status, "text": describe(gate).headline, "dir": folder}
-        request.add("gate", base=request.base_tip, gate_digest=digest, **verdict)
+        request.add(
+            "gate", base=request.base_tip, gate_digest=digest, accepted=list(map(str, gate.accepted_cases)), **verdict
+        )
         result.gate, result.dir, result.calls = gate, gate.dir, gate.calls
         if gate.status != "passed":
+            gate.commands = [_for_merge(each, request) if each.label == ACCEPT else each for each in gate.commands]
             return result.model_copy(update={"status": gate.status, "commands": gate.commands})
         request = _unchanged(request)
 
@@ -127,6 +133,13 @@ def _gate_and_merge(request: ChangeRequest, override: str | None, arguments: dic
         result.override = override
         _score(request, result, arguments)
     return result
+
+
+def _for_merge(accept: Command, request: ChangeRequest) -> Command:
+    """`merge` takes the gate's options, but no others that say what is compared."""
+    options = accept.words[4:]
+    kept = [word for word, before in zip(options, ["", *options], strict=False) if "--prompt" not in (word, before)]
+    return Command(label=accept.label, words=["inspect-bisect", "merge", request.branch, *kept])
 
 
 def _has_passed_here(request: ChangeRequest, digest: str) -> bool:

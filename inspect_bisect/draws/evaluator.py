@@ -5,13 +5,13 @@ import math
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from ..change.hunks import format_subset
 from ..change.variant import Variant
 from ..errors import BisectError
 from ..settings import Progress
-from ..trials import ATTEMPTS, Evaluate, OutOfBudget, Search, Trial
+from ..trials import ATTEMPTS, OutOfBudget, Question
 from .draw import CaseId, Draw, Key
 from .journal import Bookmark, Journal
 from .measure import Measure
@@ -20,7 +20,7 @@ from .runner import Case, Runner
 from .waiting import reporting_silence
 
 VariantOf = Callable[[frozenset[int]], Variant]
-"""Says what the subsets in a search's trials stand for. Usually it is `Experiment.variant`."""
+"""Says what the subsets in a question's trials stand for. Usually it is `Experiment.variant`."""
 
 _Conclusion = TypeVar("_Conclusion")
 
@@ -35,7 +35,7 @@ class Evaluator:
     the trial is given up, and later ones there get one attempt each until one has a score.
 
     Attributes:
-        measure: The measure of a draw, unless a search is given another.
+        measure: The measure of a draw, unless a question is given another.
         history: The draws handed out so far, by variant and case, failed tries included.
         stopped: Whether the budget or a replayed reply has cut off a trial. If so, nothing more is run.
     """
@@ -81,18 +81,20 @@ class Evaluator:
 
     def drive(
         self,
-        search: Search[_Conclusion],
+        question: Question[_Conclusion],
         variant: VariantOf,
         cases: Sequence[int] | None = None,
         measure: Measure | None = None,
+        read: Callable[[Draw], Any] | None = None,
     ) -> _Conclusion:
-        """Run a search's trials until it is done or the budget ends, and return its verdict.
+        """Run a question's trials until it is done or the budget ends, and return its verdict.
 
         Args:
-            search: It is asked for more trials after every score, while the others are still running.
+            question: It is asked for more trials after every score, while the others are still running.
             variant: The variant for each of its subsets.
-            cases: The suite's case for each of its cases, if it searches only some.
-            measure: What it is told of each draw.
+            cases: The suite's case for each of its cases, if it is about only some.
+            measure: A draw with no value on it is run again.
+            read: What the question is told of a draw, if that is more than the measure's value.
 
         Raises:
             BisectError: If the eval cannot go on.
@@ -100,24 +102,14 @@ class Evaluator:
         measure = measure or self.measure
 
         def ask() -> list[tuple[Variant, int]]:
-            return [(variant(hunks), case if cases is None else cases[case]) for hunks, case in search.ask()]
+            return [(variant(hunks), case if cases is None else cases[case]) for hunks, case in question.ask()]
 
         def tell(number: int, draw: Draw | None, failures: int) -> None:
-            search.tell(number, measure(draw) if draw else math.nan, failures)
+            question.tell(number, (read or measure)(draw) if draw else math.nan, failures)
 
         if not self.stopped:
-            _Exchange(self, ask, tell, lambda: search.done, measure).run()
-        return search.verdict()
-
-    def view(self, variant: VariantOf, cases: Sequence[int] | None = None, measure: Measure | None = None) -> Evaluate:
-        """A function that runs one round and waits for all of it. The arguments are those of `drive`."""
-        measure = measure or self.measure
-
-        def evaluate(trials: Sequence[Trial]) -> list[float]:
-            named = [(variant(hunks), case if cases is None else cases[case]) for hunks, case in trials]
-            return [measure(draw) if draw else math.nan for draw in self.draws(named, measure)]
-
-        return evaluate
+            _Exchange(self, ask, tell, lambda: question.done, measure).run()
+        return question.verdict()
 
     def draws(self, trials: Sequence[tuple[Variant, int]], measure: Measure | None = None) -> list[Draw | None]:
         """Run one round. A trial that the budget cut off gets None, and so does a variant that cannot be sent.

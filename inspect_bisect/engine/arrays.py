@@ -6,3 +6,8 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
+
+
+def indices(chosen: Mask) -> tuple[int, ...]:
+    """The cases that `chosen` marks."""
+    return tuple(np.flatnonzero(chosen).tolist())

@@ -13,6 +13,7 @@ from .common import (
     HunksResult,
     MovedMeasure,
     Parting,
+    Price,
     Result,
     Side,
     SuitePart,
@@ -20,7 +21,7 @@ from .common import (
     TranscriptPair,
 )
 from .compare import CheckedScore, ComparedSlice, CompareResult, Reason, SliceRow, Tokens
-from .fix import CandidateOutcome, CandidateRow, DemoResult, FixResult, FixStatus, PromptFigures
+from .fix import CandidateOutcome, CandidateRow, DemoResult, FixResult, FixStatus, GateOutcome, PromptFigures
 from .history import (
     Drop,
     FailingCase,
@@ -33,7 +34,7 @@ from .history import (
     SplitResult,
 )
 from .noise import FlakyRow, JudgeCheck, NoiseResult, Variance, VisibleDrop
-from .project import CasesResult, ListedCase, MergeResult, PreviewResult
+from .project import CasesResult, ListedCase, MergeResult, PlanResult, PreviewResult
 from .run import Cause, RunResult, TriedPrompt
 
 STORED: dict[str, type[Result]] = {
@@ -76,6 +77,7 @@ __all__ = [
     "FixStatus",
     "FlakyRow",
     "FlippedSlice",
+    "GateOutcome",
     "HunkRow",
     "HunksResult",
     "JudgeCheck",
@@ -86,7 +88,9 @@ __all__ = [
     "MovedMeasure",
     "NoiseResult",
     "Parting",
+    "PlanResult",
     "PreviewResult",
+    "Price",
     "PromptFigures",
     "Reason",
     "RecordResult",

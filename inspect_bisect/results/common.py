@@ -98,6 +98,13 @@ class Cost(BaseModel):
     """The whole bill, for all models. None unless every price is known."""
 
 
+class Price(BaseModel):
+    """What something is likely to cost. There are dollars once the project has paid for calls of a known price."""
+
+    calls: int
+    dollars: float | None = None
+
+
 class Difference(BaseModel):
     """Something other than the prompt that differs between the two runs."""
 

@@ -87,7 +87,7 @@ class CompareResult(Result):
     delta: Estimate
     """The mean score, bad minus good."""
     levels: dict[str, Estimate] = {}
-    """The suite's score under the `good` and the `bad` prompt. Empty if no case was scored under both."""
+    """The suite's score under the `good` and the `bad` prompt. A quick gate has only the second."""
     wins: int
     losses: int
     ties: int
@@ -99,6 +99,10 @@ class CompareResult(Result):
     improved_cases: list[str | int] = []
     unconfirmed_cases: list[str | int] = []
     """The regressed and improved cases that may be noise. Empty unless `rerun` is false."""
+    accepted_cases: list[str | int] = []
+    """The cases whose loss was accepted. They count towards no limit and no mean."""
+    borderline_cases: list[str | int] = []
+    """The regressed cases that have failed under other versions of the prompt too."""
     unresolved_cases: list[str | int] = []
     """Neither confirmed lost nor shown to hold."""
     missing_cases: list[str | int] = []
@@ -125,6 +129,11 @@ class CompareResult(Result):
     max_growth: dict[str, float] = {}
     """The limits on the measures other than output tokens."""
     require_improvement: bool = False
+    growth_caps: dict[str, float] = {}
+    """By amount with a limit, the most that one call counted as."""
+    quick: bool = False
+    could_have_missed: float | None = None
+    """After a quick pass, the largest drop that may have gone unseen, in the scorer's units."""
     calls_to_settle: int | None = None
     """If inconclusive, roughly how many more calls would decide. None if more calls would not."""
     recorded: str | None = None

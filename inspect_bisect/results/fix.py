@@ -45,6 +45,15 @@ class PromptFigures(BaseModel):
     tokens: Tokens | None
 
 
+class GateOutcome(BaseModel):
+    """The gate's verdict on a patched prompt, against the good one."""
+
+    status: Literal["passed", "failed", "inconclusive"]
+    scorer: str = ""
+    """The score or the amount on which it did not pass."""
+    regressed_cases: list[str | int] = []
+
+
 class FixResult(Result):
     """A small edit that mends a regression and keeps what the change gained."""
 
@@ -82,10 +91,16 @@ class FixResult(Result):
     """The writer model, if it was asked."""
     writer_calls: int = 0
     """Its replies, which `calls` leaves out."""
+    writer_error: str = ""
+    """Why its last failed call failed."""
+    gate: GateOutcome | None = None
+    """Whether the prompt would pass the gate with `fix.patch`. None if the search ended before that was checked."""
     applied: bool = False
 
     @property
     def exit_code(self) -> int:
+        if self.status == "fixed" and "gate" in self.model_fields_set:  # In the first results, a fix has passed it.
+            return {"passed": 0, "failed": 1, "inconclusive": 3}[self.gate.status if self.gate else "inconclusive"]
         return {"fixed": 0, "no_regression": 0, "revert_only": 1, "inconclusive": 3}[self.status]
 
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from .common import CaseRow, Result
+from .common import CaseRow, Price, Result
 from .compare import CompareResult
 
 
@@ -46,3 +46,14 @@ class PreviewResult(Result):
 
     command: Literal["preview"] = "preview"
     case: CaseRow
+
+
+class PlanResult(Result):
+    """What a command is likely to cost. No model was called."""
+
+    command: Literal["plan"] = "plan"
+    price: Price
+    alternatives: dict[str, Price] = {}
+    """The price with other options, such as `--quick`."""
+    has_earlier_scores: bool
+    """Without them the price is a rough guess, since it depends on how flaky the cases are."""

@@ -5,7 +5,9 @@ from typing import Any, NamedTuple
 
 from ..commands import record
 from ..commands.shared.epochs import choose_epochs
-from ..engine import search, stats
+from ..engine.blame import blame_calls
+from ..engine.gate import GateRules, likely_gate_calls
+from ..engine.search import likely_search_calls
 from ..results import CasesResult
 from ..settings import Limits
 from ..store.requests import Repository
@@ -40,7 +42,7 @@ def _likely_calls(
     limits = {name: arguments.get(name, getattr(Limits, name)) for name in _LIMITS_ON_SCORES}
     slices = set(arguments.get("must_hold", ()))
     must_hold = [index for index, case in enumerate(cases.cases) if slices.intersection(case.slices)]
-    gate = stats.calls_to_pass(n_cases, must_hold=must_hold, **limits)
+    gate = likely_gate_calls(GateRules(n_cases, must_hold=must_hold, **limits))
     if job.command == "compare":
         return gate, 2 * gate  # Flaky cases are run again.
     if job.command == "record":
@@ -48,7 +50,8 @@ def _likely_calls(
         return calls, calls
     n_hunks = max(1, len(change_between(repository, job.good, job.bad).hunks))
     if job.command == "blame":
-        return stats.adaptive_blame_calls(n_hunks, n_cases)
-    low, high = search.estimate_calls(n_hunks, n_cases, limits["min_drop"], limits["alpha"])
+        return (blame_calls(n_hunks, n_cases),) * 2
+    low = likely_search_calls(n_hunks, n_cases, limits["min_drop"], limits["alpha"])
+    high = 3 * low
     # A fix is found after the cause, and must then pass a gate.
     return (low + gate, high + 2 * gate) if job.command == "fix" else (low, high)

@@ -90,7 +90,7 @@ def report_of(result: Result, run: str) -> Report:
 def writer_failures(result: Result | None) -> list[str]:
     if not isinstance(result, FixResult) or result.status == "fixed":
         return []
-    return list(dict.fromkeys(error_text(row.reason) for row in result.candidates if "call failed" in row.reason))
+    return [error_text(result.writer_error)] if result.writer_error else []
 
 
 def in_brief(result: Result, run: str, known: Sequence[str | int] = ()) -> Report:

@@ -8,7 +8,7 @@ import pytest
 from scipy.stats import binomtest
 
 from inspect_bisect import find_culprits
-from inspect_bisect.engine.betting import Batch, Bet, Contrast, Design
+from inspect_bisect.engine.betting import Batch, Contrast, Design, RoundBet, RunningBet
 from inspect_bisect.engine.proof import Plan, Proof
 from inspect_bisect.engine.search import CulpritSearch, HunkGroup
 from inspect_bisect.trials import GOOD
@@ -20,7 +20,12 @@ HARM = (Contrast(GOOD, BAD),)
 def design(rates, guesses, paired=False):
     rates = np.array(rates, dtype=float)
     cases = np.ones(rates.shape[1], dtype=bool)
-    return Design((GOOD, BAD), rates, np.array(guesses, dtype=float), cases & paired, cases)
+    return Design((GOOD, BAD), rates, np.array(guesses, dtype=float), cases & paired, 1.0 * cases)
+
+
+def start(proof, plan, rng):
+    proof.place(batch := Batch(plan.design, rng), plan)
+    return batch
 
 
 def draw(batch, means, rng):
@@ -34,10 +39,23 @@ def test_a_bet_on_the_truth_gains_nothing_on_average_however_wrong_the_guesses(p
     plan, values = design([[0.4, 1.5, 0.7]] * 2, [[0.8, 0.9, 0.2], [0.3, 0.1, 0.6]], paired), []
     for _ in range(3000):
         batch = Batch(plan, rng)
-        bet = Bet(batch, Contrast(GOOD, BAD, margin=-0.4 / 3), 0.2)
+        bet = RoundBet(batch, Contrast(GOOD, BAD, margin=-0.4 / 3), 0.2)
         draw(batch, means, rng)
         values.append(math.exp(bet.log_e_value()))
     assert 0.9 < np.mean(values) < 1.02
+
+
+def test_a_running_bet_gains_nothing_on_a_false_claim_however_its_stakes_follow_the_draws():
+    """The second round stakes on whichever cells did best in the first, so each cell ends with a stake of its own."""
+    rng, means, values = np.random.default_rng(0), [[0.9, 0.5], [0.6, 0.8]], []
+    for _ in range(1500):
+        bet, stakes = RunningBet(HARM[0], np.array([1.0, 1.0])), np.full((2, 2), 0.3)
+        for _ in range(2):
+            bet.place(batch := Batch(design(np.ones((2, 2)), means), rng), stakes)
+            draw(batch, means, rng)
+            stakes = 0.1 + 0.3 * (batch.scores == [[1], [0]])
+        values.append(math.exp(bet.log_e_value()))
+    assert 0.8 < np.mean(values) < 1.02
 
 
 def test_a_false_claim_is_confirmed_in_alpha_of_the_runs_and_no_more():
@@ -45,27 +63,27 @@ def test_a_false_claim_is_confirmed_in_alpha_of_the_runs_and_no_more():
     rng, runs, confirmed = np.random.default_rng(0), 4000, 0
     claim, plan = (Contrast(GOOD, BAD, margin=1 - 0.049),), design([[1], [0]], [[0.049], [1]])
     for _ in range(runs):
-        proof = Proof(0.05, rng)
-        draw(proof.start(Plan(plan, {claim: (20.0,)}, {claim: 0.05})), [[0.049], [1]], rng)
+        proof = Proof(0.05)
+        draw(start(proof, Plan(plan, {claim: (20.0,)}, {claim: 0.05}), rng), [[0.049], [1]], rng)
         confirmed += bool(proof.standing().confirmed)
     assert 0.04 < confirmed / runs < 0.06
 
 
 def test_a_confirmed_claim_returns_its_alpha_and_a_losing_one_only_what_it_is_still_worth():
     rng, plan = np.random.default_rng(0), design([[9], [9]], [[1], [0]])
-    proof, false = Proof(0.05, rng), (Contrast(BAD, GOOD),)
-    draw(proof.start(Plan(plan, {HARM: (3.0,), false: (1.0,)}, {HARM: 0.03, false: 0.01})), [[1], [0]], rng)
+    proof, false = Proof(0.05), (Contrast(BAD, GOOD),)
+    draw(start(proof, Plan(plan, {HARM: (3.0,), false: (1.0,)}, {HARM: 0.03, false: 0.01}), rng), [[1], [0]], rng)
     assert (proof.standing().confirmed, proof.standing().unspent) == ((), pytest.approx(0.01))
-    draw(proof.start(Plan(plan, {HARM: (0.6,)})), [[1], [0]], rng)
+    draw(start(proof, Plan(plan, {HARM: (0.6,)}), rng), [[1], [0]], rng)
     assert (proof.standing().confirmed, proof.standing().unspent) == ((HARM,), pytest.approx(0.04 + 0.01 / math.e))
 
 
 def test_an_open_claim_that_is_winning_returns_no_more_than_it_was_given():
     rng, plan = np.random.default_rng(0), design([[9], [9]], [[1], [0]])
-    proof, false = Proof(0.05, rng), (Contrast(BAD, GOOD),)
-    draw(proof.start(Plan(plan, {HARM: (2.0,)}, {HARM: 0.05})), [[1], [0]], rng)
+    proof, false = Proof(0.05), (Contrast(BAD, GOOD),)
+    draw(start(proof, Plan(plan, {HARM: (2.0,)}, {HARM: 0.05}), rng), [[1], [0]], rng)
     assert proof.standing().available(false) == pytest.approx(0.05)
-    draw(proof.start(Plan(plan, {false: (1.0,)}, {false: 0.05})), [[1], [0]], rng)
+    draw(start(proof, Plan(plan, {false: (1.0,)}, {false: 0.05}), rng), [[1], [0]], rng)
     standing = proof.standing()
     assert standing.available(HARM) == pytest.approx(0.05 / math.e)
     assert np.exp(standing.log_worth[HARM]) == pytest.approx(0.05 * math.e**2 - 0.05)
@@ -74,14 +92,13 @@ def test_an_open_claim_that_is_winning_returns_no_more_than_it_was_given():
 @pytest.mark.parametrize(("stake", "amount"), [(9.0, 0.01), (-1.0, 0.01), (1.0, 0.06), (1.0, -0.01)])
 def test_the_proof_refuses_a_plan_that_would_break_it(stake, amount):
     with pytest.raises(ValueError, match=r"stake|error rate"):
-        Proof(0.05, np.random.default_rng(0)).start(
-            Plan(design([[9], [9]], [[1], [0]]), {HARM: (stake,)}, {HARM: amount})
-        )
+        plan = Plan(design([[9], [9]], [[1], [0]]), {HARM: (stake,)}, {HARM: amount})
+        start(Proof(0.05), plan, np.random.default_rng(0))
 
 
 def test_a_draw_that_has_not_ended_counts_at_its_worst():
-    proof = Proof(0.05, np.random.default_rng(0))
-    batch = proof.start(Plan(design([[4], [4]], [[1], [0]]), {HARM: (3.5,)}, {HARM: 0.05}))
+    proof, rng = Proof(0.05), np.random.default_rng(0)
+    batch = start(proof, Plan(design([[4], [4]], [[1], [0]]), {HARM: (3.5,)}, {HARM: 0.05}), rng)
     scores = [float(prompt == GOOD) for prompt, _ in batch.trials]
     for index in range(7):
         batch.record(index, scores[index])

@@ -2,8 +2,14 @@ import math
 
 import pytest
 
-from inspect_bisect.engine.search import bisect_midpoint
+from inspect_bisect.engine.loop import drive
+from inspect_bisect.engine.search import MidpointSearch
 from inspect_bisect.errors import BisectError
+
+
+def bisect_midpoint(evaluate, *sizes, max_calls=None, **options):
+    drive(search := MidpointSearch(*sizes, **options), evaluate, max_calls)
+    return search.verdict()
 
 
 @pytest.mark.parametrize("culprit", range(1, 8))
@@ -31,7 +37,13 @@ def test_a_budget_leaves_the_suspects_and_the_calls_to_go(suite, max_calls, susp
 
 def test_one_failed_call_does_not_hide_what_the_repeats_show(suite):
     eval_ = suite([1] * 20, (lambda hunks: 3 in hunks, [5], 0))
-    verdict = bisect_midpoint(lambda trials: [math.nan, *eval_(trials)[1:]], 8, 20, epochs=2)
+
+    def evaluate(trials):
+        """The first trial fails, and so does each attempt to run it again."""
+        scores = eval_(trials)
+        return [math.nan, *scores[1:]] if len(eval_.rounds) <= 4 else scores
+
+    verdict = bisect_midpoint(evaluate, 8, 20, epochs=2)
     assert verdict.culprits == (3,)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from inspect_bisect.engine.search import HunkGroup, estimate_calls
+from inspect_bisect.engine.search import HunkGroup
 
 
 def has(*hunks):
@@ -99,7 +99,7 @@ def test_the_figures_are_close_to_the_truth_and_add_up(noisy):
         assert verdict.recovered_new_cases.high > verdict.recovered.high
         assert max(verdict.harm, key=verdict.harm.get) == verdict.trace[-1].suspects[0] == 11
     assert np.mean([abs(verdict.recovered.estimate - 0.92 * 5 / 30) for verdict in verdicts]) < 0.025
-    assert estimate_calls(17, 30)[0] < np.mean([verdict.calls for verdict in verdicts]) < 500
+    assert np.mean([verdict.calls for verdict in verdicts]) < 500
 
 
 def test_a_block_is_named_when_no_hunk_of_it_stands_out(suite):

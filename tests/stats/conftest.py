@@ -1,13 +1,14 @@
 import numpy as np
 import pytest
 
-from inspect_bisect.trials import ATTEMPTS, OutOfBudget
+from inspect_bisect.engine.loop import drive
+from inspect_bisect.trials import OutOfBudget
 
 
 class Simulated:
     """An `Evaluate` that draws from `expected(hunks)`, each case's expected score. A NaN there always fails.
 
-    An attempt fails at the rate `failures`, and a trial is lost if all its attempts do, as in the evaluator.
+    An attempt fails at the rate `failures`.
     """
 
     def __init__(self, expected, *, seed=0, steps=1, failures=0.0, budget=np.inf):
@@ -19,13 +20,17 @@ class Simulated:
     def calls(self):
         return sum(map(len, self.rounds))
 
+    def answer(self, question):
+        drive(question, self)
+        return question.verdict()
+
     def __call__(self, trials):
         if self.calls + len(trials) > self.budget:
             raise OutOfBudget
         self.rounds += [list(trials)] if trials else []
         by_variant = {hunks: self.expected(hunks) for hunks in {hunks for hunks, _ in trials}}
         expected = np.array([by_variant[hunks][case] for hunks, case in trials], dtype=float)
-        failed = np.isnan(expected) | (self.rng.random(len(trials)) < self.failures**ATTEMPTS)
+        failed = np.isnan(expected) | (self.rng.random(len(trials)) < self.failures)
         scores = self.rng.binomial(self.steps, np.nan_to_num(expected)) / self.steps if self.steps else expected
         return np.where(failed, np.nan, scores).tolist()
 

@@ -3,9 +3,13 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from inspect_bisect.engine.stats import adaptive_blame, adaptive_blame_calls, blame, blame_calls, token_effects
+from inspect_bisect.engine.blame import HunkBlame, blame_calls, token_effects
 
 CASES = np.arange(40)
+
+
+def blame(evaluate, *sizes, **options):
+    return evaluate.answer(HunkBlame(*sizes, **options))
 
 
 def interacting(hunks):
@@ -68,10 +72,10 @@ def like_the_demo(hunks):
 
 def test_default_shows_the_harm_in_under_40_runs_of_the_suite(simulated):
     evaluate = simulated(like_the_demo)
-    effects = adaptive_blame(evaluate, 17, 36).score.hunks
+    effects = blame(evaluate, 17, 36).score.hunks
     assert [hunk for hunk, effect in effects.items() if not effect.low < 0 < effect.high] == [11]
     assert effects[11].low < -0.97 * 0.95 / 6 < effects[11].high < 0
-    assert adaptive_blame_calls(17, 36)[0] <= evaluate.calls < 40 * 36
+    assert blame_calls(17, 36) / 1.5 < evaluate.calls <= blame_calls(17, 36) < 40 * 36
     calls = Counter(hunks for trials in evaluate.rounds for hunks, _ in trials)
     by_hunk = {hunk: calls[frozenset(range(1, 18)) - {hunk}] for hunk in effects}
     assert by_hunk[11] > 1.5 * np.median(list(by_hunk.values()))
@@ -81,13 +85,13 @@ def test_earlier_scores_steer_and_are_no_evidence(simulated):
     bad = frozenset({1, 2})
     earlier = [((hunks, case), float(hunks != bad)) for hunks in (bad, bad - {1}) for case in range(40)] * 20
     evaluate = simulated(lambda _: np.full(40, 0.5))
-    effect = adaptive_blame(evaluate, 2, 40, earlier=earlier).score.hunks[1]
+    effect = blame(evaluate, 2, 40, earlier=earlier).score.hunks[1]
     assert effect.low < 0 < effect.high and abs(effect.estimate) < 0.25
     assert len({hunks for hunks, _ in evaluate.rounds[0]}) == 4
 
 
 def test_default_with_lost_cases_and_a_short_budget(simulated):
-    lost = adaptive_blame(simulated(lambda hunks: [1, np.nan, 1 if 2 in hunks else np.nan]), 2, 3)
+    lost = blame(simulated(lambda hunks: [1, np.nan, 1 if 2 in hunks else np.nan]), 2, 3)
     assert (lost.missing, lost.score.hunks[2].estimate, lost.finished) == ((1, 2), 0, True)
-    short = adaptive_blame(simulated(interacting, budget=100), 4, 40)
+    short = blame(simulated(interacting, budget=100), 4, 40)
     assert (short.epochs, short.finished, short.score.total) == (0, False, (0, -1, 1))

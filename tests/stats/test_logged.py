@@ -3,12 +3,18 @@ import math
 import numpy as np
 import pytest
 
-from inspect_bisect.engine.stats import CaseChange, compare_once, gain, level, token_growth
+from inspect_bisect.engine import gate
+from inspect_bisect.engine.cases import CaseChange
+from inspect_bisect.engine.stats import gain, level, token_growth
 from inspect_bisect.errors import BisectError
 
 
 def one_epoch(n_cases, failing=0):
     return [[0.0]] * failing + [[1.0]] * (n_cases - failing)
+
+
+def compare_once(good, bad, **rules):
+    return gate.compare_once(good, bad, gate.GateRules(len(good), **rules))
 
 
 def test_no_flips_do_not_give_a_zero_width_interval():
@@ -81,3 +87,10 @@ def test_noise_in_tokens_is_not_growth():
     runs = np.random.default_rng(0).lognormal(5, 0.5, (200, 2, 18, 2))
     assert np.mean([token_growth(good, bad).low > 0 for good, bad in runs]) <= 0.05
     assert np.mean([token_growth(good, 2 * bad).low > 0.2 for good, bad in runs]) >= 0.8
+
+
+def test_weights_and_accepted_cases_apply_to_logs_too():
+    good, bad = [[1.0]] * 400, [[0.0]] * 2 + [[1.0]] * 398
+    assert compare_once(good, bad, weights=[50] * 2 + [1] * 398).delta.estimate == pytest.approx(-100 / 498)
+    accepted = compare_once(good, bad, accepted=[0, 1], max_regression_rate=0)
+    assert (accepted.status, accepted.losses, accepted.delta.estimate) == ("passed", (), 0)

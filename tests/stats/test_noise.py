@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from inspect_bisect.engine.stats import FlakyCase, compare_once, judge_errors, noise
+from inspect_bisect.engine.stats import FlakyCase, gain, judge_errors, noise
 from inspect_bisect.errors import BisectError
 
 
@@ -35,7 +35,7 @@ def test_a_visible_drop_is_seen_most_of_the_time():
     (drop,) = noise(rng.binomial(1, 0.7, (100, 20)), epochs=[4]).visible_drops
     runs = [[rng.binomial(1, p, (100, 4)) for p in (0.7, 0.7 - drop.this_suite)] for _ in range(150)]
     assert drop.calls == 800
-    assert 0.72 < np.mean([compare_once(*run).status == "failed" for run in runs]) < 0.95
+    assert 0.72 < np.mean([gain(*run).high < 0 for run in runs]) < 0.95
 
 
 def test_one_epoch_is_refused():

@@ -1,10 +1,15 @@
 import numpy as np
 import pytest
 
-from inspect_bisect.engine.stats import CaseChange, broken_cases
+from inspect_bisect.engine.cases import CaseChange
+from inspect_bisect.engine.sweep import CaseSweep
 from inspect_bisect.errors import BisectError
 
 GOOD, BAD = frozenset(), frozenset({1})
+
+
+def broken_cases(evaluate, *arguments, **options):
+    return evaluate.answer(CaseSweep(*arguments, **options))
 
 
 def listed(sweep):
@@ -61,8 +66,10 @@ def test_the_budget_leaves_suspects_unresolved(two_prompts):
 
 
 def test_refuses_a_score_outside_the_range():
+    sweep = CaseSweep(GOOD, BAD, 3)
+    sweep.ask()
     with pytest.raises(BisectError, match="score of 5"):
-        broken_cases(lambda trials: [5.0] * len(trials), GOOD, BAD, 3)
+        sweep.tell(0, 5.0)
 
 
 def test_where_repeats_agree_only_the_unknown_scores_are_bought(two_prompts):

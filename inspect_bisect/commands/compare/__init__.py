@@ -1,32 +1,39 @@
 """`compare`: may this change ship?"""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from statistics import fmean
 from typing import Any
 
 from ...amounts import SCORE
 from ...change.sources.git import top_level
 from ...draws.measure import ANY_OUTCOME
 from ...draws.queue import Budget
-from ...engine import stats
+from ...engine.gate import Gate, GateRules, compare_identical
 from ...errors import BisectError
+from ...experiment.experiment import Experiment
 from ...report.wording.compare import over_the_limit
 from ...results import Command, CompareResult
-from ...results.compare import FAILURES, ReasonCode
+from ...results.compare import ReasonCode
 from ...settings import Limits, Settings
 from ...spec import recorded
 from ...store.history import find_home, home_of_change, keep
-from ...trials import OutOfBudget
+from ...trials import GOOD, OutOfBudget, Scores
 from ..shared.active_run import ActiveRun, read_sides, start
 from ..shared.capping import capped, doubt_the_cap, require_reported
-from ..shared.command_lines import other_measure, replay_commands, suggest
+from ..shared.command_lines import limit_words, other_measure, replay_commands, suggest
 from ..shared.snapshots import snapshot_of
-from .growth import Growth, growth_reasons, measure_growth
+from .growth import capped_amounts, gate_growth, growth_reasons, measure_growth
+from .rules import gate_calls, rules_of, score_rules
 from .scores import amount_check, choose_checks, deciding, left_out, require_readable
-from .verdict import Evidence, conclude, score_rules
+from .verdict import Evidence, conclude
 
-_GROWTH_LOOKS = 4
+_MOST_TO_ACCEPT = 10  # More losses than a person will read one by one.
+ACCEPT = "Accept"
+"""The label of the command that accepts a failed gate's losses."""
+
 _SWEPT_CHANGE = 0.5  # What `run --regressed` looks for.
 
 
@@ -43,6 +50,8 @@ def compare(
     max_token_growth: float | None = None,
     max_growth: Mapping[str, float] | None = None,
     require_improvement: bool = False,
+    accept: Sequence[str] = (),
+    quick: bool = False,
     rerun: bool = True,
     record: bool = False,
     seed: int = 0,
@@ -61,6 +70,8 @@ def compare(
         max_token_growth: The share by which output tokens may grow: 0.25 allows 25% more.
         max_growth: The same for any measure but the score, as in `{"cost": 0.1, "turns": 0.5}`.
         require_improvement: Pass only on a confirmed gain in the mean.
+        accept: The ids of cases whose loss is accepted, for this change only.
+        quick: Run the candidate about once, and retest only what looks worse. A pass then rules out no small drop.
         rerun: False compares two logs as they stand, with no model call.
         record: On a pass, attach the candidate's scores to its commit, as `record` does.
         seed: Sets the order of trials.
@@ -79,6 +90,8 @@ def compare(
         max_token_growth=max_token_growth,
         max_growth=dict(max_growth or {}),
         require_improvement=require_improvement,
+        accept=[accept] if isinstance(accept, str) else list(map(str, accept)),
+        quick=quick and rerun,
     )
     good, bad = str(good), str(bad)
     if not rerun and not record:
@@ -105,31 +118,36 @@ def compare(
 def _judge_every_score(active: ActiveRun, limits: Limits, seed: int) -> tuple[ActiveRun, CompareResult, Settings]:
     """Run the gate on each score in turn, on shared draws. What is returned aims at the deciding one."""
     experiment = active.experiment
+    score_rules(limits, active.cases, 1)  # It refuses a bad slice or id, which must come before any call.
     if experiment.tested:
-        require_reported(active, limits.max_growth)
+        require_reported(active, limits.growth_limits)
         active = capped(active, limits.min_drop)
-    evaluator = active.evaluator
+    evaluator, amounts = active.evaluator, []
     if active.scale.amount:
         checks = [amount_check(evaluator.measure, active.settings, limits)]
     else:
         checks = choose_checks(experiment.aims, limits)
+    rules = rules_of(experiment, checks)
+    if rules[0].weights and experiment.suite.headline:
+        active.note("weighted", name=experiment.suite.headline.name)
     if experiment.tested:
-        calls = stats.calls_to_pass(len(active.cases), **score_rules(checks[0].limits, active.cases))
-        active.announce(
-            f"Showing that the change is safe takes about {calls:,} model calls, and more if cases are flaky."
-        )
+        calls = gate_calls(experiment, checks, evaluator.journal.recalled)
+        active.announce(f"If the change is harmless, expect about {active.expect(calls)}.")
+        for measure in capped_amounts(active, limits):
+            amounts.append(active.on(evaluator.fork(measure)))
+            amounts[-1].evaluator.set_aside(measure.scale.question)
         if len(checks) > 1:
             with suppress(OutOfBudget):
                 evaluator.fork(ANY_OUTCOME).draws([(experiment.good, 0)])
             require_readable(checks, evaluator.journal.draws)
     runs: list[ActiveRun] = []
     results: list[CompareResult] = []
-    for check in checks:
+    for check, own in zip(checks, rules, strict=True):
         # After a failure nothing more is paid for, but the draws so far may show that other scores fell too.
         failed = any(result.status == "failed" for result in results)
         runs.append(active.on(evaluator.fork(check.measure, Budget(calls=0) if failed else None)))
         try:
-            results.append(_judge(runs[-1], check.limits, seed))
+            results.append(_judge(runs[-1], check.limits, own, [] if results else amounts, seed))
         except BisectError:
             require_readable(checks, evaluator.journal.draws)
             raise
@@ -138,44 +156,41 @@ def _judge_every_score(active: ActiveRun, limits: Limits, seed: int) -> tuple[Ac
     return runs[index], results[index], checks[index].settings
 
 
-def _judge(active: ActiveRun, limits: Limits, seed: int) -> CompareResult:
-    evaluator, experiment, n_cases = active.evaluator, active.experiment, len(active.cases)
-    rules = score_rules(limits, active.cases)
+def _judge(
+    active: ActiveRun, limits: Limits, rules: GateRules, amounts: Sequence[ActiveRun], seed: int
+) -> CompareResult:
+    evaluator, experiment = active.evaluator, active.experiment
     good, bad = evaluator.draws_of(experiment.good), evaluator.draws_of(experiment.bad)
     evidence = Evidence(active.cases, good, bad, evaluator.measure, active.transcripts)
     if not experiment.tested:
         unseen: list[ReasonCode] = ["blind_spot"] if active.bars else []
-        return conclude(stats.compare_identical(n_cases, **rules), evidence, limits.without_growth(), {}, unseen)
+        return conclude(compare_identical(rules), evidence, limits.without_growth(), {}, unseen)
 
-    comparison = stats.gate(
-        evaluator.view(experiment.variant), frozenset(), experiment.tested, n_cases, seed=seed, **rules
-    )
-    if comparison.status == "passed" and limits.growth_limits:
-        growth = _settle_growth(active, evidence, limits)
-    else:
-        growth = measure_growth(evidence.good, evidence.bad, limits)
+    earlier = active.recalled_scores()
+    comparison = evaluator.drive(Gate(GOOD, experiment.tested, rules, seed, earlier), experiment.variant)
+    growth, gated = measure_growth(good, bad, limits), amounts if comparison.status == "passed" else []
+    for each in gated:
+        growth[each.evaluator.measure.name] = gate_growth(each, each.evaluator.measure, limits, seed)
     if comparison.status == "passed":
         doubt_the_cap(active, limits.min_drop)
     doubts: list[ReasonCode] = ["blind_spot"] if active.bars else []
+    evaluator.stopped |= any(each.evaluator.stopped for each in gated)
     if evaluator.out_of_budget and (comparison.reasons or growth_reasons(limits, growth)):
         doubts.append("out_of_budget")
-    return conclude(comparison, evidence, limits, growth, doubts)
+    result = conclude(comparison, evidence, limits, growth, doubts)
+    result.growth_caps = {each.evaluator.measure.name: each.scale.high for each in gated}
+    flipped = _failed_before(earlier, experiment, limits.min_change)
+    result.borderline_cases = [active.cases[loss.case].id for loss in comparison.losses if loss.case in flipped]
+    return result
 
 
-def _settle_growth(active: ActiveRun, evidence: Evidence, limits: Limits) -> Growth:
-    """Double the draws until each amount's growth is on one side of its limit. The looks share `alpha`."""
-    with suppress(OutOfBudget):
-        for _ in range(_GROWTH_LOOKS - 1):
-            growth = measure_growth(evidence.good, evidence.bad, limits, _GROWTH_LOOKS)
-            reasons = growth_reasons(limits, growth)
-            if not reasons or set(reasons) & set(FAILURES) or not all(growth[name] for name in limits.growth_limits):
-                break
-            drawn = [min(map(len, pair)) for pair in zip(evidence.good, evidence.bad, strict=True)]
-            cases = [case for repeat in range(2 * min(drawn)) for case, had in enumerate(drawn) if had <= repeat]
-            active.evaluator.draws(
-                [(variant, case) for case in cases for variant in (active.experiment.good, active.experiment.bad)]
-            )
-    return measure_growth(evidence.good, evidence.bad, limits, _GROWTH_LOOKS)
+def _failed_before(earlier: Scores, experiment: Experiment, min_change: float) -> set[int]:
+    """The cases that scored low under some version of the prompt other than these two."""
+    scores = defaultdict(list)
+    for trial, score in earlier:
+        scores[trial].append(score)
+    others = ((case, row) for (prompt, case), row in scores.items() if prompt not in (GOOD, experiment.tested))
+    return {case for case, row in others if fmean(row) < 1 - min_change}
 
 
 def _record(active: ActiveRun, result: CompareResult) -> None:
@@ -212,6 +227,9 @@ def _next_steps(active: ActiveRun, result: CompareResult, limits: Limits, settin
         commands.append(suggest("Find the cause", "run", names, replace(settings, cases=result.regressed_cases)))
     elif codes & {"regression_rate", "must_hold"}:
         commands.append(suggest("Find the cause", "run", names, settings, "--regressed"))
+    if _can_accept(result):
+        accepted = replace(limits, accept=[*limits.accept, *map(str, result.regressed_cases)])
+        commands.append(suggest(ACCEPT, "compare", names, active.settings, *limit_words(accepted)))
     if "token_growth" in codes and active.change.text.hunks:
         commands.append(suggest("Tokens by hunk", "blame", names, settings))
     if "growth" in codes:
@@ -222,3 +240,9 @@ def _next_steps(active: ActiveRun, result: CompareResult, limits: Limits, settin
     if result.status == "inconclusive" and not active.evaluator.out_of_budget:
         commands += replay_commands(active.experiment)
     return commands + (other_measure(active, in_same_folder=False) if result.passed else [])
+
+
+def _can_accept(result: CompareResult) -> bool:
+    codes = {reason.code for reason in result.reasons}
+    is_few = 0 < result.losses <= _MOST_TO_ACCEPT and result.losses + len(result.accepted_cases) < result.n_cases
+    return is_few and "regression_rate" in codes and codes <= {"regression_rate", "mean_dropped"}

@@ -11,7 +11,7 @@ from ...change.sources.promptfoo import is_result_file
 from ...change.sources.samples import match_samples
 from ...draws.draw import CaseId, Draw, Key
 from ...draws.runner import Case
-from ...engine import stats
+from ...engine.gate import compare_once
 from ...errors import BisectError
 from ...experiment.cases import choose_cases, require_assertions
 from ...experiment.clearance import blindness
@@ -34,8 +34,9 @@ from ...store.redaction import Redactor
 from ..shared.capping import require_in, uncapped
 from ..shared.command_lines import limit_words, suggest
 from .growth import measure_growth
+from .rules import score_rules
 from .scores import GateCheck, amount_check, choose_checks, deciding, left_out, require_readable
-from .verdict import Evidence, conclude, score_rules
+from .verdict import Evidence, conclude
 
 # By case, the id that each log has for it.
 _Ids = dict[CaseId, tuple[CaseId | None, CaseId | None]]
@@ -64,7 +65,9 @@ def compare_logs(good: str, bad: str, limits: Limits, settings: Settings) -> Com
 
     require_readable(checks, every_draw)
     transcripts = Transcripts.of_logs([logs.good, logs.bad])
-    results = [_judge(Evidence(cases, *sides, check.measure, transcripts), check, logs) for check in checks]
+    results = [
+        _judge(Evidence(cases, *sides, check.measure, transcripts), check, logs, len(checks)) for check in checks
+    ]
     index = deciding(checks, results)
     result = results[index]
     result.good, result.bad, result.task, result.model = good, bad, logs.bad.task, logs.bad.model
@@ -80,9 +83,9 @@ def compare_logs(good: str, bad: str, limits: Limits, settings: Settings) -> Com
     return result
 
 
-def _judge(evidence: Evidence, check: GateCheck, logs: LogPair) -> CompareResult:
+def _judge(evidence: Evidence, check: GateCheck, logs: LogPair, n_scores: int) -> CompareResult:
     limits = check.limits
-    comparison = stats.compare_once(*evidence.values(check.measure), **score_rules(limits, evidence.cases))
+    comparison = compare_once(*evidence.values(check.measure), score_rules(limits, evidence.cases, n_scores))
     bars = list(blindness(evidence.good, evidence.bad, check.measure))
     if any(difference.what.startswith(f"scorer {check.measure.scorer} ") for difference in logs.differences):
         bars.append(Finding.of("rescored"))

@@ -12,7 +12,7 @@ from ...findings import Finding
 from ...results import CheckedScore, CompareResult
 from ...settings import Limits, Settings
 
-_WORST_FIRST = ("failed", "inconclusive", "passed")
+WORST_FIRST = ("failed", "inconclusive", "passed")
 
 
 class GateCheck(NamedTuple):
@@ -24,10 +24,9 @@ class GateCheck(NamedTuple):
 
 
 def choose_checks(aims: Sequence[Aim], limits: Limits) -> list[GateCheck]:
-    """The checks share `alpha` equally. The first alone has the limits that are about the change as a whole."""
-    first = replace(limits, alpha=limits.alpha / len(aims))
-    others = replace(first.without_growth(), require_improvement=False)
-    return [GateCheck(aim.measure, others if index else first, aim.settings) for index, aim in enumerate(aims)]
+    """The first alone has the limits that are about the change as a whole."""
+    others = replace(limits.without_growth(), require_improvement=False)
+    return [GateCheck(aim.measure, others if index else limits, aim.settings) for index, aim in enumerate(aims)]
 
 
 def amount_check(measure: Measure, settings: Settings, limits: Limits) -> GateCheck:
@@ -53,7 +52,7 @@ def require_readable(checks: Sequence[GateCheck], draws: Iterable[Draw]) -> None
 
 def deciding(checks: Sequence[GateCheck], results: Sequence[CompareResult]) -> int:
     """The index of the first of the worst results. That result is given a row for each check."""
-    index = min(range(len(results)), key=lambda index: _WORST_FIRST.index(results[index].status))
+    index = min(range(len(results)), key=lambda index: WORST_FIRST.index(results[index].status))
     results[index].scorer = checks[index].measure.scorer if results[index].scale.amount else checks[index].measure.name
     results[index].scores = [
         CheckedScore(

@@ -10,22 +10,14 @@ from ...draws.draw import Draw
 from ...draws.measure import Measure
 from ...draws.runner import Case
 from ...engine import stats
-from ...experiment.cases import in_slices
+from ...engine.gate import Comparison
 from ...report.wording.compare import explain
 from ...results import CaseRow, ComparedSlice, CompareResult, Reason, Tokens
 from ...results.compare import FAILURES, ReasonCode
 from ...results.rows import case_row, group_slices, passes
 from ...runners.inspect.transcripts import Transcripts
 from ...settings import Limits
-from .growth import ALPHA_SHARE, Growth, growth_reasons
-
-
-def score_rules(limits: Limits, cases: Sequence[Case]) -> dict[str, Any]:
-    """The arguments of `stats.gate` and `stats.compare_once`."""
-    rules: dict[str, Any] = vars(limits) | {"must_hold": in_slices(cases, limits.must_hold)}
-    if limits.growth_limits:
-        rules["alpha"] = (1 - ALPHA_SHARE) * limits.alpha
-    return {name: value for name, value in rules.items() if name not in ("max_token_growth", "max_growth")}
+from .growth import Growth, growth_reasons
 
 
 @dataclass(frozen=True)
@@ -65,7 +57,7 @@ class Evidence:
 
 
 def conclude(
-    comparison: stats.Comparison,
+    comparison: Comparison,
     evidence: Evidence,
     limits: Limits,
     growth: Growth,
@@ -79,7 +71,8 @@ def conclude(
     if "blind_spot" not in codes and evidence.loses_scores(limits.alpha):
         codes.append("fewer_scores")
     failures = [code for code in codes if code in FAILURES]
-    levels = {"good": comparison.good, "bad": comparison.bad}
+    # A quick gate runs the good prompt only where the bad one fails, which gives it no fair score.
+    levels = {"good": None if limits.quick else comparison.good, "bad": comparison.bad}
 
     def ids(cases: Sequence[int]) -> list[str | int]:
         return [evidence.cases[case].id for case in sorted(cases)]
@@ -90,6 +83,7 @@ def conclude(
         "max_token_growth": limits.growth_limits.get("output_tokens"),
         "max_growth": {name: share for name, share in limits.max_growth.items() if name != "output_tokens"},
     }
+    del in_units["accept"]
     bounded = {name: grown for name, grown in growth.items() if grown and math.isfinite(grown.high)}
     flips = (*comparison.losses, *comparison.wins)
     result = CompareResult(
@@ -112,27 +106,33 @@ def conclude(
         missing_cases=ids(comparison.missing),
         cases=[evidence.row(loss.case, evidence.transcripts) for loss in comparison.losses],
         improved=[evidence.row(win.case) for win in comparison.wins],
-        slices=_slices(comparison, evidence.cases, limits.must_hold) if comparison.good else [],
+        slices=_slices(comparison, evidence.cases, limits.must_hold) if comparison.bad else [],
         tokens=evidence.tokens(),
         output_growth=bounded.pop("output_tokens", None),
         growth=bounded,
         allowed_losses=comparison.allowed_losses,
         calls_to_settle=None if failures else comparison.calls_to_settle,
+        accepted_cases=[case.id for case in evidence.cases if str(case.id) in map(str, limits.accept)],
+        could_have_missed=comparison.could_have_missed and comparison.could_have_missed * span,
         **in_units,
     )
     result.reasons = [Reason(code=code, text=explain(code, result)) for code in dict.fromkeys(failures or codes)]
     return result
 
 
-def _slices(comparison: stats.Comparison, cases: Sequence[Case], must_hold: Sequence[str]) -> list[ComparedSlice]:
+def _slices(comparison: Comparison, cases: Sequence[Case], must_hold: Sequence[str]) -> list[ComparedSlice]:
     won, lost = ({flip.case for flip in flips} for flips in (comparison.wins, comparison.losses))
     confirmed = {loss.case for loss in comparison.losses if loss.confirmed}
     unknown = {*comparison.missing, *comparison.unresolved}
+    # The good prompt need not be run on a case that is shown to hold.
+    before = [
+        bad if math.isnan(good) else good for good, bad in zip(comparison.good_means, comparison.bad_means, strict=True)
+    ]
     return [
         ComparedSlice(
             name=name,
             cases=len(members),
-            passes_before=sum(passes(comparison.good_means[case]) for case in members),
+            passes_before=sum(passes(before[case]) for case in members),
             passes=sum(passes(comparison.bad_means[case]) for case in members),
             wins=len(won.intersection(members)),
             losses=len(lost.intersection(members)),

@@ -14,9 +14,11 @@ from ...engine.race import BAD, GOOD, REVERT, Survey, observed
 from ...errors import BisectError
 from ...repair.candidates import Candidate
 from ...repair.edits import edit_size
-from ...results import CandidateOutcome, CandidateRow, FixResult, FixStatus, PromptFigures, Tokens
+from ...results import CandidateOutcome, CandidateRow, FixResult, FixStatus, GateOutcome, PromptFigures, Tokens
 from ...results.rows import case_row, hunk_row
 from ...runners.inspect.writer import Writer
+from ...trials import Prompt
+from ..compare.scores import WORST_FIRST
 from ..run.advice import MEND, hand_over
 from .applying import apply_fix
 from .search import Entry, FixSearch
@@ -27,7 +29,8 @@ def fix_result(search: FixSearch, given: Sequence[Candidate], writer: Writer | N
     active, cause = search.active, search.cause
     if active.bars:  # The scores cannot show that anything is safe. The notes say why.
         search.winner = None
-    winner = search.winner
+    winner, gate = search.winner, None if active.bars else _gate_outcome(search)
+    passes = gate is not None and gate.status == "passed"
     # `finish` adds the command that resumes, if it is still needed.
     commands = [command for command in cause.commands if command.label not in (MEND, "Resume")]
     fields: dict[str, Any] = {"broken_cases": cause.broken_cases, "commands": commands}
@@ -41,20 +44,23 @@ def fix_result(search: FixSearch, given: Sequence[Candidate], writer: Writer | N
         edits = split_change(search.before(files), files).hunks
         fields["edits"] = [hunk_row(hunk, active.change if active.change.versions.logs else None) for hunk in edits]
         command = hand_over(active, "fix.patch", files)
-        fields["applied"] = apply and apply_fix(active, files)
+        fields["applied"] = apply and passes and apply_fix(active, files)
         fields["commands"] = [] if fields["applied"] else [command]
     elif search.variants[REVERT].files != search.variants[BAD].files:
         hand_over(active, "fix.patch", search.variants[REVERT].files)
     if apply and not winner:
         active.note("nothing_applied")
+    elif apply and not passes:
+        active.note("not_applied", why="--apply writes only a prompt that is shown to pass the gate.")
     entries = search.entries or [Entry(candidate.source, candidate) for candidate in given]
     asked = writer and any(entry.source.startswith("writer ") for entry in entries)
     return active.finish(
         FixResult,
+        writer.bills if writer else (),
         status=_status(search),
         alpha=cause.alpha,
         min_drop=cause.min_drop,
-        allowed_losses=search.race.rules.allowed_losses if search.race else 0,
+        allowed_losses=search.race.rules[0].allowed_losses if search.race else 0,
         must_hold=search.limits.must_hold,
         max_growth=search.limits.growth_limits,
         require_improvement=search.limits.require_improvement,
@@ -65,7 +71,9 @@ def fix_result(search: FixSearch, given: Sequence[Candidate], writer: Writer | N
         revert=cause.revert,
         candidates=[_candidate_row(search, entry) for entry in entries],
         writer=writer.name if writer and asked else None,
-        writer_calls=writer.calls if writer else 0,
+        writer_calls=len(writer.bills) if writer else 0,
+        writer_error=active.evaluator.journal.redact(search.writer_error),
+        gate=gate,
         **fields,
     )
 
@@ -75,8 +83,21 @@ def _status(search: FixSearch) -> FixStatus:
         return "fixed"
     if search.cause.status == "no_regression":
         return "no_regression"
-    unsettled = not search.race or search.active.evaluator.stopped or search.active.bars
+    unsettled = not search.survey or search.active.evaluator.stopped or search.active.bars
     return "inconclusive" if unsettled else "revert_only"
+
+
+def _gate_outcome(search: FixSearch) -> GateOutcome | None:
+    if search.gates is None:
+        return None
+    worst = min(search.gates, key=lambda gate: WORST_FIRST.index(gate.status), default=None)
+    if worst is None or worst.status == "passed":
+        return GateOutcome(status="passed")
+    return GateOutcome(
+        status=worst.status,
+        scorer=[*search.measures, *search.amounts][search.gates.index(worst)].name,
+        regressed_cases=[search.active.cases[loss.case].id for loss in worst.losses],
+    )
 
 
 def _candidate_row(search: FixSearch, entry: Entry) -> CandidateRow:
@@ -113,8 +134,9 @@ def _surveyed(search: FixSearch, survey: Survey) -> dict[str, Any]:
     }
 
 
-def _figures(search: FixSearch, survey: Survey, prompt: int) -> PromptFigures:
-    seen = observed(search.board, survey, prompt)
+def _figures(search: FixSearch, survey: Survey, prompt: Prompt) -> PromptFigures:
+    assert search.race
+    seen = observed(search.race.board, survey, prompt)
 
     def level(score: float, scorer: int = 0) -> float | None:
         return None if math.isnan(score) else search.measures[scorer].scale.value(score)

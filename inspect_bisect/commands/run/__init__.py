@@ -6,20 +6,19 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from ...change.hunks import Hunk
-from ...engine.search import Verdict, estimate_calls
+from ...engine.search import Verdict
 from ...errors import BisectError
 from ...results import CaseRow, Cause, Command, RunResult
 from ...results.rows import case_row, hunk_row
 from ...settings import Limits, Settings
 from ...spec import recorded
-from ...store.events import emit
 from ..shared.active_run import SEARCHES, ActiveRun, read_sides, start
 from ..shared.capping import capped, doubt_the_cap
 from ..shared.command_lines import other_measure
+from ..shared.prices import run_calls
 from . import advice, narrowing
-from .live import within_budget
 from .model import drop_retired_model, set_model_apart
-from .steps import SWEEP_CALLS_A_CASE, Bisection
+from .steps import Bisection
 
 
 @recorded
@@ -120,10 +119,9 @@ def _estimate(bisection: Bisection, strategy: str, epochs: int) -> str:
     n_hunks, n_cases = len(bisection.hunks), len(bisection.cases)
     if strategy == "midpoint":
         return f"Expect about {(2 + math.ceil(math.log2(n_hunks))) * epochs * n_cases:,} model calls."
-    low, high = estimate_calls(n_hunks, n_cases, bisection.min_drop, bisection.alpha)
-    low, high = within_budget(bisection.active, low, high + SWEEP_CALLS_A_CASE * n_cases)
-    emit("estimate", low=low, high=high, dollars=None)
-    return f"Expect about {low:,} to {high:,} model calls."
+    active = bisection.active
+    calls = run_calls(active.experiment, bisection.cases, bisection.min_drop, bisection.alpha, active.recalled_scores())
+    return f"Expect about {active.expect(calls)}."
 
 
 def _result(

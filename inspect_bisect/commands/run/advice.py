@@ -10,7 +10,7 @@ from statistics import fmean
 from ...change.hunks import Files
 from ...change.hunks.patch import unified_diff
 from ...engine.search import Verdict
-from ...engine.stats import compare_once
+from ...engine.stats import gain
 from ...english import count
 from ...experiment.promptfoo import keys_in
 from ...results import Command, TriedPrompt
@@ -108,8 +108,7 @@ def _good_prompt_fell(active: ActiveRun) -> bool:
     # Later draws were chosen for what earlier ones showed, so only each case's first is a fair one.
     fresh = [[evaluator.measure(draw) for draw in draws[:1]] for draws in evaluator.draws_of(active.experiment.good)]
     pairs = [(old, new) for old, new in zip(logged, fresh, strict=True) if old and new and not math.isnan(new[0])]
-    delta = compare_once([old for old, _ in pairs], [new for _, new in pairs]).delta if pairs else None
-    return delta is not None and delta.high < 0
+    return bool(pairs) and gain([old for old, _ in pairs], [new for _, new in pairs]).high < 0
 
 
 def _other_questions(active: ActiveRun, verdict: Verdict) -> list[Command]:

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from statistics import fmean
 
 from ...change.change import Change
 from ...change.hunks import Hunk, show_whitespace
@@ -17,7 +16,7 @@ from ..shared.numbering import Numbering, renumbered
 
 _LEADERS = 3
 _TEXT_CHARACTERS = 60
-_NEWSWORTHY = 3.0  # The factor by which the top of the estimate must move to be printed again.
+_NEWSWORTHY = 2.5  # The factor by which the estimate must move to be printed again.
 _LONG_WAIT_SECONDS = 120
 
 
@@ -29,7 +28,7 @@ class LiveSearch:
         numbering: The hunks that it searches.
         active: Hears of it.
         calls_before: The calls that the command had used when the search began.
-        calls_after: The most calls that are expected for the steps after it.
+        calls_after: The calls that are expected for the steps after it.
     """
 
     def __init__(
@@ -41,7 +40,7 @@ class LiveSearch:
         self._initial = search.suspects, search.expected_calls
         self._emitted: object = self._initial
         self._said: set[str] = set()
-        self._said_high: int | None = None
+        self._said_calls: int | None = None
         self._started = time.monotonic()
 
     @property
@@ -92,35 +91,21 @@ class LiveSearch:
                 self._said.add(line)
                 self._active.progress.say(line)
 
-    def _expected_calls(self) -> tuple[int, int]:
-        low, high = self._search.expected_calls
-        return within_budget(self._active, self._before + low, self._before + high + self._after)
-
     def _show_estimate(self) -> None:
-        low, high = calls = self._expected_calls()
-        prices = [draw.dollars for draw in self._active.evaluator.journal.draws if draw.dollars is not None]
-        dollars = [fmean(prices) * end for end in calls] if prices else None
-        emit("estimate", low=low, high=high, dollars=dollars and {"low": dollars[0], "high": dollars[1]})
-        if self._said_high and self._said_high / _NEWSWORTHY <= high <= self._said_high * _NEWSWORTHY:
+        calls = self._before + (self._search.expected_calls or 0) + self._after
+        price = self._active.expect(calls)
+        if self._said_calls and self._said_calls / _NEWSWORTHY <= calls <= self._said_calls * _NEWSWORTHY:
             return
-        journal, progress, self._said_high = self._active.evaluator.journal, self._active.progress, high
+        journal, progress, self._said_calls = self._active.evaluator.journal, self._active.progress, calls
         pace = (time.monotonic() - self._started) / (len(journal.draws) - self._stored)
-        soonest, latest = (pace * max(end - journal.spent, 1) for end in calls)
-        price = f", or ${dollars[0]:,.2f} to ${dollars[1]:,.2f}" if dollars else ""
-        wait = f"At this pace the rest takes between {_duration(soonest)} and {_duration(latest)}."
-        say = progress.say if dollars or latest > _LONG_WAIT_SECONDS else progress.detail
-        say(f"Now expect about {low:,} to {high:,} calls in all{price}. {wait}")
+        wait = pace * max(calls - journal.spent, 1)
+        say = progress.say if journal.dollars or wait > _LONG_WAIT_SECONDS else progress.detail
+        say(f"Now expect about {price} in all. At this pace the rest takes about {_duration(wait)}.")
 
 
 def _duration(seconds: float) -> str:
     unit, size = ("hour", 3600) if seconds > 7200 else ("minute", 60) if seconds > 120 else ("second", 1)
     return count(max(round(seconds / size), 1), unit)
-
-
-def within_budget(active: ActiveRun, low: int, high: int) -> tuple[int, int]:
-    """A range of calls, cut where the budget would end the run."""
-    budget = active.evaluator.budget.calls
-    return min(low, budget), min(high, budget)
 
 
 def hunk_line(change: Change, number: int) -> str:

@@ -2,9 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import partial
 from statistics import fmean
 from typing import NamedTuple
 
@@ -13,24 +12,22 @@ from ...change.variant import Variant
 from ...draws.draw import CaseId, Draw
 from ...draws.evaluator import VariantOf
 from ...draws.measure import Measure
-from ...engine.search import CulpritSearch, Verdict, bisect_midpoint
-from ...engine.stats import Sweep, broken_cases, gain, level
+from ...engine.loop import Followed
+from ...engine.search import CulpritSearch, MidpointSearch, Verdict
+from ...engine.stats import gain, level
+from ...engine.sweep import CaseSweep
 from ...experiment.cases import weighted_cases
 from ...experiment.clearance import cases_without_score
-from ...runners.inspect.logged import logged_scores
 from ...scale import Scale
 from ...settings import Limits
-from ...trials import Interval, OutOfBudget, Search, Trial
+from ...trials import Interval, OutOfBudget, Question, Trial
 from ..shared.active_run import ActiveRun
-from ..shared.numbering import Numbering, renumbered
+from ..shared.numbering import Numbering, among, renumbered
 from .live import LiveSearch
-from .overlap import Followed, Lookahead
 
 _BOOKMARK = "run"
 _FLAKY_SWEEP_SHARE = 0.05  # Of the calls so far. A flaky case takes dozens of calls to confirm.
 _GROWN_SHARE = 0.25  # Of an amount's cap. A case that grows by so much counts as broken.
-SWEEP_CALLS_A_CASE = 2
-"""About the most that the final sweep takes."""
 
 
 class _Sweeping(NamedTuple):
@@ -40,7 +37,7 @@ class _Sweeping(NamedTuple):
         agreeing_repeats: Their number, if no score changed, so that no case is retested. Otherwise 0.
     """
 
-    search: Lookahead[Sweep]
+    search: CaseSweep
     agreeing_repeats: int
     mostly_flaky: bool
 
@@ -96,7 +93,7 @@ class Bisection:
             self._earlier[draw.key.variant, draw.key.case].append(draw)
 
     def drive(
-        self, search: Search[Verdict], variant: VariantOf, cases: list[int], measure: Measure | None = None
+        self, search: Question[Verdict], variant: VariantOf, cases: list[int], measure: Measure | None = None
     ) -> Verdict:
         """Run a search that was given `alpha_left`, and keep what it leaves of that."""
         verdict = self.evaluator.drive(search, variant, cases, measure)
@@ -110,22 +107,16 @@ class Bisection:
         names = {
             hunks: hunks for hunks in sorted((each & self.hunks for each in subsets if each is not None), key=sorted)
         }
-        earlier = numbering.in_places([*self._logged(), *self.seen(names, self.cases)])
+        earlier = numbering.in_places(
+            [*among(self.active.recalled_scores(), self.cases), *self.seen(names, self.cases)]
+        )
         runs = [places for run in self.change.text.runs() if len(places := sorted(numbering.places(run))) > 1]
         search = CulpritSearch(
-            len(self.hunks),
-            len(self.cases),
-            self.alpha_left,
-            self.min_drop,
-            self.seed,
-            earlier,
-            runs,
-            quick,
-            impatient=True,
+            len(self.hunks), len(self.cases), self.alpha_left, self.min_drop, self.seed, earlier, runs, quick
         )
-        self.live = LiveSearch(search, numbering, self.active, self.calls, SWEEP_CALLS_A_CASE * len(self.active.cases))
+        self.live = LiveSearch(search, numbering, self.active, self.calls, len(self.active.cases))
 
-        def follow(verdict: Verdict) -> Search[Sweep] | None:
+        def follow(verdict: Verdict) -> CaseSweep | None:
             return self._sweeping(verdict).search if then_sweep and verdict.revert else None
 
         everything = list(range(len(self.active.cases)))
@@ -152,8 +143,8 @@ class Bisection:
 
     def bisect(self, epochs: int) -> Verdict:
         numbering, sizes = Numbering(self.hunks), (len(self.hunks), len(self.cases))
-        evaluate = self.evaluator.view(lambda places: self.variant(numbering.subset(places)), self.cases)
-        verdict = bisect_midpoint(evaluate, *sizes, epochs=epochs, alpha=self.alpha, min_drop=self.min_drop)
+        search = MidpointSearch(*sizes, epochs, self.alpha, self.min_drop)
+        verdict = self.evaluator.drive(search, lambda places: self.variant(numbering.subset(places)), self.cases)
         return renumbered(verdict, numbering.numbers)
 
     def keep_regressed_cases(self) -> bool:
@@ -162,10 +153,14 @@ class Bisection:
         The search tests its claims on fresh draws of whichever cases are kept, so this spends none of the error rate.
         A sweep can miss a case that breaks only at times, so finding none is no all-clear.
         """
-        evaluate, ends = self.evaluator.view(self.variant), (frozenset[int](), self.hunks)
+        ends = frozenset[int](), self.hunks
         self.cases = list(range(len(self.active.cases)))
-        seen = [*self._logged(), *self.seen({hunks: hunks for hunks in ends}, self.cases)]
-        sweep = broken_cases(evaluate, *ends, len(self.cases), alpha=self.alpha, seen=seen, seed=self.seed)
+        seen = [
+            *among(self.active.recalled_scores(), self.cases),
+            *self.seen({hunks: hunks for hunks in ends}, self.cases),
+        ]
+        question = CaseSweep(*ends, len(self.cases), alpha=self.alpha, seen=seen, seed=self.seed)
+        sweep = self.evaluator.drive(question, self.variant)
         if not sweep.broken:
             self.active.note("no_broken_case")
             self.cases = self.suite
@@ -181,9 +176,9 @@ class Bisection:
         if not verdict.revert:
             return bare
         ends = self.bad, self.bad - set(verdict.revert)
-        trials = [(hunks, case) for case in self.suite for hunks in ends]
+        trials = [(self.variant(hunks), case) for case in self.suite for hunks in ends]
         try:
-            scores = self.evaluator.view(self.variant)(trials)
+            scores = [self.evaluator.measure(draw) if draw else math.nan for draw in self.evaluator.draws(trials)]
         except OutOfBudget:
             return bare
         if self.evaluator.stopped:
@@ -249,11 +244,9 @@ class Bisection:
         agreeing = sum(len(scores) - 1 for _, scores in repeats) if verdict.repeats_agree and not flaky else 0
         mostly_flaky = len(flaky) > len({case for case, _ in repeats}) / 2
         seen = self.seen({hunks: hunks for hunks in ends}, list(range(n_cases)))
-        step = partial(
-            broken_cases,
-            before=ends[0],
-            after=ends[1],
-            n_cases=n_cases,
+        sweep = CaseSweep(
+            *ends,
+            n_cases,
             alpha=self.alpha,
             seen=seen,
             seed=self.seed,
@@ -261,7 +254,7 @@ class Bisection:
             repeats_agree=bool(agreeing),
             retest_calls=round(_FLAKY_SWEEP_SHARE * self.calls) if mostly_flaky else None,
         )
-        self._sweeps[verdict.revert] = _Sweeping(Lookahead(step, seen), agreeing, mostly_flaky)
+        self._sweeps[verdict.revert] = _Sweeping(sweep, agreeing, mostly_flaky)
         return self._sweeps[verdict.revert]
 
     def draws(self, variant: Variant, case: int) -> list[Draw]:
@@ -284,13 +277,6 @@ class Bisection:
             (case, self.evaluator.measure.scores(self.draws(variant, case))) for variant, case in self.evaluator.history
         ]
         return [(case, scores) for case, scores in scored if len(scores) > 1]
-
-    def _logged(self) -> Iterator[tuple[Trial, float]]:
-        logs = self.change.versions.logs
-        if logs and (self.change.settings or not logs.model_changed):
-            for hunks, logged in ((frozenset[int](), logs.good), (self.hunks, logs.bad)):
-                scores = logged_scores(logged, self.active.cases, self.evaluator.runner.suite.scorer, self.active.scale)
-                yield from (((hunks, index), score) for index, case in enumerate(self.cases) for score in scores[case])
 
 
 def _shifted(figure: Interval, by: float, floor: float) -> Interval:

@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from statistics import fmean
 from typing import Any, TypeVar
 
 from ...amounts import SCORE
@@ -21,7 +22,7 @@ from ...english import count, listing, sentences
 from ...errors import BisectError
 from ...experiment.cases import choose_cases
 from ...experiment.clearance import bars, unreached
-from ...experiment.earlier import recall, remember
+from ...experiment.earlier import earlier_scores, recall, remember
 from ...experiment.evaluation import Scorers
 from ...experiment.experiment import Experiment
 from ...experiment.identity import identity_of, require_same_files, variant_of_format_1
@@ -30,6 +31,7 @@ from ...experiment.plan import plan
 from ...findings import Finding, Kind
 from ...report.saving import save_result
 from ...report.wording.findings import add_findings, worded
+from ...report.wording.phrases import spending
 from ...results import Command, Cost, Difference, MovedMeasure, Result, SuitePart
 from ...results.moves import moved_measures, share_capped
 from ...runners.choice import read_dotenv
@@ -41,9 +43,11 @@ from ...store.events import emit
 from ...store.folder import JOURNAL, Identity, claim
 from ...store.redaction import Redactor
 from ...trials import Trial
+from .prices import price_of
 
 _Result = TypeVar("_Result", bound=Result)
 _SECONDS_BETWEEN_EVENTS = 0.5
+_PRICE_FACTOR = 2.5  # Most commands end within this factor of their likely price.
 
 SEARCHES = ("run", "blame", "fix")
 """The commands that may share a folder."""
@@ -103,12 +107,27 @@ class ActiveRun:
         way = " Each variant runs from a scratch tree." * experiment.in_scratch_trees
         how = f" on {suite.model}, scored by {listing(suite.scorers)}" * bool(suite.model)
         say(f"{count(len(self.cases), 'case')} of {task}{how}.{way}")
-        estimate = estimate.replace("model call", experiment.unit)
-        say(f"{estimate} The budget is {self.evaluator.budget.calls:,} calls. The run's folder is {self.folder}.")
+        estimate, calls = estimate.replace("model call", experiment.unit), experiment.unit.removeprefix("model ") + "s"
+        say(f"{estimate} The budget is {self.evaluator.budget.calls:,} {calls}. The run's folder is {self.folder}.")
         if self.earlier_calls:
-            say(f"The folder holds {self.earlier_calls:,} calls already. They are not paid for again.")
+            say(f"The folder holds {self.earlier_calls:,} {calls} already. They are not paid for again.")
 
-    def earlier_scores(self, draws: Sequence[Draw]) -> list[tuple[Trial, float]]:
+    def expect(self, calls: int) -> str:
+        """Tell the folder's watchers what the whole command is likely to cost, and return that in words."""
+        journal = self.evaluator.journal
+        paid = [draw.dollars for draw in journal.draws if draw.dollars is not None]
+        price = price_of(calls, fmean(paid) if paid else journal.recalled.dollars if journal.recalled else None)
+        ends = {"low": 1 / _PRICE_FACTOR, "high": _PRICE_FACTOR}
+        dollars = price.dollars and {end: price.dollars * factor for end, factor in ends.items()}
+        ranged = {end: min(round(price.calls * factor), self.evaluator.budget.calls) for end, factor in ends.items()}
+        emit("estimate", calls=price.calls, **ranged, dollars=dollars)
+        return spending(price.calls, self.experiment.unit, price.dollars)
+
+    def recalled_scores(self) -> list[tuple[Trial, float]]:
+        """The scores from outside the folder. They may steer a question, and are never evidence."""
+        return earlier_scores(self.experiment, self.evaluator.journal.recalled, self.evaluator.measure)
+
+    def scores_of(self, draws: Sequence[Draw]) -> list[tuple[Trial, float]]:
         """The scores of those draws that are of a subset of the change and one of the cases."""
         examples = {draw.key.variant: draw for draw in draws if draw.hunks is not None}
         subsets = {key: self.experiment.subset_of(draw) for key, draw in examples.items()}
@@ -134,8 +153,8 @@ class ActiveRun:
             return []
         return moved_measures(good, bad, experiment.score, self.settings.measure)
 
-    def finish(self, kind: type[_Result], **fields: Any) -> _Result:
-        """Complete a result with what every command reports, and store it in the folder."""
+    def finish(self, kind: type[_Result], other_calls: Sequence[Draw] = (), /, **fields: Any) -> _Result:
+        """Complete a result with what every command reports, and store it. `other_calls` are billed too."""
         experiment, evaluator, journal = self.experiment, self.evaluator, self.evaluator.journal
         logs, amount = self.change.versions.logs, self.scale.amount
         findings = [*self.bars, *experiment.findings, *self.noted, *observations(experiment, evaluator)]
@@ -159,7 +178,7 @@ class ActiveRun:
             n_cases=len(self.cases),
             calls=journal.calls + sum(draw.is_call for draw in experiment.rehearsals),
             unit=experiment.unit,
-            cost=_cost(journal.draws),
+            cost=_cost([*journal.draws, *other_calls]),
             differences=[Difference(**difference._asdict()) for difference in logs.differences] if logs else [],
             narrowed_to=list(self.settings.paths) if self.change.versions.outside else [],
             **fields,

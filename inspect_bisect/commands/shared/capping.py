@@ -43,25 +43,13 @@ def require_in(draws: Sequence[Draw], names: Sequence[str]) -> None:
 
 
 def capped(active: ActiveRun, min_drop: float) -> ActiveRun:
-    """The run, with a cap from a first look at both prompts if it measures an amount. Later draws are fresh.
-
-    The first look takes each case's first draws, so a folder that was asked another question has paid for it already.
-    """
-    name, evaluator, experiment = active.scale.amount, active.evaluator, active.experiment
+    """The run, with a cap from a first look at both prompts if it measures an amount. Later draws are fresh."""
+    name, evaluator = active.scale.amount, active.evaluator
     if name is None:
         return active
-    cases, look = stats.first_look(len(active.cases)), evaluator.fork()
-    active.progress.detail(f"A first look, of at most {2 * len(cases):,} calls, sets a cap on {AMOUNTS[name].noun}.")
     require_reported(active)
-    with suppress(OutOfBudget):
-        look.draws([(variant, case) for case in cases for variant in (experiment.good, experiment.bad)])
-    good, bad = (_amounts(look.draws_of(variant), name) for variant in (experiment.good, experiment.bad))
-    if not good:
-        advice = "Raise --max-calls." if look.out_of_budget else "Its calls failed, which --measure errors counts."
-        raise BisectError(f"The first look got no answer under the good prompt. {advice}")
-    baseline = max(fmean(good), AMOUNTS[name].least)
-    scale = Scale.of_amount(name, active.settings.cap or stats.choose_cap([good, bad], baseline), baseline)
-    units = Units(scale, 0)
+    scale = first_look(active, name, active.settings.cap)
+    units, baseline = Units(scale, 0), scale.baseline or 0
     if scale.high <= (1 + min_drop) * baseline:
         raise BisectError(f"--cap leaves no room for a rise, as the good prompt's mean is {units.level(baseline)}.")
     active = active.on(evaluator.measured_by(replace(evaluator.measure, scale=scale)))
@@ -70,9 +58,28 @@ def capped(active: ActiveRun, min_drop: float) -> ActiveRun:
         f"The cap is {units.size(scale.high)} a call. --min-drop {min_drop:g} is a rise of "
         f"{units.size(min_drop * baseline)} in the mean."
     )
-    if min_drop < _COSTLY_SHARE and len(set(good)) > 1:
+    amounts = _amounts(evaluator.stored_draws_of(active.experiment.good), name)
+    if min_drop < _COSTLY_SHARE and len(set(amounts)) > 1:
         active.progress.say("A large rise is found all the same, but --min-drop 0.1 makes an all-clear far cheaper.")
     return active
+
+
+def first_look(active: ActiveRun, name: str, cap: float | None = None, least_room: float = 0) -> Scale:
+    """An amount's scale, with room for the good prompt's mean to grow by twice `least_room`.
+
+    It takes each case's first draws, so a folder that was asked another question has paid for it already.
+    """
+    experiment, cases = active.experiment, stats.first_look(len(active.cases))
+    look = active.evaluator.fork(Measure(Scale.of_amount(name, cap=1, baseline=1)))
+    active.progress.detail(f"A first look, of at most {2 * len(cases):,} calls, sets a cap on {AMOUNTS[name].noun}.")
+    with suppress(OutOfBudget):
+        look.draws([(variant, case) for case in cases for variant in (experiment.good, experiment.bad)])
+    good, bad = (_amounts(look.draws_of(variant), name) for variant in (experiment.good, experiment.bad))
+    if not good:
+        advice = "Raise --max-calls." if look.out_of_budget else "Its calls failed, which --measure errors counts."
+        raise BisectError(f"The first look got no answer under the good prompt. {advice}")
+    baseline = max(fmean(good), AMOUNTS[name].least)
+    return Scale.of_amount(name, cap or stats.choose_cap([good, bad], baseline * (1 + least_room)), baseline)
 
 
 def doubt_the_cap(active: ActiveRun, min_drop: float) -> None:

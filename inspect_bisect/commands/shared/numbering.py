@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from ...engine.search import Verdict
-from ...trials import Prompt, Trial
+from ...trials import Prompt, Scores, Trial
 
 
 class Numbering:
@@ -24,7 +24,11 @@ class Numbering:
         return frozenset(self._places[number] for number in numbers if number in self._places)
 
     def in_places(self, scores: Iterable[tuple[Trial, float]]) -> Sequence[tuple[Trial, float]]:
-        return [((self.places(hunks), case), score) for (hunks, case), score in scores]
+        """An older prompt is no subset of the hunks, and keeps its name."""
+        return [
+            ((hunks if min(hunks, default=1) < 1 else self.places(hunks), case), score)
+            for (hunks, case), score in scores
+        ]
 
 
 def renumbered(verdict: Verdict, numbers: Callable[[Iterable[int]], tuple[int, ...]]) -> Verdict:
@@ -35,5 +39,12 @@ def renumbered(verdict: Verdict, numbers: Callable[[Iterable[int]], tuple[int, .
         **lists,  # type: ignore[arg-type]
         causes=tuple(cause._replace(hunks=numbers(cause.hunks)) for cause in verdict.causes if numbers(cause.hunks)),
         harm={new: harm for old, harm in verdict.harm.items() for new in numbers([old])},
-        trace=tuple(step._replace(suspects=numbers(step.suspects)) for step in verdict.trace),
     )
+
+
+def among(scores: Scores, cases: Sequence[int]) -> Scores:
+    """The scores of these cases, each under its place in the list. A case may be listed several times."""
+    places: dict[int, list[int]] = {}
+    for place, case in enumerate(cases):
+        places.setdefault(case, []).append(place)
+    return [((prompt, place), score) for (prompt, case), score in scores for place in places.get(case, ())]

@@ -1,21 +1,8 @@
-"""The statistics behind `fix`: what a fix must do, which candidate does it best, and the proof that it does."""
+"""The fix: what a candidate must do, which does it best, and the proof that it does, which is the gate's."""
 
-from .contest import Race
 from .heats import Shortfall
-from .scoreboard import BAD, GOOD, REVERT, Call, Observe, Scoreboard
-from .summary import observed
-from .survey import Survey, survey
+from .question import Race
+from .scoreboard import BAD, GOOD, REVERT
+from .survey import Survey, observed
 
-__all__ = [
-    "BAD",
-    "GOOD",
-    "REVERT",
-    "Call",
-    "Observe",
-    "Race",
-    "Scoreboard",
-    "Shortfall",
-    "Survey",
-    "observed",
-    "survey",
-]
+__all__ = ["BAD", "GOOD", "REVERT", "Race", "Shortfall", "Survey", "observed"]

@@ -1,99 +1,122 @@
-"""Every score that a search for a fix has seen, by prompt, case and scorer."""
+"""Every score that a search for a fix has seen: a table for each scorer."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from ...trials import Evaluate, Trial
+from ...trials import ATTEMPTS, Prompt, Question, Trial
+from ...trials import GOOD as GOOD
+from .. import tuning
 from ..arrays import Floats, Ints
+from ..checks import check_scores
+from ..loop import Round, Rounds
+from ..table import Table
 
-GOOD, BAD, REVERT = range(3)
-"""The prompts that are always there. Candidates are numbered on from these."""
-
-Call = tuple[int, int]
-"""A prompt and a case."""
-
-Observe = Callable[[Sequence[Call]], Sequence[Sequence[float]]]
-"""Runs one round. For each call, every scorer's fresh score in 0..1 or NaN, with the regressed scorer first."""
-
-_FAIR_REPEATS = 30
+BAD, REVERT = frozenset({1}), frozenset({2})
+"""Here a prompt is only a name. A candidate's is any other, such as `frozenset({3})`."""
 
 
 class Scoreboard:
-    """Buys scores and keeps their sums. The sums steer, and prove nothing: what was drawn depends on them.
+    """Buys scores and keeps them. A trial's score is a sequence with one for each scorer, in 0..1 or NaN.
 
-    Args:
-        observe: Runs one round. It may raise `OutOfBudget`.
-        shape: The number of cases and of scorers.
-        seen: Scores that are already paid for.
-        seed: Sets every random choice of the search.
+    Attributes:
+        history: Each trial so far, with its scores.
+        firsts: By case and scorer, a prompt's first score. Their mean is a fair one, since retests go to odd cases.
     """
 
-    def __init__(
-        self, observe: Observe, shape: tuple[int, int], seen: Sequence[tuple[Call, Sequence[float]]] = (), seed: int = 0
-    ) -> None:
+    def __init__(self, shape: tuple[int, int], seen: Iterable[tuple[Trial, Sequence[float]]], seed: int) -> None:
         self.n_cases, self.n_scorers = shape
-        self.rng = np.random.default_rng(seed)
-        self.calls: defaultdict[int, Ints] = defaultdict(lambda: np.zeros(self.n_cases, dtype=np.int64))
-        """By prompt and case, with those that failed."""
-        self.counts: defaultdict[int, Floats] = defaultdict(lambda: np.zeros(shape))
-        self.sums: defaultdict[int, Floats] = defaultdict(lambda: np.zeros(shape))
-        self.squares: defaultdict[int, Floats] = defaultdict(lambda: np.zeros(shape))
-        self.firsts: defaultdict[int, Floats] = defaultdict(lambda: np.full(shape, np.nan))
-        """Each case's first score. Their mean is a fair one, where retests pull a case's mean towards the usual."""
-        self._observe = observe
-        self._record([call for call, _ in seen], np.array([scores for _, scores in seen], dtype=float))
+        self.rng = np.random.default_rng(seed % 2**64)
+        self.history: list[tuple[Trial, Floats]] = []
+        self.firsts: defaultdict[Prompt, Floats] = defaultdict(lambda: np.full(shape, np.nan))
+        self._tables = [Table(self.n_cases) for _ in range(self.n_scorers)]
+        for trial, scores in seen:
+            self._add(trial, scores)
 
-    def draw(self, calls: Sequence[Call]) -> Floats:
-        """Fresh scores, by call and scorer."""
-        scores = np.full((len(calls), self.n_scorers), np.nan)
-        if calls:
-            # The prompts run interleaved, so that drift in the provider falls on all alike.
-            order = self.rng.permutation(len(calls))
-            scores[order] = self._observe([calls[index] for index in order])
-            self._record(calls, scores)
+    def draw(self, trials: Sequence[Trial]) -> Rounds[Floats]:
+        """Fresh scores, by trial and scorer. The prompts run interleaved, so that drift falls on all alike."""
+        scores, order = np.full((len(trials), self.n_scorers), np.nan), self.rng.permutation(len(trials))
+
+        def record(index: int, score: float | Sequence[float], _: int) -> None:
+            scores[order[index]] = self._add(trials[order[index]], score)
+
+        if trials:
+            yield Round([trials[index] for index in order], record)
         return scores
 
-    def cover(self, prompts: Sequence[int], cases: Iterable[int], times: int = 1) -> None:
+    def cover(self, prompts: Sequence[Prompt], cases: Iterable[int], times: int = 1) -> Rounds[None]:
         """See that each prompt has been tried on each case so many times."""
-        self.draw([(p, int(case)) for case in cases for p in prompts for _ in range(times - self.calls[p][case])])
+        lacking = {prompt: times - self.tries(prompt) for prompt in prompts}
+        yield from self.draw([(p, int(case)) for case in cases for p in prompts for _ in range(lacking[p][case])])
 
-    def means(self, prompt: int) -> Floats:
+    def tries(self, prompt: Prompt) -> Ints:
+        """By case, with those that failed."""
+        table = self._tables[0]
+        return np.asarray(table.of(table.count + table.lost, [prompt])[0], dtype=np.int64)
+
+    def counts(self, prompt: Prompt) -> Floats:
+        """By case and scorer."""
+        return np.column_stack([table.of(table.count, [prompt])[0] for table in self._tables])
+
+    def means(self, prompt: Prompt) -> Floats:
         """By case and scorer, NaN where there is no score."""
-        counts = self.counts[prompt]
-        return self.sums[prompt] / np.where(counts > 0, counts, np.nan)
+        return np.column_stack([table.means([prompt])[0] for table in self._tables])
 
-    def repeats_agree(self, scorer: int, *candidate: int) -> bool:
+    def repeats_agree(self, scorer: int, *candidate: Prompt) -> bool:
         """Whether a fair number of repeats were made, and each gave the score that it gave before.
 
         That goes by the three prompts that are always there and the given candidate. A rival's noise is its own.
         """
-        counts, sums, squares = (
-            np.array([table[prompt][:, scorer] for prompt in (GOOD, BAD, REVERT, *candidate)])
-            for table in (self.counts, self.sums, self.squares)
-        )
-        enough = np.maximum(counts - 1, 0).sum() >= min(self.n_cases, _FAIR_REPEATS)
-        return bool(enough and np.allclose(counts * squares, sums**2))
+        table = self._tables[scorer]
+        count, total, squares = table.of(table.sums[:3], [GOOD, BAD, REVERT, *candidate])
+        enough = np.maximum(count - 1, 0).sum() >= min(self.n_cases, tuning.FAIR_REPEATS)
+        return bool(enough and np.allclose(count * squares, total**2))
 
-    def view(self, scorer: int, cases: Ints) -> Evaluate:
-        """For the statistics that know one scorer and subsets of hunks. The subset `{p}` stands for prompt `p`."""
+    def _add(self, trial: Trial, score: float | Sequence[float]) -> Floats:
+        scores, (prompt, case) = np.full(self.n_scorers, score, dtype=float), trial
+        check_scores(scores)
+        self.history.append((trial, scores))
+        self.firsts[prompt][case] = np.where(np.isnan(first := self.firsts[prompt][case]), scores, first)
+        for table, each in zip(self._tables, scores.tolist(), strict=True):
+            table.add(trial, each)
+        return scores
 
-        def evaluate(trials: Sequence[Trial]) -> list[float]:
-            calls = [(prompt, int(cases[index])) for (prompt,), index in trials]
-            return [float(score) for score in self.draw(calls)[:, scorer]]
 
-        return evaluate
+class SharedDraws:
+    """Fresh draws for several questions, each about one scorer. They are bought once, and each reads them from the start.
 
-    def _record(self, calls: Sequence[Call], scores: Floats) -> None:
-        prompts, cases = np.array(calls, dtype=np.int64).reshape(-1, 2).T
-        for prompt in np.unique(prompts).tolist():
-            own, values = cases[prompts == prompt], scores[prompts == prompt]
-            known = np.nan_to_num(values)
-            np.add.at(self.calls[prompt], own, 1)
-            np.add.at(self.counts[prompt], own, ~np.isnan(values))
-            np.add.at(self.sums[prompt], own, known)
-            np.add.at(self.squares[prompt], own, known**2)
-            distinct, first = np.unique(own, return_index=True)
-            earlier = self.firsts[prompt][distinct]
-            self.firsts[prompt][distinct] = np.where(np.isnan(earlier), values[first], earlier)
+    Think of a table that exists beforehand, with an endless row for each trial. A question chooses how far to read from
+    its own reading and from what was known before the first. So each is valid by itself.
+    """
+
+    def __init__(self, board: Scoreboard) -> None:
+        self._board, self._before = board, list(board.history)
+        self._rows: defaultdict[Trial, list[Floats]] = defaultdict(list)
+
+    def earlier(self, prompts: Sequence[Prompt], scorer: int, cases: Ints) -> list[tuple[Trial, float]]:
+        """What a question about these cases may steer by."""
+        places = {case: index for index, case in enumerate(cases.tolist())}
+        known = ((p, case, scores) for (p, case), scores in self._before if p in prompts and case in places)
+        return [((prompt, places[case]), float(scores[scorer])) for prompt, case, scores in known]
+
+    def answer(self, question: Question[object], scorer: int, cases: Ints) -> Rounds[None]:
+        """Run a question whose cases are these. A draw that lacks this scorer's value is passed over a few times."""
+        read, failures, asked = Counter[Trial](), Counter[int](), 0
+        while trials := question.ask():
+            waiting = {number: (prompt, int(cases[index])) for number, (prompt, index) in enumerate(trials, asked)}
+            asked += len(trials)
+            while waiting:
+                wanted = Counter(waiting.values())
+                new = [t for t, n in wanted.items() for _ in range(read[t] + n - len(self._rows[t]))]
+                for trial, scores in zip(new, (yield from self._board.draw(new)), strict=True):
+                    self._rows[trial].append(scores)
+                for number, trial in list(waiting.items()):
+                    draw = self._rows[trial][read[trial]]
+                    read[trial] += 1
+                    failures[number] += math.isnan(draw[scorer])
+                    # A trial with no score at all has had its attempts already.
+                    if not math.isnan(draw[scorer]) or failures[number] == ATTEMPTS or np.isnan(draw).all():
+                        question.tell(number, float(draw[scorer]), failures.pop(number))
+                        del waiting[number]

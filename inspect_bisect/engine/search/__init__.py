@@ -1,16 +1,25 @@
-"""The search for the hunks that lowered the score. Pure numpy and SciPy: all it sees of an eval is trials and scores.
+"""The search: which hunks lowered the score?
 
-`culprits` has the search. Each round, `posterior` is fitted to the `tally`, `policy` picks one of the `rounds`, and
-`engine.proof` draws it and keeps the bets. `conclusion` and `figures` write the verdict.
+`question` has the search. Each round, `posterior` is fitted to the `tally`, `policy` picks one of the `rounds`, and
+`engine.proof` keeps the bets on it. `conclusion` and `figures` write the verdict.
 
 The error rate rests on `engine.betting`, `engine.proof`, and the claims in `groups`. A mistake anywhere else costs
 calls, or a figure its accuracy.
 """
 
-from .costs import estimate_calls
-from .culprits import CulpritSearch, find_culprits
+from .costs import likely_search_calls
 from .groups import HunkGroup
-from .midpoint import bisect_midpoint
-from .verdict import Checkpoint, Verdict
+from .midpoint import MidpointSearch
+from .question import CulpritSearch, find_culprits
+from .verdict import Checkpoint, Tried, Verdict
 
-__all__ = ["Checkpoint", "CulpritSearch", "HunkGroup", "Verdict", "bisect_midpoint", "estimate_calls", "find_culprits"]
+__all__ = [
+    "Checkpoint",
+    "CulpritSearch",
+    "HunkGroup",
+    "MidpointSearch",
+    "Tried",
+    "Verdict",
+    "find_culprits",
+    "likely_search_calls",
+]

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
+from .. import tuning
 from ..arrays import Floats
 from ..proof import Claim
-from . import tuning
 from .groups import HunkGroup
 from .outlook import Outlook
 
@@ -67,7 +67,7 @@ def _price(outlook: Outlook, left: Floats) -> Floats:
 def _proof_calls(outlook: Outlook, claim: Claim) -> tuple[Floats, float]:
     """The calls that would prove a claim: by posterior sample, and if it holds by as much as is expected."""
     standing, gaps = outlook.position.standing, outlook.gaps(claim)
-    worth = np.exp(standing.log_worth.get(claim, np.full(len(claim), -np.inf))) + standing.available(claim)
+    worth = standing.worth(claim) + standing.available(claim)
     # Several contrasts cost less than their sum, as they share a prompt.
     nats = np.maximum(-np.log(worth), 0.5) / len(claim) * (1 + len(claim) ** 0.5) ** 2 / 4
     return nats @ outlook.calls_per_nat(gaps), float(nats @ outlook.calls_per_nat(gaps.mean(axis=1)))

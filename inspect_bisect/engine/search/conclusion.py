@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...trials import GOOD, Interval
-from . import tuning
+from .. import tuning
 from .figures import Levels
 from .groups import HunkGroup
 from .outlook import Outlook

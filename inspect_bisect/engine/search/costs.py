@@ -4,28 +4,16 @@ import math
 
 import numpy as np
 
-from ...trials import GOOD
-from . import tuning
+from ...trials import GOOD, Scores
+from .. import tuning
 from .outlook import Outlook
 from .policy import Move
 
 
-def estimate_calls(n_hunks: int, n_cases: int, min_drop: float = 0.02, alpha: float = 0.05) -> tuple[int, int]:
-    """The range before any call: from a plain break on a steady model, to a drop of `min_drop` on a noisy one."""
-    screen = 2 * min(n_cases, tuning.SCREEN_CASES)
-    noisy = _calls_per_nat(n_cases, n_cases, min_drop * n_cases) * -np.log(alpha) * _locating(n_hunks)
-    return screen + n_hunks, screen + round(noisy * tuning.COST_RANGE / 2)
-
-
-def expected_calls(outlook: Outlook, move: Move) -> tuple[int, int]:
-    """The range for the whole search, once it is under way."""
-    calls = outlook.position.calls
-    if not move.plan:
-        return calls, calls
-    left = calls_left(outlook, move)
-    # Another culprit may turn up, and would cost in proportion to the ones before.
-    most = (left + calls / 2) * tuning.COST_RANGE
-    return calls + round(left / tuning.COST_RANGE**2), calls + round(most)
+def likely_search_calls(
+    n_hunks: int, n_cases: int, min_drop: float = 0.02, alpha: float = 0.05, earlier: Scores = ()
+) -> int:
+    return round(2 * min(n_cases, tuning.SCREEN_CASES) * _locating(n_hunks))
 
 
 def calls_left(outlook: Outlook, move: Move) -> float:
@@ -37,7 +25,7 @@ def calls_left(outlook: Outlook, move: Move) -> float:
     proof = 0.0
     if move.plan and move.plan.stakes:
         (claim,) = move.plan.stakes
-        worth = np.exp(position.standing.log_worth.get(claim, -np.inf)) + move.plan.investments[claim]
+        worth = position.standing.worth(claim) + move.plan.investments[claim]
         gaps = np.array([outlook.totals.mean(higher, lower) + margin * size for higher, lower, margin in claim])
         proof = float((_calls_per_nat(deviations, size, gaps) * np.maximum(-np.log(worth), 0.5)).sum())
         if not move.group:

@@ -12,6 +12,7 @@ from statistics import NormalDist
 import numpy as np
 
 from ...trials import Interval, Prompt
+from .. import tuning
 from ..arrays import Floats
 from ..betting import Batch
 from .posterior import Posterior
@@ -22,9 +23,13 @@ class Levels:
     """The suite's mean under each prompt that some round has measured."""
 
     def __init__(self, batches: Sequence[Batch], tally: Tally, posterior: Posterior, alpha: float) -> None:
-        self._posterior, self._z = posterior, NormalDist().inv_cdf(1 - alpha / 6)
+        self._posterior, self._z = posterior, NormalDist().inv_cdf(1 - alpha / 2 / tuning.STOPPING_ALLOWANCE)
         self._size = int(posterior.included.sum())
-        estimates = [self._all_cells(tally)] if tally.repeats_agree else list(map(self._one_round, batches))
+        estimates = (
+            [self._all_cells(tally)]
+            if tally.repeats_agree and not tally.has_older
+            else list(map(self._one_round, batches))
+        )
         self._rows = {p: row for row, p in enumerate(dict.fromkeys(p for prompts, _, _ in estimates for p in prompts))}
         precision, weighted = np.zeros((len(self._rows), len(self._rows))), np.zeros(len(self._rows))
         for prompts, totals, covariance in estimates:
@@ -63,10 +68,7 @@ class Levels:
         prompts, paired = [design.prompts[row] for row in rows], design.paired[included]
         if not prompts:
             return [], np.zeros(0), np.zeros((0, 0))
-        counts, sums = (
-            np.array([np.bincount(batch.cases, table[row], len(included))[included] for row in rows])
-            for table in (scored, np.nan_to_num(batch.scores))
-        )
+        counts, sums = batch.sums()[:, rows][..., included]
         # The trials run in random order, so a round that was cut short is a round at lower rates.
         rates = np.minimum(design.rates[rows][:, included], 1) * (1 - batch.waiting.sum() / batch.wanted.sum())
         overall = sums.sum(axis=1, keepdims=True) / np.maximum(counts.sum(axis=1, keepdims=True), 1)

@@ -10,7 +10,7 @@ from ...trials import Prompt
 from ..arrays import Floats
 from ..betting import Contrast
 from ..proof import Claim
-from .tuning import LONGEST_BLOCK
+from ..tuning import LONGEST_BLOCK
 
 
 class HunkGroup(NamedTuple):

@@ -6,143 +6,117 @@ from statistics import NormalDist
 
 import numpy as np
 
-from ...errors import BisectError
-from ...trials import GOOD, Evaluate, Interval, Prompt
+from ...trials import GOOD, Interval, Prompt
 from ..arrays import Floats
-from .culprits import check_search
-from .driver import CallBudget
+from ..betting import Batch, plain_design
+from ..checks import check_alpha, check_cases, check_epochs, check_hunks, check_share
+from ..loop import Loop, Rounds, draw
+from ..table import Table, means, summed, variances
 from .groups import HunkGroup
 from .verdict import Checkpoint, Verdict
 
 
-def bisect_midpoint(
-    evaluate: Evaluate,
-    n_hunks: int,
-    n_cases: int,
-    epochs: int = 1,
-    alpha: float = 0.05,
-    min_drop: float = 0.02,
-    max_calls: int | None = None,
-) -> Verdict:
-    """Check both ends, then apply the first half of the hunks and keep the half that holds the drop.
+class MidpointSearch(Loop):
+    """A `Question` that checks both ends, then applies the first half of the hunks and keeps the half with the drop.
 
     A prefix counts as bad when, case by case, it falls below the good prompt by more than half of the drop. The last
-    round runs the bad prompt with and without the hunk found, for `recovered`.
+    round runs the bad prompt with and without the hunk found, for `recovered`. The verdict is `inconclusive` when the
+    ends cannot be told apart, and `no_regression` when the bad prompt is the better one.
 
     Args:
-        evaluate: Runs one round of trials.
         n_hunks: Hunks in the change, counted from 1.
         n_cases: Cases in the suite, counted from 0.
         epochs: Runs of each case under each prompt.
         alpha: One minus the level of the intervals, which are normal approximations.
         min_drop: The smallest drop worth finding. It sizes `calls_to_settle`.
-        max_calls: The budget, never exceeded.
-
-    Returns:
-        `inconclusive` when the ends cannot be told apart, and `no_regression` when the bad prompt is the better one.
     """
-    check_search(n_hunks, n_cases, alpha, min_drop)
-    bisection = _Bisection(n_hunks, n_cases, alpha, min_drop, CallBudget(evaluate, max_calls), epochs)
-    verdict = bisection.search()
-    return replace(verdict, trace=tuple(bisection.trace), calls=bisection.budget.calls, rounds=bisection.budget.rounds)
 
-
-class _Bisection:
     def __init__(
-        self, n_hunks: int, n_cases: int, alpha: float, min_drop: float, budget: CallBudget, epochs: int
+        self, n_hunks: int, n_cases: int, epochs: int = 1, alpha: float = 0.05, min_drop: float = 0.02
     ) -> None:
-        if epochs < 1:
-            raise BisectError(f"epochs is {epochs}. Give at least 1.")
-        self.n_cases, self.min_drop, self.budget, self.epochs = n_cases, min_drop, budget, epochs
-        self.bad = frozenset(range(1, n_hunks + 1))
-        self.z = NormalDist().inv_cdf(1 - alpha / 2)
-        self.suspects = tuple(sorted(self.bad))
-        self.trace: list[Checkpoint] = []
+        check_hunks(n_hunks)
+        check_cases(n_cases)
+        check_epochs(epochs)
+        check_alpha(alpha)
+        check_share("min_drop", min_drop)
+        super().__init__(self._rounds())
+        self._table, self._epochs, self._min_drop = Table(n_cases), epochs, min_drop
+        self._z = NormalDist().inv_cdf(1 - alpha / 2)
+        self._verdict = Verdict("inconclusive", suspects=tuple(range(1, n_hunks + 1)))
 
-    def search(self) -> Verdict:
-        good, bad = self._run(GOOD, self.bad)
-        self._note_step()
-        drop, level = _difference(good, bad, self.z), _difference(bad, np.zeros_like(bad), self.z)
+    def verdict(self) -> Verdict:
+        verdict, table = self._verdict, self._table
+        left = verdict.calls_to_settle if self.done else self._calls_left(with_ends=not verdict.drop)
+        scores = table.prompts, table.sums[:2].copy()
+        return replace(verdict, calls_to_settle=left, calls=self.told, rounds=len(verdict.trace), scores=scores)
+
+    def _rounds(self) -> Rounds[None]:
+        everything = frozenset(self._verdict.suspects)
+        good, bad = yield from self._run(GOOD, everything)
+        drop, level = self._mean(good - bad), self._mean(bad)
+        self._note()
         if drop is None or level is None:
-            needed = self._calls_left(with_ends=True) if self.budget.spent else None
-            return Verdict("inconclusive", suspects=self.suspects, calls_to_settle=needed)
-
-        ends = Verdict("no_regression", drop=drop, levels={"good": _shifted(level, drop.estimate), "bad": level})
+            return
+        self._verdict = replace(self._verdict, drop=drop, levels={"good": _shifted(level, drop.estimate), "bad": level})
         if drop.high < 0:
-            return ends
-        if drop.low <= 0:
+            self._verdict = replace(self._verdict, status="no_regression", suspects=())
+        elif drop.low <= 0:
             # The interval narrows with the root of the epochs.
-            factor = ((drop.high - drop.estimate) / max(drop.estimate, self.min_drop)) ** 2
-            return self._inconclusive(ends, math.ceil(max(2 * factor, 2)) * self._calls_left(with_ends=True))
-        self._halve(good, drop.estimate)
-        if len(self.suspects) == 1 and (found := self._revert(ends, good)):
-            return found
-        return self._inconclusive(ends, self._calls_left() if self.budget.spent else None)
-
-    def _halve(self, good: Floats, drop: float) -> None:
-        """Narrow the suspects to one, unless a round comes back without scores."""
-        while len(self.suspects) > 1:
-            middle = len(self.suspects) // 2
-            (scores,) = self._run(frozenset(range(1, self.suspects[middle])))
-            if (fall := _difference(good, scores, self.z)) is None:
+            factor = math.ceil(2 * max(((drop.high - drop.estimate) / max(drop.estimate, self._min_drop)) ** 2, 1))
+            self._verdict = replace(self._verdict, calls_to_settle=factor * self._calls_left(with_ends=True))
+        if drop.low <= 0:
+            return
+        while len(suspects := self._verdict.suspects) > 1:
+            middle = len(suspects) // 2
+            (scores,) = yield from self._run(frozenset(range(1, suspects[middle])))
+            if (fall := self._mean(good - scores)) is None:
                 return
-            self.suspects = self.suspects[:middle] if fall.estimate > drop / 2 else self.suspects[middle:]
-            self._note_step()
+            self._note(suspects[:middle] if fall.estimate > drop.estimate / 2 else suspects[middle:])
+        repaired, bad = yield from self._run(everything - set(suspects), everything)
+        self._note()
+        if recovered := self._mean(repaired - bad):
+            self._verdict = replace(
+                self._verdict,
+                status="found",
+                culprits=suspects,
+                revert=suspects,
+                suspects=(),
+                causes=(HunkGroup("alone", suspects),),
+                recovered=recovered,
+                recovered_new_cases=self._mean(repaired - bad, new_cases=True),
+                remaining=self._mean(good - repaired),
+                levels=self._verdict.levels | {"repaired": _shifted(level, recovered.estimate)},
+                harm=dict.fromkeys(suspects, recovered.estimate),
+            )
 
-    def _revert(self, ends: Verdict, good: Floats) -> Verdict | None:
-        """Measure the revert of the last suspect."""
-        repaired, bad = self._run(self.bad - set(self.suspects), self.bad)
-        self._note_step()
-        if (recovered := _difference(repaired, bad, self.z)) is None:
+    def _run(self, *prompts: Prompt) -> Rounds[Floats]:
+        """Scores by prompt, case and epoch."""
+        batch = Batch(plain_design(prompts, np.full((len(prompts), self._table.n_cases), self._epochs)), self._rng)
+        yield from draw(batch, self._table)
+        return batch.scores.reshape(len(prompts), -1, self._epochs)
+
+    def _note(self, suspects: tuple[int, ...] = ()) -> None:
+        step = Checkpoint(self.told, suspects or self._verdict.suspects)
+        self._verdict = replace(self._verdict, suspects=step.suspects, trace=(*self._verdict.trace, step))
+
+    def _calls_left(self, with_ends: bool) -> int:
+        runs = 2 * with_ends + math.ceil(math.log2(len(self._verdict.suspects))) + 2
+        return runs * self._epochs * self._table.n_cases
+
+    def _mean(self, values: Floats, new_cases: bool = False) -> Interval | None:
+        """Over the cases that have a value, from values by case and epoch."""
+        sums = summed(values, are_scores=False)
+        sums = sums[:, sums[0] > 0]
+        if not (size := sums.shape[1]):
             return None
-        return replace(
-            ends,
-            status="found",
-            culprits=self.suspects,
-            revert=self.suspects,
-            causes=(HunkGroup("alone", self.suspects),),
-            recovered=recovered,
-            recovered_new_cases=_difference(repaired, bad, self.z, new_cases=True),
-            remaining=_difference(good, repaired, self.z),
-            levels=ends.levels | {"repaired": _shifted(ends.levels["bad"], recovered.estimate)},
-            harm=dict.fromkeys(self.suspects, recovered.estimate),
-        )
-
-    def _inconclusive(self, ends: Verdict, calls_to_settle: int | None) -> Verdict:
-        return replace(ends, status="inconclusive", suspects=self.suspects, calls_to_settle=calls_to_settle)
-
-    def _run(self, *prompts: Prompt) -> Floats:
-        """Scores by prompt, epoch and case. All are NaN if the budget cut the round."""
-        cases = list(range(self.n_cases)) * self.epochs
-        scores = self.budget.run([(prompt, case) for case in cases for prompt in prompts])
-        if self.budget.spent:
-            scores = np.full(len(cases) * len(prompts), np.nan)
-        return scores.reshape(self.epochs, -1, len(prompts)).transpose(2, 0, 1)
-
-    def _note_step(self) -> None:
-        self.trace.append(Checkpoint(self.budget.calls, self.suspects))
-
-    def _calls_left(self, with_ends: bool = False) -> int:
-        runs = 2 * with_ends + math.ceil(math.log2(len(self.suspects))) + 2
-        return runs * self.epochs * self.n_cases
+        # Repeats show the noise on this suite. Without them, the spread between cases has to stand in for it.
+        enough = (sums[0] > 1).mean() > 0.5
+        variance = float(np.nanmean(variances(sums)) * (1 / sums[0]).mean()) if enough else 0.0
+        if new_cases or not enough:
+            variance = max(variance, float(means(sums).var(ddof=1)) if size > 1 else 1.0)
+        mean, margin = float(means(sums).mean()), self._z * math.sqrt(variance / size)
+        return Interval(mean, max(mean - margin, -1.0), min(mean + margin, 1.0))
 
 
 def _shifted(level: Interval, by: float) -> Interval:
     return Interval(*(min(max(value + by, 0.0), 1.0) for value in level))
-
-
-def _difference(first: Floats, second: Floats, z: float, new_cases: bool = False) -> Interval | None:
-    """The mean difference over the cases with a scored pair, from scores by epoch and case."""
-    pairs = first - second
-    pairs = pairs[:, ~np.isnan(pairs).all(axis=0)]
-    if not pairs.size:
-        return None
-    count, means = (~np.isnan(pairs)).sum(axis=0), np.nanmean(pairs, axis=0)
-    # Repeats show the noise on this suite. Without them, the spread between cases has to stand in for it.
-    repeated = count > 1
-    enough = repeated.mean() > 0.5
-    variance = float(np.nanvar(pairs[:, repeated], axis=0, ddof=1).mean() * (1 / count).mean()) if enough else 0.0
-    if new_cases or not enough:
-        variance = max(variance, float(means.var(ddof=1)) if len(means) > 1 else 1.0)
-    mean, margin = float(means.mean()), z * math.sqrt(variance / len(means))
-    return Interval(mean, max(mean - margin, -1.0), min(mean + margin, 1.0))

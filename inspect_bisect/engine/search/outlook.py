@@ -6,10 +6,10 @@ from itertools import combinations
 import numpy as np
 
 from ...trials import GOOD, Prompt
+from .. import tuning
 from ..arrays import Floats
 from ..proof import Claim
-from . import tuning
-from .case_model import Shift
+from .causes import Shift
 from .groups import HunkGroup, fires
 from .position import Position
 from .posterior import Posterior

@@ -6,10 +6,11 @@ from typing import Literal
 import numpy as np
 
 from ...trials import GOOD
+from .. import tuning
 from ..arrays import Floats, Mask
 from ..proof import Claim, Plan
 from ..stakes import best_odds
-from . import rounds, tuning
+from . import rounds
 from .choices import Choice, choices
 from .groups import HunkGroup
 from .outlook import Outlook

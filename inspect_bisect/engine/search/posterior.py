@@ -1,6 +1,6 @@
 """What the draws so far suggest of any prompt. It steers the search, and proves nothing.
 
-A cell's expected score is the sum of three parts: what `case_model` predicts, the shift from `suite_model`, and a part
+A cell's expected score is the sum of three parts: what `causes` predicts, the shift from `suite_model`, and a part
 of its own, since on a real model every edit moves some cases a little. The last part is as large as repeats of one
 prompt agree better than different prompts do. At temperature 0 it is all there is, so a repeat is worth nothing.
 """
@@ -11,10 +11,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...trials import Prompt
+from .. import tuning
 from ..arrays import Floats
 from ..stakes import Forecast
-from . import tuning
-from .case_model import CaseModel
+from .causes import Causes
 from .groups import HunkGroup, fires
 from .suite_model import sample_shifts
 from .tally import Tally
@@ -55,7 +55,7 @@ class Posterior:
         self.between_prompts: float = previous.between_prompts if previous else 0.5
         self.drop: float = previous.drop if previous else 0.0
         triggers = [HunkGroup("alone", (hunk,)) for hunk in sorted(tally.bad)]
-        self.cases: CaseModel = previous.cases if previous else self._fit_cases(triggers, None)
+        self.cases: Causes = previous.cases if previous else self._fit_cases(triggers, None)
         # A second fit can use the groups of hunks that the first suggests.
         for _ in range(2 if refine else 1):
             self.cases = self._fit_cases(self.cases.promising_triggers(), self.cases.score_prior)
@@ -127,7 +127,9 @@ class Posterior:
         paired = np.ones(tally.n_cases, dtype=bool)
         paired[self.seen] = (pair and self.noisy) & (np.ptp(seen, axis=0) < tuning.SMALLEST_SHIFT)
         variances[:, self.seen] = np.where(paired[self.seen], share * self.cases.variances, variances[:, self.seen])
-        return Forecast(tuple(prompts), means, variances, paired, self.included, ~tally.unscorable(prompts))
+        return Forecast(
+            tuple(prompts), means, variances, paired, self.included.astype(float), ~tally.unscorable(prompts)
+        )
 
     @property
     def churn(self) -> float:
@@ -186,9 +188,9 @@ class Posterior:
         """How many flips of a coin each cell's draws are worth, as evidence about its case."""
         return self._count / (self.between_prompts * self._count + self.between_repeats)
 
-    def _fit_cases(self, triggers: list[HunkGroup], prior: Floats | None) -> CaseModel:
+    def _fit_cases(self, triggers: list[HunkGroup], prior: Floats | None) -> Causes:
         weights = self._weights()
-        return CaseModel(
+        return Causes(
             self._applied,
             weights * self._observed,
             weights * (1 - self._observed),

@@ -6,12 +6,12 @@ import numpy as np
 from scipy.special import entr
 
 from ...trials import GOOD, Prompt
+from .. import tuning
 from ..arrays import Floats
 from ..betting import Design
 from ..proof import Claim, Plan, Standing
-from ..stakes import Forecast, Odds
-from . import tuning
-from .case_model import Shift
+from ..stakes import Forecast, Odds, amount_for
+from .causes import Shift
 from .groups import fires
 from .posterior import Posterior, Totals
 from .tally import Tally
@@ -24,7 +24,7 @@ def screen(tally: Tally) -> Plan:
 
 def _side_by_side(prompts: list[Prompt], rates: Floats) -> Plan:
     table, everywhere = np.tile(rates, (len(prompts), 1)), np.ones(len(rates), dtype=bool)
-    return Plan(Design(tuple(prompts), table, np.full(table.shape, 0.5), everywhere, everywhere))
+    return Plan(Design(tuple(prompts), table, np.full(table.shape, 0.5), everywhere, 1.0 * everywhere))
 
 
 def probe(
@@ -123,13 +123,10 @@ def measure(shares: dict[Prompt, float], calls: float, posterior: Posterior, tal
 
 def bet(claim: Claim, forecast: Forecast, odds: Odds, chance: float, standing: Standing, most_calls: float) -> Plan:
     """Invest in a claim by its chance of being proven, and stake enough to finish the proof with a little luck."""
-    worth = np.exp(standing.log_worth.get(claim, np.full(len(claim), -np.inf)))
-    # The claim is topped up until it holds that share of what it and the unspent error rate are worth together.
-    amount = max(min(chance, tuning.SURE) * (standing.available(claim) + worth.min()) - worth.min(), 0)
-    shortfall = np.maximum(-np.log(worth + amount), 0)
-    # Solve growth * stake + BOLDNESS * sqrt(variance * stake) = shortfall.
+    amount = standing.top_up(claim, chance)
+    shortfall = np.maximum(-np.log(standing.worth(claim) + amount), 0)
+    stakes = amount_for(shortfall, odds.growth, odds.variance, tuning.BOLDNESS)
     luck = tuning.BOLDNESS * np.sqrt(odds.variance)
-    stakes = ((np.sqrt(luck**2 + 4 * odds.growth * shortfall) - luck) / (2 * odds.growth)) ** 2
     # Ever smaller rounds would never get there.
     stakes = np.maximum(
         stakes, (shortfall > 0) * np.minimum(shortfall + luck**2 / odds.growth / 8 + 0.02, 0.2) / odds.growth

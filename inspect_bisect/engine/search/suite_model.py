@@ -7,8 +7,8 @@ the subsets, in which similar prompts shift alike, and at most one suspect does 
 import numpy as np
 from scipy.special import softmax
 
+from .. import tuning
 from ..arrays import Floats
-from . import tuning
 
 
 def sample_shifts(

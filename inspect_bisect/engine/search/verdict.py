@@ -1,9 +1,13 @@
 """What a search concludes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from ...trials import Interval
+import numpy as np
+
+from ...trials import Interval, Prompt
+from ..arrays import Floats
 from .groups import HunkGroup
 
 
@@ -12,6 +16,15 @@ class Checkpoint(NamedTuple):
 
     calls: int
     suspects: tuple[int, ...]
+
+
+class Tried(NamedTuple):
+    """A subset of the hunks that the search ran: its observed mean, and the cases and the draws behind that."""
+
+    hunks: Prompt
+    mean: float
+    cases: int
+    draws: int
 
 
 @dataclass(frozen=True)
@@ -43,6 +56,7 @@ class Verdict:
         unscored: The cases that were left out, because the good or the bad prompt never got a score on them.
         repeats_agree: Whether every repeat gave the same score. The error rate does not rest on that.
         alpha_left: The part of the error rate that a later stage of the same command may spend.
+        scores: The subsets that it ran, and the count and the total of their scores by case. Read it with `tried`.
     """
 
     status: Literal["found", "no_regression", "inconclusive"]
@@ -69,3 +83,11 @@ class Verdict:
     unscored: tuple[int, ...] = ()
     repeats_agree: bool = False
     alpha_left: float = 0.0
+    scores: tuple[Sequence[Prompt], Floats] = field(default=((), np.zeros((2, 0, 0))), compare=False, repr=False)
+
+    def tried(self, cases: Sequence[int]) -> list[Tried]:
+        """Each subset that was run on any of these cases, in the order of the search. Each case that ran counts once."""
+        prompts, sums = self.scores
+        rows = zip(prompts, *sums[..., list(cases)], strict=True) if prompts else ()
+        ran = ((prompt, count[count > 0.5], total[count > 0.5]) for prompt, count, total in rows)
+        return [Tried(p, round(float((t / n).mean()), 6), len(n), round(n.sum())) for p, n, t in ran if len(n)]

@@ -8,7 +8,10 @@ from scipy.special import stdtrit
 
 from ...trials import Interval
 from ..arrays import Floats
-from .tables import PerCase, check_alpha, check_scores, counts, means, table, variances
+from ..checks import check_alpha
+from ..table import PerCase, means, summed, variances
+
+_POWERS = np.arange(3)[:, None]  # How the count, the total and the squares follow a change of scale.
 
 
 def level(scores: PerCase, *, alpha: float = 0.05) -> Interval | None:
@@ -17,37 +20,37 @@ def level(scores: PerCase, *, alpha: float = 0.05) -> Interval | None:
     With one epoch, noise cannot be told from differences between cases, so all of it counts as noise.
     """
     check_alpha(alpha)
-    values = check_scores(table(scores))
-    values = values[counts(values) > 0]
-    return score_level(float(means(values).mean()), values, alpha) if len(values) else None
+    return score_level(summed(scores), alpha)
 
 
 def gain(before: PerCase, after: PerCase, *, alpha: float = 0.05) -> Interval:
     """How much higher the expected score is `after`, over the cases that have both. (0, -1, 1) if none has."""
     check_alpha(alpha)
-    return score_difference(check_scores(table(before)), check_scores(table(after)), alpha)
+    return score_difference(summed(before), summed(after), alpha)
 
 
-def score_level(estimate: float, values: Floats, alpha: float) -> Interval:
-    """`estimate` with the margin that the noise in `values` gives it. No row may be empty."""
-    noise, _ = _noise(means(values), [values])
-    return score_interval(estimate, noise, _draws(values), alpha, floor=0.0)
+def score_level(sums: Floats, alpha: float, weights: Floats | float = 1.0) -> Interval | None:
+    """`level`, from a table's sums. `weights` says what each case counts for."""
+    (sums,), weights = _weighted([sums], weights)
+    if not len(weights):
+        return None
+    noise, _ = _noise(means(sums), [sums])
+    return score_interval(float(means(sums).mean()), noise, _draws(sums, weights), alpha, floor=0.0)
 
 
-def score_difference(before: Floats, after: Floats, alpha: float) -> Interval:
-    """`after` minus `before` on this suite, over the cases that have both."""
-    before, after = _paired(before, after)
-    if not len(before):
+def score_difference(before: Floats, after: Floats, alpha: float, weights: Floats | float = 1.0) -> Interval:
+    """`gain`, from a table's sums."""
+    (before, after), weights = _weighted([before, after], weights)
+    if not len(weights):
         return Interval(0.0, -1.0, 1.0)
-    differences = means(after) - means(before)
-    noise, _ = _noise(differences, [before, after])
-    return score_interval(float(differences.mean()), noise, min(_draws(before), _draws(after)), alpha, floor=-1.0)
+    differences, draws = means(after) - means(before), min(_draws(before, weights), _draws(after, weights))
+    return score_interval(float(differences.mean()), _noise(differences, [before, after])[0], draws, alpha, floor=-1.0)
 
 
 def amount_difference(before: Floats, after: Floats, alpha: float) -> Interval:
     """Like `score_difference`, for values with no bound, such as token counts."""
-    before, after = _paired(before, after)
-    if not len(before):
+    (before, after), weights = _weighted([before, after])
+    if not len(weights):
         return Interval(0.0, -math.inf, math.inf)
     differences = means(after) - means(before)
     noise, freedom = _noise(differences, [before, after])
@@ -59,7 +62,7 @@ def amount_difference(before: Floats, after: Floats, alpha: float) -> Interval:
 def token_growth(good: PerCase, bad: PerCase, *, alpha: float = 0.05) -> Interval | None:
     """How much more the bad prompt uses than the good, as a share: 0.25 is 25% more.
 
-    Fail a limit only if `low` is above it, so that noise does not. The bounds are infinite after a single pair.
+    The bounds are infinite after a single pair.
 
     Args:
         good: For each case, the token counts of its calls under the good prompt.
@@ -70,11 +73,11 @@ def token_growth(good: PerCase, bad: PerCase, *, alpha: float = 0.05) -> Interva
         None if the good prompt used no tokens on the cases that have both.
     """
     check_alpha(alpha)
-    before, after = _paired(table(good), table(bad))
+    (before, after), _ = _weighted([summed(good, are_scores=False), summed(bad, are_scores=False)])
     if not means(before).sum():
         return None
     ratio = float(means(after).sum() / means(before).sum())
-    margin = amount_difference(ratio * before, after, alpha).high / float(means(before).mean())
+    margin = amount_difference(ratio**_POWERS * before, after, alpha).high / float(means(before).mean())
     return Interval(ratio - 1, ratio - 1 - margin, ratio - 1 + margin)
 
 
@@ -94,14 +97,17 @@ def score_margin(variance: float, draws: float, alpha: float) -> float:
     return unseen + math.sqrt(unseen**2 + NormalDist().inv_cdf(alpha / 2) ** 2 * variance)
 
 
-def _paired(before: Floats, after: Floats) -> tuple[Floats, Floats]:
-    both = (counts(before) > 0) & (counts(after) > 0)
-    return before[both], after[both]
+def _weighted(sides: list[Floats], weights: Floats | float = 1.0) -> tuple[list[Floats], Floats]:
+    """The cases that count and that every side has: their sums, scaled by their weights, and those, which average 1."""
+    weights = weights * np.all([side[0] > 0 for side in sides], axis=0)
+    kept = weights > 0
+    weights = weights[kept] * kept.sum() / (weights.sum() or 1)
+    return [side[:, kept] * weights**_POWERS for side in sides], weights
 
 
-def _draws(values: Floats) -> float:
-    """The number of equally weighted draws that the mean of the row means is worth."""
-    return float(len(values) ** 2 / np.sum(1 / counts(values)))
+def _draws(sums: Floats, weights: Floats) -> float:
+    """The number of equally weighted draws that the weighted mean of the cases' means is worth."""
+    return float(len(weights) ** 2 / np.sum(weights**2 / sums[0]))
 
 
 def _noise(estimates: Floats, sides: list[Floats]) -> tuple[float, float]:
@@ -110,7 +116,7 @@ def _noise(estimates: Floats, sides: list[Floats]) -> tuple[float, float]:
     A case with repeats on every side shows its own noise. Any other counts its whole distance from the mean.
     """
     n_cases = len(estimates)
-    repeats = np.array([counts(side) for side in sides])
+    repeats = np.array([side[0] for side in sides])
     repeated = repeats.min(axis=0) > 1
     if n_cases == 1 and not repeated[0]:
         return 0.0, 0.0

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import betaincinv
 
 from ...errors import BisectError
 from ...trials import Interval
 from ..arrays import Mask
-from .tables import check_alpha
+from ..checks import check_alpha
 
 
 @dataclass(frozen=True)
@@ -80,14 +81,4 @@ def _share(hits: Mask, alpha: float) -> Interval | None:
 
 def _lowest_rate(k: int, n: int, alpha: float) -> float:
     """The rate at which `k` or more hits in `n` have probability `alpha`."""
-    log_factorial = np.concatenate([[0], np.cumsum(np.log(np.arange(1, n + 1)))])
-    hits = np.arange(k, n + 1)
-    log_ways = log_factorial[n] - log_factorial[hits] - log_factorial[n - hits]
-    low, high = 0.0, 1.0
-    for _ in range(30):
-        rate = (low + high) / 2
-        if np.exp(log_ways + hits * math.log(rate) + (n - hits) * math.log1p(-rate)).sum() < alpha:
-            low = rate
-        else:
-            high = rate
-    return low
+    return float(betaincinv(k, n - k + 1, alpha)) if k else 0.0

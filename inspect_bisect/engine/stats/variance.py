@@ -11,18 +11,10 @@ import numpy as np
 
 from ...errors import BisectError
 from ...trials import Interval
-from ..arrays import Floats
-from .intervals import level, score_interval, score_margin
-from .tables import (
-    PerCase,
-    check_alpha,
-    check_scores,
-    counts,
-    indices,
-    means,
-    table,
-    variances,
-)
+from ..arrays import Floats, indices
+from ..checks import check_alpha
+from ..table import PerCase, means, summed, variances
+from .intervals import score_interval, score_level, score_margin
 
 POWER = 0.8
 """A drop is visible if a comparison confirms it this often."""
@@ -109,17 +101,17 @@ def noise(
         min_drop: The drop to give the cost of seeing.
     """
     check_alpha(alpha)
-    values = check_scores(table(scores))
+    values = summed(scores)
     within = _mean_variance(values, "No case has two scores. Run at least 2 epochs to measure noise.")
     judge = None
     if regrades is not None:
-        grades = check_scores(table([gradings for case in regrades for gradings in case]))
+        grades = summed([gradings for case in regrades for gradings in case])
         judge = min(within, _mean_variance(grades, "No output has two grades. Grade each at least twice."))
 
-    scored = counts(values) > 0
-    n_cases, repeats, case_means = int(scored.sum()), counts(values)[scored], means(values)
+    scored = values[0] > 0
+    n_cases, repeats, case_means = int(scored.sum()), values[0][scored], means(values)
     spread = float(case_means[scored].var(ddof=1)) if n_cases > 1 else 0.0
-    score = level(values, alpha=alpha)
+    score = score_level(values, alpha)
     assert score is not None
 
     def on_new_cases(n_cases: int, epochs: float) -> float:
@@ -151,10 +143,10 @@ def noise(
 
 
 def _mean_variance(values: Floats, if_no_repeats: str) -> float:
-    repeated = counts(values) > 1
+    repeated = values[0] > 1
     if not repeated.any():
         raise BisectError(if_no_repeats)
-    return float(variances(values[repeated]).mean())
+    return float(variances(values)[repeated].mean())
 
 
 def _smallest_drop(variance: float, pairs: int, alpha: float) -> float:

@@ -22,6 +22,7 @@ _WRITERS: dict[type[BaseModel], Callable[[Any], Report]] = {
     results.SplitResult: history.describe_split,
     results.MergeResult: project.describe_merge,
     results.CasesResult: project.describe_cases,
+    results.PlanResult: project.describe_plan,
     results.PreviewResult: project.describe_preview,
 }
 

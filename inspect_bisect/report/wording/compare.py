@@ -7,6 +7,7 @@ from ...english import count, listing, sentences
 from ...findings import Finding
 from ...results import CompareResult, SliceRow
 from ...results.compare import ReasonCode
+from ...scale import Scale
 from ..blocks import Block, Figure, KeyFigures, Report, Section, Table, Tag, Tone
 from .cases import case_section, example, flipped_assertions, tagged
 from .findings import worded
@@ -15,7 +16,7 @@ from .shared import assemble, beside_tokens, scope
 
 VERDICTS: dict[str, Tone] = {"PASS": "good", "FAIL": "bad", "OPEN": "unsure"}
 _STATUS_WORDS = {"passed": "PASS", "failed": "FAIL", "inconclusive": "OPEN"}
-_MOST_SLICES = 40
+_MOST_SLICES, _FEW_CASES = 40, 5
 _SIDES = ("Good prompt", "Bad prompt")
 
 
@@ -102,13 +103,18 @@ def slice_section(columns: Sequence[str], rows: Sequence[tuple[SliceRow, Sequenc
 
 
 def _headline(result: CompareResult, units: Units) -> tuple[str, Tone]:
+    if result.passed and result.could_have_missed is not None:
+        missed = f"a {units.drop} of up to {units.size(result.could_have_missed)} could have been missed"
+        return f"Quick PASS{scope(result) or '.'} No harm was found, but {missed}.", "good"
     if result.passed and result.levels and result.scale.amount:
         return f"PASS on {units.noun}{scope(result) or '.'} The score was not tested.", "good"
     if result.passed and scope(result) and (result.levels or result.narrowed_to):
         return f"PASS{scope(result)}", "good"
     if result.passed:
+        accepted = len(result.accepted_cases)
+        ships = "the change may ship" + f", with the loss of {count(accepted, 'case')} accepted" * bool(accepted)
         nothing = "nothing changed that reaches the model" if result.findings else "nothing changed"
-        return f"PASS: {'the change may ship' if result.levels else nothing}.", "good"
+        return f"PASS: {ships if result.levels else nothing}.", "good"
     if result.status == "inconclusive":
         return "Inconclusive: no harm is confirmed, but the change has not passed.", "unsure"
     codes = {reason.code for reason in result.reasons}
@@ -137,9 +143,9 @@ def _allowance(result: CompareResult) -> str:
 
 def _claim(result: CompareResult, units: Units) -> str:
     drop = f"A {units.drop} of {units.size(result.min_drop)} or more is ruled out"
-    return (
-        "" if not (result.passed and result.levels) else "An improvement is confirmed" if result.delta.low > 0 else drop
-    )
+    if not (result.passed and result.levels) or result.quick:
+        return ""
+    return "An improvement is confirmed" if result.delta.low > 0 else drop
 
 
 def _limits_held(result: CompareResult) -> str:
@@ -156,11 +162,11 @@ def _range_agrees(result: CompareResult) -> bool:
 
 
 def _figures(result: CompareResult, units: Units) -> list[Figure]:
-    good, bad = (units.level(result.levels[side].estimate) for side in ("good", "bad"))
+    levels = " → ".join(units.level(result.levels[side].estimate) for side in ("good", "bad") if side in result.levels)
     noise = f"Allowing for noise, that is {units.bounds(result.delta)}{units.unit}." if _range_agrees(result) else ""
     improved = f"{result.wins or 'None'} improved." if result.wins or result.losses else ""
     figures = [
-        Figure(units.label, f"{good} → {bad}", noise),
+        Figure(units.label, levels, noise if "good" in result.levels else "Only the new prompt was run on every case."),
         Figure("Regressed cases", f"{result.losses:,} of {result.n_cases:,}", improved),
     ]
     for name, growth in result.growth.items():
@@ -172,7 +178,7 @@ def _figures(result: CompareResult, units: Units) -> list[Figure]:
 def _tokens(result: CompareResult) -> list[Figure]:
     good, bad, growth = result.tokens["good"], result.tokens["bad"], result.output_growth
     if (
-        not result.levels
+        "good" not in result.levels
         or result.scale.amount == "output_tokens"
         or not any((good.input, good.output, bad.input, bad.output))
     ):
@@ -186,7 +192,20 @@ def _tokens(result: CompareResult) -> list[Figure]:
 def _caveats(result: CompareResult) -> str:
     changed = len(result.unconfirmed_cases)
     noise = f"No case was run again, so the change in {count(changed, 'case')} may be noise." if changed else ""
-    return sentences(noise, flipped_assertions(result.cases))
+    borderline = listing(map(str, result.borderline_cases), _FEW_CASES)
+    accepted = listing(map(str, result.accepted_cases), _FEW_CASES)
+    return sentences(
+        noise,
+        flipped_assertions(result.cases),
+        borderline and f"Other versions of the prompt have failed on {borderline} too, so any rewording may do that.",
+        accepted and f"These figures leave out {accepted}, whose loss is accepted.",
+        *(_cap(name, cap, result.unit) for name, cap in result.growth_caps.items() if result.passed),
+    )
+
+
+def _cap(name: str, cap: float, call: str) -> str:
+    size = Units(Scale.of_amount(name, cap, 1), 0).size(cap)
+    return f"The limit on {AMOUNTS[name].noun} counts a {call} as at most {size}, so it does not cover rare runaways."
 
 
 def _scores(result: CompareResult) -> Section | None:

@@ -14,6 +14,7 @@ from .run import culprit_diffs, describe_run
 from .shared import assemble, beside_tokens, cost, scope
 
 _OUTCOME_TONES: dict[str, Tone] = {"verified": "good", "refused": "bad", "dropped": "bad", "unproven": "unsure"}
+_FEW_CASES = 5
 _BLIND = (
     "No case scores better with the edit, so the suite cannot tell a fix from the revert. Read the fix yourself, or "
     "add cases or a scorer for what the edit should improve."
@@ -30,7 +31,7 @@ def describe_fix(result: FixResult) -> Report:
         Hunks(diffs) if diffs else None,
         example(result.cases, units, sides, mended=True),
         scores,
-        sentences(_BLIND * (result.sees_purpose is False), "The fix is now applied." * result.applied),
+        sentences(_gate(result), _BLIND * (result.sees_purpose is False), "The fix is now applied." * result.applied),
     ]
     action = _action(result) if is_fixed else f"Undo {named('hunk', result.revert)}"
     instructions = {"Apply": action, "Read": f"{action} in your own files, as this shows"}
@@ -72,6 +73,23 @@ def describe_demo(result: DemoResult) -> Report:
     )
 
 
+def _gate(result: FixResult) -> str:
+    gate, patched = result.gate, "With the fix" if result.status == "fixed" else "With the revert"
+    if gate is None:
+        return (
+            "It is not known whether the prompt would then pass the gate."
+            if result.status == "fixed" and result.exit_code
+            else ""
+        )
+    if gate.status == "passed":
+        return f"{patched}, the prompt passes the gate."
+    if gate.status == "inconclusive":
+        return f"{patched}, the gate is still inconclusive on {gate.scorer}."
+    lost = listing(map(str, gate.regressed_cases), _FEW_CASES)
+    why = f"the other edits break {lost}" if lost else f"it is still worse than the good prompt on {gate.scorer}"
+    return f"{patched}, the prompt still fails the gate, because {why}."
+
+
 def _edits(result: FixResult) -> list[Diff]:
     return [diff(hunk, Tag("verified", "good"))._replace(title="Fix") for hunk in result.edits]
 
@@ -97,7 +115,8 @@ def _headline(result: FixResult) -> tuple[str, Tone]:
         )
         keeps = ", and keeps what the change gained" if result.sees_purpose else ""
         what = "one more sentence" if _adds_a_sentence(result) else "a small edit"
-        return f"Fixed{scope(result) or f': {what} mends {harm}{keeps}.'}", "good"
+        but = " But the change has not passed the gate." * bool(result.exit_code)
+        return f"Fixed{scope(result) or f': {what} mends {harm}{keeps}.'}{but}", "unsure" if but else "good"
     if result.status == "revert_only":
         way_back = f"Undoing {named('hunk', result.revert)}" if result.revert else "Going back to the old model"
         return f"No fix was verified. {way_back} is the way back.", "bad"
@@ -113,7 +132,7 @@ def _claim(result: FixResult, units: Units) -> str:
     losses = f"at most {count(result.allowed_losses, 'case')}" if result.allowed_losses else "no case"
     mends = "mends at least three quarters of the harm to the broken cases"
     return sentences(
-        f"Against the good prompt the fix has no {drop}, and it breaks {losses}.",
+        f"Against the good prompt the fix has no {drop}, and it breaks {losses}." * (not result.exit_code),
         "It scores better than the good prompt." if result.require_improvement else "",
         f"It breaks no case in {listing(result.must_hold)}." if result.must_hold else "",
         f"It stays within the limit on {listing(AMOUNTS[name].noun for name in result.max_growth)}."

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ...amounts import AMOUNTS
-from ...english import named
+from ...english import count, named
 from ...scale import Scale
 from ...trials import Interval
 from ..blocks import Figure, IntervalPlot, Point, Tone
@@ -148,3 +148,8 @@ class Units:
 def version_noun(commit: str) -> str:
     """What to call a result's `commit`, which is a sha or, in a registry, a number such as `v3`."""
     return "version" if commit.startswith("v") else "commit"
+
+
+def spending(calls: int, unit: str, dollars: float | None) -> str:
+    """Such as `2,610 model calls ($1.90)`."""
+    return count(calls, unit) + ("" if not dollars else f" (${dollars:,.2f})" if dollars >= 0.005 else " (under $0.01)")

@@ -1,11 +1,11 @@
 """The results of `merge`, `list_cases` and `preview`."""
 
 from ...english import count
-from ...results import CasesResult, MergeResult, PreviewResult
+from ...results import CasesResult, MergeResult, PlanResult, PreviewResult
 from ..blocks import Report, Table
 from .cases import case_section
 from .compare import describe_compare
-from .phrases import Units
+from .phrases import Units, spending
 from .shared import assemble
 
 
@@ -32,3 +32,11 @@ def describe_preview(result: PreviewResult) -> Report:
     section = case_section("Answers", [result.case], units, ("Good prompt", "Bad prompt"))
     result = result.model_copy(update={"part_of_suite": None})
     return assemble(result, f"Case {result.case.id} was answered once under each prompt.", "plain", [], [section])
+
+
+def describe_plan(result: PlanResult) -> Report:
+    rows = [(name, spending(each.calls, result.unit, each.dollars)) for name, each in result.alternatives.items()]
+    rough = "This project has no earlier scores of the eval, so that is a rough guess. Flaky cases cost more."
+    headline = f"Expect about {spending(result.price.calls, result.unit, result.price.dollars)}."
+    answer = [rough * (not result.has_earlier_scores), Table(["With", "Expect about"], rows) if rows else None]
+    return assemble(result, headline, "plain", answer)

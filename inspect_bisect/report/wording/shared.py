@@ -9,7 +9,7 @@ from ...results import MovedMeasure, Result
 from ...store.folder import PAGE
 from ..blocks import Block, Notes, Report, Section, Table, Tone
 from .findings import by_level
-from .phrases import Units
+from .phrases import Units, spending
 from .steps import next_steps
 
 _FEW_CAPPED = 0.05
@@ -64,10 +64,8 @@ def beside_tokens(moved: Sequence[MovedMeasure]) -> list[MovedMeasure]:
 
 
 def cost(result: Result, claim: str = "") -> str:
-    dollars = result.cost.dollars
-    price = "" if not dollars else f" (${dollars:,.2f})" if dollars >= 0.005 else " (under $0.01)"
     start = f"{claim} with {Units(result.scale, result.alpha).confidence} confidence, after" if claim else "This took"
-    spent = f"{start} {count(result.calls, result.unit)}{price}." if result.calls or claim else ""
+    spent = f"{start} {spending(result.calls, result.unit, result.cost.dollars)}." if result.calls or claim else ""
     return sentences(spent, "The model is simulated." if "simulated" in result.model else "")
 
 

@@ -6,6 +6,7 @@ from ...results import Command
 
 _INSTRUCTIONS = {
     "Find the cause": "Find the edit that caused it",
+    "Accept": "Accept these losses, for this change only",
     "Mend": "Keep what it was for",
     "Find the fix": "Confirm which edits to revert",
     "Resume": "Go on with a larger budget",

@@ -7,14 +7,17 @@ from pathlib import Path
 import inspect_ai
 from inspect_ai import Task
 from inspect_ai.dataset import Sample
+from inspect_ai.log import EvalSample
 from inspect_ai.model import ChatMessageSystem, ChatMessageUser, GenerateConfig, Model, get_model
 
 from ...digests import digest
+from ...draws.draw import Draw, Key
 from ...errors import BisectError
 from ...store.folder import write_whole
 from ...store.redaction import Redactor
 from ..choice import EvalChoice
 from .loading import explained, open_model, open_roles
+from .samples import read_draw
 
 ROLE = "writer"
 # Inspect would otherwise wait and retry for ever.
@@ -31,6 +34,9 @@ class Writer:
         folder: The run's folder.
         redact: Hides secrets in what is sent and stored.
 
+    Attributes:
+        bills: The tokens and the price of each reply.
+
     Raises:
         BisectError: If the model cannot be set up.
     """
@@ -41,7 +47,7 @@ class Writer:
         self._config = GenerateConfig.model_validate(_LIMITS | delivery).merge(self._model.config)
         self._folder, self._redact = folder / ROLE, redact
         self.name = str(self._model)
-        self.calls = 0
+        self.bills: list[Draw] = []
 
     def ask(self, instructions: str, request: str) -> str:
         """The model's reply.
@@ -51,12 +57,20 @@ class Writer:
         """
         request = self._redact(request)
         kept = self._folder / f"{digest([self.name, instructions, request])}.txt"
+        bill = kept.with_suffix(".json")
         if not kept.exists():
-            write_whole(kept, self._redact(self._generate(instructions, request)))
-        self.calls += 1
+            sample = self._generate(instructions, request)
+            draw = read_draw(Key(ROLE, kept.stem, 0), sample, None)
+            spent = Draw(key=draw.key, other_tokens=draw.total_tokens or 0, dollars=draw.dollars)
+            write_whole(bill, spent.model_dump_json(exclude_defaults=True))
+            write_whole(kept, self._redact(sample.output.completion))
+        # The first folders kept only the reply.
+        self.bills.append(
+            Draw.model_validate_json(bill.read_bytes()) if bill.exists() else Draw(key=Key(ROLE, kept.stem, 0))
+        )
         return kept.read_bytes().decode()
 
-    def _generate(self, instructions: str, request: str) -> str:
+    def _generate(self, instructions: str, request: str) -> EvalSample:
         sample = Sample([ChatMessageSystem(content=instructions), ChatMessageUser(content=request)])
         with contextlib.redirect_stdout(sys.stderr), explained("The call could not be made"):
             logs = inspect_ai.eval(
@@ -74,7 +88,7 @@ class Writer:
         if log.error or not log.samples:
             Path(log.location).unlink(missing_ok=True)  # A provider's error can hold a key.
             raise BisectError(self._redact(log.error.message if log.error else "It gave no reply."))
-        return log.samples[0].output.completion
+        return log.samples[0]
 
 
 def _open(role: object) -> Model:

@@ -42,6 +42,7 @@ class RequestEvent(BaseModel):
         base: The base's tip at the time, for a gate or a merge.
         status: The gate's verdict.
         gate_digest: Names the eval and the limits that the gate applied.
+        accepted: The cases whose loss the gate accepted.
         dir: The run's folder.
         merge: The commit that brought the change to the base.
         prompts: The prompts of `commit`, by which a squash is known. The first events have none.
@@ -57,6 +58,7 @@ class RequestEvent(BaseModel):
     base: Sha = ""
     status: str = ""
     gate_digest: str = ""
+    accepted: list[str] = []
     dir: str = ""
     merge: Sha = ""
     edits: list[MeasuredEdit] = []

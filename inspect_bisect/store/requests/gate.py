@@ -11,18 +11,20 @@ from ..redaction import without_secrets
 from .repository import Repository
 
 _BUDGET_AND_PLACE = {"max_calls", "max_cost", "token_budget", "store", "dir", "progress", "jobs"}
+_OF_ONE_CHANGE = {"accept"}  # A verdict keeps these itself.
 _SHARED_WITH = {
     "run": {"alpha", "min_drop", "seed"},
-    "fix": {"seed", *(field.name for field in fields(Limits))},
+    "fix": {"seed", *(field.name for field in fields(Limits))} - {"accept", "quick"},
     "blame": {"alpha", "seed"},
 }
 
 
 def gate_digest(arguments: Mapping[str, Any]) -> str:
     """Names the eval and the limits in `compare`'s arguments. A pass under other ones does not count."""
-    shaping = {name: value for name, value in arguments.items() if name not in _BUDGET_AND_PLACE}
-    if not shaping.get("command"):  # Stored passes are from before there was one.
-        shaping.pop("command", None)
+    shaping = {name: value for name, value in arguments.items() if name not in _BUDGET_AND_PLACE | _OF_ONE_CHANGE}
+    for name in ("command", "quick"):  # Stored passes are from before these existed.
+        if not shaping.get(name):
+            shaping.pop(name, None)
     generate = shaping.get("generate", {})
     shaping["generate"] = {name: value for name, value in generate.items() if name not in DELIVERY_SETTINGS}
     return hashlib.sha256(json.dumps(without_secrets(shaping), sort_keys=True, default=str).encode()).hexdigest()[:16]

@@ -38,6 +38,7 @@ def merge_request(request: ChangeRequest, gate_digest: str, author: str = "", ov
     trailers = [
         ("Change-request", request.branch),
         ("Gate", verdict.status if verdict else "not run"),
+        *(("Accepted-loss", " ".join(case.split())) for case in (verdict.accepted if verdict and not override else ())),
         ("Gate-override", override),
         *(("Approved-by", name) for name in request.approvers),
         ("Merged-by", author),

@@ -90,7 +90,7 @@ class ChangeRequest:
         verdict = self.gate(gate_digest)
         return verdict is not None and verdict.status == "passed" and not self.is_behind
 
-    def add(self, kind: EventKind, **fields: str) -> None:
+    def add(self, kind: EventKind, **fields: str | list[str]) -> None:
         """Record an event at this tip."""
         event = RequestEvent.model_validate({"kind": kind, "branch": self.branch, "commit": self.tip, **fields})
         add_event(self.repository.root, event)

@@ -10,12 +10,12 @@ from typing import Literal
 import numpy as np
 from scipy.special import comb, expit, logsumexp, softmax
 
+from .. import tuning
 from ..arrays import Floats, Ints
-from . import tuning
+from ..model import learn_prior
 from .groups import HunkGroup, fires
 
-# The expected scores that a case may have. They crowd towards the ends, where a rare slip decides what a proof costs.
-_SCORES = expit(np.array([-6.5, -3.5, -2.2, -1.3, -0.6, 0, 0.6, 1.3, 2.2, 3.5, 6.5]))
+_SCORES = expit(np.array(tuning.SEARCH_LOG_ODDS))
 _LOG_SCORES = np.log([_SCORES, 1 - _SCORES])
 _VARIANCES = _SCORES * (1 - _SCORES)
 # Only a case that passes reliably can break. A flaky one that shifts is left to `suite_model`, which overfits less.
@@ -43,7 +43,7 @@ class Shift:
     likeliest: HunkGroup
 
 
-class CaseModel:
+class Causes:
     """The posterior, given each cell's weighted passes and fails (rows are prompts, columns are cases).
 
     Attributes:
@@ -87,7 +87,9 @@ class CaseModel:
         # On a real model each further cause is only roughly right, so its cases may yet go either way.
         further = sorted((shift.real * shift.moved for shift in self.shifts), key=np.sum)[:-1]
         self.sensitivities = self.variances + np.sum(further, axis=0) / 4
-        self.score_prior = _learn_prior(softmax(log_likelihood, axis=1), still, prior)
+        self.score_prior = learn_prior(
+            softmax(log_likelihood, axis=1), still, prior, tuning.PRIOR_CASES / len(prior), 20
+        )
         self.steady = float(self.score_prior @ (_RELIABLE | _RELIABLE[::-1]))
 
     def means(self, applied: Floats) -> Floats:
@@ -195,11 +197,3 @@ def _pooled_fit(on: Floats, counts: Floats) -> Floats:
     """Each trigger's log likelihood if a cause's cases were all alike, from their passes and fails by prompt."""
     sides = np.stack([on @ counts, (1 - on) @ counts]) + 1e-9
     return np.asarray((sides * np.log(sides / sides.sum(axis=-1, keepdims=True))).sum(axis=(0, -1)))
-
-
-def _learn_prior(likelihoods: Floats, weights: Floats, prior: Floats) -> Floats:
-    """The distribution of the unmoved cases' expected scores, by expectation-maximisation."""
-    for _ in range(20):
-        counts = prior * ((weights / (likelihoods @ prior)) @ likelihoods) + tuning.PRIOR_CASES / len(prior)
-        prior = counts / counts.sum()
-    return prior

@@ -1,21 +1,21 @@
 """The search: steer by whatever the scores suggest, and decide only on fresh draws."""
 
-from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import takewhile
 
 import numpy as np
 
-from ...errors import BisectError
-from ...trials import GOOD, Evaluate, Trial
-from ..arrays import Floats
+from ...trials import GOOD, Evaluate, Scores
+from .. import tuning
+from ..arrays import Floats, indices
 from ..betting import Batch
+from ..checks import check_alpha, check_cases, check_hunks, check_share
+from ..loop import WAIT, Loop, Rounds, draw, drive
 from ..proof import Claim, Proof
-from . import rounds, tuning
+from . import rounds
 from .conclusion import conclude, most_harmful, suspects
-from .costs import calls_left, estimate_calls, expected_calls
-from .driver import CallBudget, drive
+from .costs import calls_left
 from .figures import Levels
 from .groups import HunkGroup, block_groups
 from .outlook import Outlook
@@ -34,7 +34,7 @@ def find_culprits(
     min_drop: float = 0.02,
     max_calls: int | None = None,
     seed: int = 0,
-    earlier: Iterable[tuple[Trial, float]] = (),
+    earlier: Scores = (),
     *,
     blocks: Iterable[Sequence[int]] = (),
     quick: bool = False,
@@ -52,39 +52,24 @@ def find_culprits(
         min_drop: The smallest drop in the suite's mean score that must not be dismissed.
         max_calls: The budget. It is never exceeded, and changes nothing before the round that it cuts.
         seed: With the scores, it determines every trial.
-        earlier: Trials and scores from existing logs. They steer the search but are not evidence.
+        earlier: Trials and scores from logs or other runs, of older prompts too. They steer the search but are not evidence.
         blocks: Runs of hunks that are adjacent in the text. A stretch of one may be named as a single edit.
         quick: Stop when the answer is likely, before its proof. The verdict is `inconclusive`, and has `likely`.
     """
     search = CulpritSearch(n_hunks, n_cases, alpha, min_drop, seed, earlier, blocks, quick)
-    budget = CallBudget(evaluate, max_calls)
-    drive(search, budget)
-    return replace(search.verdict(), calls=budget.calls, rounds=budget.rounds)
+    calls, rounds = drive(search, evaluate, max_calls)
+    return replace(search.verdict(), calls=calls, rounds=rounds)
 
 
-def check_search(n_hunks: int, n_cases: int, alpha: float, min_drop: float) -> None:
-    """Refuse arguments under which a search means nothing."""
-    if n_hunks < 1:
-        raise BisectError("There is no hunk to search. Give two prompts that differ.")
-    if n_cases < 1:
-        raise BisectError("There is no case to run. Give an eval with at least one sample.")
-    if not 0 < alpha < 1:
-        raise BisectError(f"alpha is {alpha}. Give an error rate between 0 and 1, such as 0.05.")
-    if not 0 < min_drop <= 1:
-        raise BisectError(f"min_drop is {min_drop}. Give a share of the score range above 0, such as 0.02.")
+class CulpritSearch(Loop):
+    """The search of `find_culprits` as a `Question`, with the same arguments. Its attributes are new after each round.
 
-
-class CulpritSearch:
-    """The search of `find_culprits` as a `Search`, with the same arguments. Its attributes are new after each round.
-
-    With `impatient`, a round does not wait for earlier rounds, for its last call, or for one that unusually many later
-    ones have overtaken. A proof still waits for draws that should finish it, since replacing them costs more calls.
+    A round does not wait for slow calls, but a proof waits for draws that should finish it, as others would cost more.
 
     Attributes:
-        done: Whether it wants no more scores.
         culprits: What is confirmed so far.
         suspects: The hunks that are still under suspicion, the most suspect first.
-        expected_calls: A range for the trials that the whole search will take.
+        expected_calls: The trials that the whole search is likely to take. None before it has any scores.
     """
 
     def __init__(
@@ -94,57 +79,41 @@ class CulpritSearch:
         alpha: float = 0.05,
         min_drop: float = 0.02,
         seed: int = 0,
-        earlier: Iterable[tuple[Trial, float]] = (),
+        earlier: Scores = (),
         blocks: Iterable[Sequence[int]] = (),
         quick: bool = False,
-        impatient: bool = False,
     ) -> None:
-        check_search(n_hunks, n_cases, alpha, min_drop)
+        check_hunks(n_hunks)
+        check_cases(n_cases)
+        check_alpha(alpha)
+        check_share("min_drop", min_drop)
+        super().__init__(self._search(), seed, impatient=True)
         self._alpha, self._min_drop, self._blocks, self._quick = alpha, min_drop, block_groups(blocks), quick
-        self._rng = np.random.default_rng(seed % 2**64)
-        self._tally, self._proof = Tally(n_hunks, n_cases), Proof(alpha, self._rng)
-        self._tally.add_logged(earlier)
-        self._asked: list[tuple[Batch, int, Trial]] = []
+        self._tally, self._proof = Tally(n_hunks, n_cases, earlier), Proof(alpha)
         self._rounds: list[tuple[Move, Batch, int]] = []
         self._groups: dict[Claim, HunkGroup] = {}
         self._gaps: dict[Claim, Floats] = {}
         self._spared = GOOD
-        self._told = self._ready_at = 0
-        self._impatient = impatient
-        self._overtaken: dict[int, int] = {}  # For each pending trial, how many later ones have ended.
-        self._usual_overtaking = deque([0], maxlen=200)
         self._outlook: Outlook | None = None
         self._move: Move | None = None
         self._trace: list[Checkpoint] = []
-        self.done = False
         self.culprits: tuple[HunkGroup, ...] = ()
         self.suspects = tuple(range(1, n_hunks + 1))
-        self.expected_calls = estimate_calls(n_hunks, n_cases, min_drop, alpha)
+        self.expected_calls: int | None = None
 
-    def ask(self) -> list[Trial]:
-        while not self.done and self._is_ready():
+    def _search(self) -> Rounds[None]:
+        while True:
             position = self._position()
             if any((worth >= 0).all() for worth in position.standing.log_worth.values()):
-                self._ready_at = self._told + 1  # The draws that are still running should finish a proof.
-                break
+                yield WAIT  # The draws that are still running should finish a proof.
+                continue
             self._move = move = self._decide(position)
             if move.kind == "spare" and move.group:
                 self._spared |= move.group.revert
             elif not move.plan or (self._quick and move.likely and position.drop_remains not in move.plan.stakes):
-                self.done = True
-            elif trials := self._start(move, len(position.culprits)):
-                return trials
-        return []
-
-    def tell(self, number: int, score: float, failures: int = 0) -> None:
-        batch, index, trial = self._asked[number]
-        batch.record(index, score)
-        self._tally.add(trial, score, failures)
-        self._told += 1
-        if self._impatient:
-            self._usual_overtaking.append(self._overtaken.pop(number))
-            for earlier in takewhile(number.__gt__, self._overtaken):
-                self._overtaken[earlier] += 1
+                return
+            else:
+                yield from draw(self._start(move, len(position.culprits)), self._tally)
 
     def verdict(self) -> Verdict:
         position, move, outlook = self._position(), self._move, self._outlook
@@ -154,7 +123,10 @@ class CulpritSearch:
             outlook = self._fit(position, rng)
             move = self._choose(outlook, rng)
         finished, stakes = bool(move and not move.plan), move.plan.stakes if move and move.plan and move.likely else {}
-        verdict, left = Verdict("inconclusive", suspects=self.suspects), self.expected_calls[0]
+        verdict, left = (
+            Verdict("inconclusive", suspects=self.suspects),
+            2 * min(self._tally.n_cases, tuning.SCREEN_CASES),
+        )
         if outlook and move and self._has_scores():
             proven = [self._proof.surplus(claim) for claim in position.standing.confirmed if claim in self._groups]
             verdict = conclude(outlook, self._levels(outlook), min(proven, default=0))
@@ -170,29 +142,18 @@ class CulpritSearch:
             spread=bool(move and move.kind == "spread"),
             calls_to_settle=None if finished else left,
             trace=tuple(self._trace),
-            calls=self._told,
+            calls=self.told,
             rounds=len(self._rounds),
             finished=finished,
             likely=move.group.hunks if stakes and move and move.group else (),
             likely_safe=position.no_drop in stakes,
             failing=tuple(sorted(set(failing))),
             uneven_failures=bool(doubtful),
-            unscored=tuple(np.flatnonzero(~self._tally.included).tolist()),
+            unscored=indices(~self._tally.included),
             repeats_agree=self._tally.repeats_agree,
             alpha_left=position.standing.available(),
+            scores=(self._tally.prompts, self._tally.fresh()),
         )
-
-    def _is_ready(self) -> bool:
-        if not (self._impatient and self._rounds):
-            return self._told >= self._ready_at
-        size = len(self._rounds[-1][1].places)
-        awaited = [number for number in self._overtaken.keys() - self._late() if number >= len(self._asked) - size]
-        return len(awaited) <= max(int(tuning.STRAGGLERS * size), size > 3)
-
-    def _late(self) -> list[int]:
-        """The pending trials that have been overtaken far more often than is usual for this model."""
-        usual = np.quantile(self._usual_overtaking, 0.9) if self._overtaken else 0
-        return [number for number, times in self._overtaken.items() if times > 2 * usual + 3]
 
     def _position(self) -> Position:
         standing, outlook = self._proof.standing(), self._outlook
@@ -210,7 +171,7 @@ class CulpritSearch:
             culprits,
             self._blocks,
             self._min_drop,
-            len(self._asked),
+            self.asked,
             recent,
             ranking,
             self._spared,
@@ -238,7 +199,7 @@ class CulpritSearch:
         """The next move, with the attributes brought up to date."""
         tally = self._tally
         if tally.lost.any():
-            tally.forget_logged()  # The logs may have scores on cases that get none now, so they cannot spare a screen.
+            tally.forget_earlier()  # The logs may have scores on cases that get none now, so they cannot spare a screen.
         screened = (tally.count[:2] > 0).all(axis=0).sum() >= min(tally.n_cases, tuning.SCREEN_CASES) / 2
         if not screened and all(move.kind != "screen" for move, _, _ in self._rounds) and tally.included.any():
             return Move("screen", rounds.screen(tally))
@@ -248,10 +209,10 @@ class CulpritSearch:
         self._outlook = outlook = self._fit(position, self._rng)
         move = self._choose(outlook, self._rng)
         self.culprits, self.suspects = tuple(position.culprits), suspects(outlook)
-        self.expected_calls = expected_calls(outlook, move)
+        self.expected_calls = self.asked + (round(calls_left(outlook, move)) if move.plan else 0)
         if len(self._rounds) > len(self._trace):
             confirmed = tuple(hunk for group in position.culprits for hunk in group.hunks)
-            self._trace.append(Checkpoint(self._told, tuple(dict.fromkeys(confirmed + self.suspects))))
+            self._trace.append(Checkpoint(self.told, tuple(dict.fromkeys(confirmed + self.suspects))))
         return move
 
     def _choose(self, outlook: Outlook, rng: np.random.Generator) -> Move:
@@ -266,17 +227,13 @@ class CulpritSearch:
             return measure_remaining(outlook)
         return move
 
-    def _start(self, move: Move, found: int) -> list[Trial]:
+    def _start(self, move: Move, found: int) -> Batch:
         assert move.plan
         for claim in move.plan.stakes:
             assert self._outlook
             self._gaps[claim] = self._outlook.gaps(claim).mean(axis=1) / self._outlook.size
             self._groups |= {claim: move.group} if move.group else {}
-        batch = self._proof.start(move.plan)
-        trials = batch.trials
+        batch = Batch(move.plan.design, self._rng)
+        self._proof.place(batch, move.plan)
         self._rounds.append((move, batch, found))
-        if self._impatient:
-            self._overtaken |= dict.fromkeys(range(len(self._asked), len(self._asked) + len(trials)), 0)
-        self._asked += [(batch, index, trial) for index, trial in enumerate(trials)]
-        self._ready_at = max(len(self._asked) - int(tuning.STRAGGLERS * len(trials)), self._ready_at)
-        return trials
+        return batch
