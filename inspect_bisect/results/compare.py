@@ -26,6 +26,8 @@ ReasonCode = Literal[
 FAILURES = ("mean_dropped", "regression_rate", "must_hold", "token_growth", "growth")
 """The reasons that fail the gate. The others leave it inconclusive."""
 
+_MOST_TO_ACCEPT = 10  # A person must read each.
+
 
 class Reason(BaseModel):
     """Why the gate did not pass: a code for scripts, and a whole sentence for people."""
@@ -138,6 +140,13 @@ class CompareResult(Result):
     """If inconclusive, roughly how many more calls would decide. None if more calls would not."""
     recorded: str | None = None
     """The commit that `--record` attached the bad prompt's scores to. The notes say why, if it could not."""
+
+    @property
+    def has_acceptable_losses(self) -> bool:
+        """Whether it failed for a few lost cases, of which none must hold."""
+        codes = {reason.code for reason in self.reasons}
+        is_few = self.losses <= _MOST_TO_ACCEPT and self.losses + len(self.accepted_cases) < self.n_cases
+        return is_few and "regression_rate" in codes and codes <= {"regression_rate", "mean_dropped"}
 
     @property
     def exit_code(self) -> int:

@@ -59,7 +59,7 @@ class RunFolder:
     @property
     def expected_calls(self) -> int:
         """What the run itself expects to have made when it ends, or 0 if it has not said."""
-        return int(self._latest("estimate").get("high", 0))
+        return int(self._latest("estimate").get("calls", 0))
 
     @property
     def last_event_at(self) -> datetime | None:

@@ -36,6 +36,14 @@ _TIME_TO_STOP = timedelta(seconds=20)
 JobState = Literal["new", "running", "stopped", "failed", "finished"]
 
 
+class Acceptance(BaseModel):
+    """The lost cases that a reviewer accepts, and why."""
+
+    cases: list[str] = []
+    author: str = ""
+    reason: str = ""
+
+
 class WebJob(BaseModel):
     """A command on two commits. The same job always has the same folder, so starting it again resumes it.
 
@@ -43,6 +51,7 @@ class WebJob(BaseModel):
         subject: The case that a preview runs, or the prompt that `record` scores.
         branch: The change request that it is for, if any.
         gate_digest: Names the eval and the limits that it runs with.
+        acceptance: For a gate, the losses that it lets through.
         attempt: Counts the times that it was run again from the start. Each has a folder of its own.
         draft: For a preview, the draft's id and a digest of what was tried.
         stopped: When it was asked to stop.
@@ -61,6 +70,7 @@ class WebJob(BaseModel):
     gate_digest: str = ""
     branch: str = ""
     title: str = ""
+    acceptance: Acceptance = Acceptance()
     attempt: int = 0
     draft: tuple[str, str] = ("", "")
     started: datetime | None = None
@@ -81,7 +91,7 @@ class WebJob(BaseModel):
     def again(self) -> "WebJob":
         """The same job with none of its calls."""
         about = self.model_dump(
-            include={"command", "good", "bad", "subject", "gate_digest", "branch", "title", "draft"}
+            include={"command", "good", "bad", "subject", "gate_digest", "branch", "title", "draft", "acceptance"}
         )
         return WebJob(**about, attempt=self.attempt + 1)
 

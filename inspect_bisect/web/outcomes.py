@@ -23,7 +23,8 @@ def act_on(workspace: Workspace, job: WebJob) -> None:
     about = {"branch": job.branch, "commit": job.bad, "base": job.good, "dir": str(folder.path.relative_to(root))}
     if isinstance(result, CompareResult):
         verdict = {"status": result.status, "text": describe(result).headline, "gate_digest": job.gate_digest}
-        add_event(root, RequestEvent.model_validate({"kind": "gate", **about, **verdict}))
+        accepted = {"accepted": job.acceptance.cases, "author": job.acceptance.author, "reason": job.acceptance.reason}
+        add_event(root, RequestEvent.model_validate({"kind": "gate", **about, **verdict, **accepted}))
         if result.passed and workspace.project.auto_merge:
             _merge_unasked(workspace, job)
     elif edits := measured_edits(result):

@@ -32,7 +32,7 @@ class Workspace:
     Args:
         project: The config.
         arguments: `compare`'s keyword arguments: the task, the model and the gate's limits. Nothing that the browser
-            sends is ever added to them, but for commits that the server itself has looked up.
+            sends is ever added to them, but for commits and cases that the server itself has looked up.
         is_demo: Whether to say that the model is simulated.
 
     Attributes:
@@ -117,7 +117,7 @@ class Workspace:
         if job.command == "fix" and "writer" not in self.arguments.get("model_roles", {}):
             self.jobs.carry_over(self.job("run", job.good, job.bad, branch=job.branch), job)
         # A run holds all that it may spend, so one with a wide estimate must leave some of the budget to others.
-        share = max(self.jobs.calls_left() // 2, estimate.low)
+        share = max(self.jobs.calls_left() // 2, estimate.likely)
         self.jobs.start(job, self._arguments_of(job), min(estimate.most, share))
 
     def stop_runs_of(self, branch: str) -> None:
@@ -151,7 +151,7 @@ class Workspace:
             return shared | self._sides_of_try(job) | {"generate": {"max_retries": 1, **shared.get("generate", {})}}
         arguments = shared | change_arguments(self.repository, job.good, job.bad)
         if job.command == "compare":
-            return arguments | {"record": True}
+            return arguments | {"record": True, "accept": job.acceptance.cases}
         gate = self.jobs.folder(self.job("compare", job.good, job.bad, branch=job.branch)).result
         if isinstance(gate, CompareResult):
             arguments |= aim_at_failure(job.command, gate, self.arguments)

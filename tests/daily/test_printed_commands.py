@@ -21,7 +21,17 @@ HARMLESS = shop.GOOD.replace("a shop", "a large shop")
 LABELS = {
     "harmless": {"Gate", "Blame", "Resume"},
     "history": {"Record", "Check the judge", "Gate the next edit", "History", "Once committed"},
-    "regression": {"Find the cause", "Find the fix", "More epochs", "Apply", "Mend", "Prove", "Roll back", "Replay"},
+    "regression": {
+        "Find the cause",
+        "Accept",
+        "Find the fix",
+        "More epochs",
+        "Apply",
+        "Mend",
+        "Prove",
+        "Roll back",
+        "Replay",
+    },
     "wordy": {"Tokens by hunk", "Other measure", "Check the noise"},
     "logs": {"Retest", "Find the cause", "Read"},
 }
@@ -74,7 +84,7 @@ def test_commands_of_the_history(cli, clerk, commit):
 
 @pytest.mark.slow
 def test_commands_after_a_regression(cli, clerk, commit):
-    shop.write(cases=2)
+    shop.write(cases=3)
     commit("Start")
     starts = [
         ["compare", *PAIR, *shop.QUICK],

@@ -33,6 +33,10 @@ def test_a_drop_that_only_the_weighted_metric_shows(cli, workdir, provider):
     assert result["drop"]["estimate"] == pytest.approx(1 / 3, abs=0.1)
     assert "weighed as the task" in str(result["notes"])
 
+    gate = cli("compare", *shop.RUN, "--max-regression-rate", "1", "--json").json
+    assert [reason["code"] for reason in gate["reasons"]] == ["mean_dropped"]
+    assert gate["delta"]["estimate"] == pytest.approx(-1 / 3, abs=0.1)
+
 
 @pytest.mark.parametrize(
     ("extra", "name"),

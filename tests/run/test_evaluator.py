@@ -114,9 +114,9 @@ def test_draw_holds_every_scorer_and_quantity(clerk):
 
 def test_later_command_steers_by_earlier_draws_and_gets_fresh_ones(clerk):
     with session_of() as session:
-        session.evaluator.view(session.experiment.variant)([(GOOD, 0), (BAD, 0)])
+        session.evaluator.draws([(session.experiment.good, 0), (session.experiment.bad, 0)])
     for _ in ("first", "resumed"):
         with session_of() as session:
-            assert dict(session.earlier_scores(session.evaluator.set_aside("blame"))) == {(GOOD, 0): 1, (BAD, 0): 0}
-            assert session.evaluator.view(session.experiment.variant)([(BAD, 0)]) == [0]
+            assert dict(session.scores_of(session.evaluator.set_aside("blame"))) == {(GOOD, 0): 1, (BAD, 0): 0}
+            assert session.evaluator.measure.scores(session.evaluator.draws([(session.experiment.bad, 0)])) == [0]
         assert len(clerk.requests) == 3

@@ -3,13 +3,12 @@
 import math
 import random
 from collections import Counter
-from functools import partial
 
 import pytest
 
-from inspect_bisect.commands.run.overlap import Followed, Lookahead
+from inspect_bisect.engine.loop import Followed
 from inspect_bisect.engine.search import CulpritSearch
-from inspect_bisect.engine.stats import broken_cases
+from inspect_bisect.engine.sweep import CaseSweep
 
 GOOD, BAD = frozenset(), frozenset({1, 2, 3, 4})
 
@@ -42,40 +41,32 @@ def play(search, score, is_slow, budget=math.inf):
 
 
 def sweep(seed):
-    return partial(broken_cases, before=GOOD, after=BAD, n_cases=12, seed=seed)
+    return CaseSweep(GOOD, BAD, 12, seed=seed)
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_sweep_that_looks_ahead_gives_the_answer_of_one_that_waits(seed):
-    score, rounds = scorer(seed), []
-    expected = sweep(seed)(lambda trials: rounds.append(trials) or list(map(score, trials)))
-    search = Lookahead(sweep(seed), seen=[])
-    # The slow calls are the surprising ones, so every guess is wrong.
-    _, waits = play(search, scorer(seed), lambda _, trial, value: value == (trial[0] == BAD and trial[1] < 4))
-    assert expected.broken and search.verdict() == expected
-    assert waits < len(rounds)
+def test_sweep_lists_only_broken_cases_when_the_surprising_calls_are_slow(seed):
+    search = sweep(seed)
+    play(search, scorer(seed), lambda _, trial, value: value == (trial[0] == BAD and trial[1] < 4))
+    assert set() < {change.case for change in search.verdict().broken} <= {0, 1, 2, 3}
 
 
 def test_sweep_that_the_budget_cuts_off_is_not_finished():
-    search = Lookahead(sweep(0), seen=[])
+    search = sweep(0)
     play(search, scorer(0), lambda *_: False, budget=25)
     assert not search.verdict().finished
 
 
-def test_impatient_search_waits_less_and_is_followed_by_the_sweep():
-    def waits(impatient):
-        second = Lookahead(sweep(0), seen=[])
-        both = Followed(CulpritSearch(4, 12, min_drop=0.1, impatient=impatient), range(12), lambda _: second)
-        asked, waited = play(both, scorer(0), lambda number, *_: number % 25 == 2)
-        assert both.verdict().culprits == (3,) and second.verdict().finished
-        assert both.verdict().calls < len(asked)
-        return waited
-
-    assert waits(impatient=True) < waits(impatient=False)
+def test_search_goes_on_without_slow_calls_and_is_followed_by_the_sweep():
+    second = sweep(0)
+    both = Followed(CulpritSearch(4, 12, min_drop=0.1), range(12), lambda _: second)
+    asked, waits = play(both, scorer(0), lambda number, *_: number % 25 == 2)
+    assert both.verdict().culprits == (3,) and second.verdict().finished
+    assert both.verdict().calls < len(asked) and waits < both.verdict().rounds
 
 
 def test_harmless_change_is_not_blamed_when_its_good_answers_are_slow():
     for seed in range(3):
-        search = CulpritSearch(4, 12, min_drop=0.3, seed=seed, impatient=True)
+        search = CulpritSearch(4, 12, min_drop=0.3, seed=seed)
         play(search, scorer(seed, harm=0), lambda number, trial, value: 3 in trial[0] and value and number % 2)
         assert search.verdict().status == "no_regression"

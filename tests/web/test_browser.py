@@ -302,6 +302,23 @@ def test_a_failed_run_is_tried_again_and_its_transcripts_open(app, page, provide
 
 
 @pytest.mark.slow
+def test_a_failed_gate_is_no_dead_end(app, page, git):
+    app()
+    follow(page, "Edit")
+    write(page, shop.BAD)
+    submit(page)
+    page.get_by_role("button", name="Run the gate").click()
+    page.get_by_text("Accept these losses").click()
+    for case in ("order-1", "order-2"):
+        page.get_by_role("checkbox", name=case).check()
+    page.get_by_label("Why may these cases get worse?").fill("They have moved.")
+    page.get_by_role("button", name="Accept and run the gate").click()
+    page.get_by_role("button", name="Merge", exact=True).click(timeout=60_000)
+    expect(page.get_by_text("This change is merged.")).to_be_visible()
+    assert "Accepted-because: They have moved." in git("log", "-1", "--format=%B")
+
+
+@pytest.mark.slow
 def test_a_chat_prompt_is_edited_as_messages(app, page, commit, git):
     chat = [{"role": "system", "content": "你是客服。"}, {"role": "assistant", "content": "Hello."}]
     config = Path("inspect-bisect.toml").read_text().replace('["prompt.md"]', '["chat.json", "prompt.md"]')

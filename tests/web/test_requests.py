@@ -128,6 +128,25 @@ def test_a_pass_counts_only_for_that_text_base_and_eval(user, visit, git, commit
     assert (Path("prompt.md").read_text(), text_on(git, "main")) == ("Someone's unfinished work.\n", BOTH)
 
 
+def test_a_reviewer_accepts_named_losses_with_a_reason_which_git_keeps(user, git):
+    branch = user.submit(shop.BAD)
+    assert "Accept these losses" in user.run(branch)
+    ticked = {
+        "case-0": "on",
+        "case-1": "on",
+        "run": user.workspace.request_job("compare", user.workspace.request(branch)).name,
+    }
+    assert "Say why" in user.act(branch, "accept", **ticked).text
+    for _ in ("click", "second click"):
+        user.act(branch, "accept", **ticked, reason="Urgent orders have moved.", author="Sam")
+    assert len(user.queued) == 1
+    user.finish_runs()
+    assert "Sam accepted the loss of order-1, order-2" in user.read(f"/requests/{branch}")
+    user.act(branch, "merge")
+    trailers = "Accepted-loss: order-2\nAccepted-by: Sam\nAccepted-because: Urgent orders have moved."
+    assert trailers in git("log", "-1", "--format=%B")
+
+
 def test_an_override_needs_a_reason_which_git_keeps(user, git):
     branch = user.submit(shop.BAD)
     assert "Say why" in user.act(branch, "merge", override="yes", reason=" ").text

@@ -30,7 +30,6 @@ from .rules import gate_calls, rules_of, score_rules
 from .scores import amount_check, choose_checks, deciding, left_out, require_readable
 from .verdict import Evidence, conclude
 
-_MOST_TO_ACCEPT = 10  # More losses than a person will read one by one.
 ACCEPT = "Accept"
 """The label of the command that accepts a failed gate's losses."""
 
@@ -227,7 +226,7 @@ def _next_steps(active: ActiveRun, result: CompareResult, limits: Limits, settin
         commands.append(suggest("Find the cause", "run", names, replace(settings, cases=result.regressed_cases)))
     elif codes & {"regression_rate", "must_hold"}:
         commands.append(suggest("Find the cause", "run", names, settings, "--regressed"))
-    if _can_accept(result):
+    if result.has_acceptable_losses:
         accepted = replace(limits, accept=[*limits.accept, *map(str, result.regressed_cases)])
         commands.append(suggest(ACCEPT, "compare", names, active.settings, *limit_words(accepted)))
     if "token_growth" in codes and active.change.text.hunks:
@@ -240,9 +239,3 @@ def _next_steps(active: ActiveRun, result: CompareResult, limits: Limits, settin
     if result.status == "inconclusive" and not active.evaluator.out_of_budget:
         commands += replay_commands(active.experiment)
     return commands + (other_measure(active, in_same_folder=False) if result.passed else [])
-
-
-def _can_accept(result: CompareResult) -> bool:
-    codes = {reason.code for reason in result.reasons}
-    is_few = 0 < result.losses <= _MOST_TO_ACCEPT and result.losses + len(result.accepted_cases) < result.n_cases
-    return is_few and "regression_rate" in codes and codes <= {"regression_rate", "mean_dropped"}

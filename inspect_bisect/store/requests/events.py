@@ -43,6 +43,7 @@ class RequestEvent(BaseModel):
         status: The gate's verdict.
         gate_digest: Names the eval and the limits that the gate applied.
         accepted: The cases whose loss the gate accepted.
+        reason: Why `author` accepted it.
         dir: The run's folder.
         merge: The commit that brought the change to the base.
         prompts: The prompts of `commit`, by which a squash is known. The first events have none.
@@ -59,6 +60,7 @@ class RequestEvent(BaseModel):
     status: str = ""
     gate_digest: str = ""
     accepted: list[str] = []
+    reason: str = ""
     dir: str = ""
     merge: Sha = ""
     edits: list[MeasuredEdit] = []

@@ -7,6 +7,7 @@ from ...errors import BisectError
 from ..history.branches import commit_tree
 from ..history.remote import fetch, push_notes
 from ..history.scores import copy_scores
+from .events import RequestEvent
 from .repository import BranchMoved, Repository
 from .request import ChangeRequest
 
@@ -38,7 +39,7 @@ def merge_request(request: ChangeRequest, gate_digest: str, author: str = "", ov
     trailers = [
         ("Change-request", request.branch),
         ("Gate", verdict.status if verdict else "not run"),
-        *(("Accepted-loss", " ".join(case.split())) for case in (verdict.accepted if verdict and not override else ())),
+        *(_acceptance(verdict) if verdict and not override else ()),
         ("Gate-override", override),
         *(("Approved-by", name) for name in request.approvers),
         ("Merged-by", author),
@@ -56,6 +57,12 @@ def merge_request(request: ChangeRequest, gate_digest: str, author: str = "", ov
     else:
         repository.advance(repository.base, request.base_tip, commit)
     return commit
+
+
+def _acceptance(verdict: RequestEvent) -> list[tuple[str, str]]:
+    trailers = [("Accepted-loss", case) for case in verdict.accepted]
+    trailers += [("Accepted-by", verdict.author), ("Accepted-because", verdict.reason)] if trailers else []
+    return [(name, " ".join(value.split())) for name, value in trailers]
 
 
 def _push(repository: Repository, remote: str, old: str, new: str) -> None:

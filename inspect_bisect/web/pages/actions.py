@@ -8,6 +8,7 @@ from fastapi import APIRouter, BackgroundTasks, Depends, Response
 
 from ...errors import BisectError
 from ...report.wording.hunks import gist
+from ...results import CompareResult
 from ...store.history import CommitDraft
 from ...store.requests import ChangeRequest, bring_up_to_date, conflicts, merge_request, revise
 from ..changes import hunk_rows
@@ -15,6 +16,7 @@ from ..choices import chosen_text
 from ..editable import check_edit
 from ..fixes import proposed_fix
 from ..forms import CurrentWorkspace, Fields, Form
+from ..jobs import Acceptance
 from ..publishing import publish
 from ..rendering import redirect
 from ..trust import why_unsafe
@@ -39,6 +41,23 @@ def start(
     if not request.files:
         raise BisectError("This change request has no edit left to test.")
     workspace.start(workspace.request_job(command, request))
+    return redirect("requests", request.branch)
+
+
+@router.post("/accept")
+def accept(workspace: CurrentWorkspace, request: OpenRequest, form: Form) -> Response:
+    """Run the gate again, on new calls, without the lost cases that a reviewer has named."""
+    job = workspace.request_job("compare", request)
+    if job.name != form["run"]:  # A second click.
+        return redirect("requests", request.branch)
+    gate = workspace.jobs.folder(job).result
+    lost = gate.regressed_cases if isinstance(gate, CompareResult) and gate.has_acceptable_losses else []
+    cases = [str(case) for number, case in enumerate(lost) if f"case-{number}" in form]
+    if not cases:
+        raise BisectError("Tick the cases whose loss you accept.")
+    reason = form.line("reason", "Say why these cases may get worse. The history keeps the reason.")
+    acceptance = Acceptance(cases=[*job.acceptance.cases, *cases], author=form.author, reason=reason)
+    workspace.start(job.again().model_copy(update={"acceptance": acceptance}))
     return redirect("requests", request.branch)
 
 
