@@ -104,7 +104,7 @@ class CompareResult(Result):
     accepted_cases: list[str | int] = []
     """The cases whose loss was accepted. They count towards no limit and no mean."""
     borderline_cases: list[str | int] = []
-    """The regressed cases that have failed under other versions of the prompt too."""
+    """The regressed cases that have flipped between other versions of the prompt too."""
     unresolved_cases: list[str | int] = []
     """Neither confirmed lost nor shown to hold."""
     missing_cases: list[str | int] = []

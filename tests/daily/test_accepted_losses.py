@@ -6,7 +6,7 @@ import pytest
 import shop
 
 PAIR = ["good.md", "bad.md", "--task", "shop.py", "--model", "desk/clerk", "--alpha", "0.2", "--min-drop", "0.4"]
-CONFIG = 'prompts = ["bad.md"]\ntask = "shop.py"\nmodel = "desk/clerk"\nalpha = 0.2\nmin-drop = 0.4\n'
+CONFIG = f'prompts = ["bad.md"]\ntask = "shop.py"\nmodel = "{shop.MODEL}"\nalpha = 0.2\nmin-drop = 0.4\n'
 
 
 def accepting(result):
@@ -44,11 +44,13 @@ def test_a_case_that_another_edit_flipped_too_is_marked(clerk, cli):
     shop.write(cases=4)
     result = cli("compare", *PAIR, "--json").json
     assert (result["regressed_cases"], result["borderline_cases"]) == (["order-1", "order-2"], ["order-1"])
-    assert "have failed on order-1 too" in cli("report", result["dir"]).stdout
+    assert "have flipped order-1 too" in cli("report", result["dir"]).stdout
 
 
 @pytest.mark.slow
-def test_a_merge_records_the_accepted_losses(clerk, cli, git, commit):
+def test_a_merge_records_the_accepted_losses(provider, cli, git, commit):
+    provider.answer = shop.clerk
+    shop.write(cases=4)
     Path("inspect-bisect.toml").write_text(CONFIG)
     Path(".gitignore").write_text("__pycache__\n")
     commit("Start", bad=shop.GOOD)

@@ -42,4 +42,4 @@ def test_a_short_budget_is_unfinished(clerk, cli):
     result = cli("blame", "good.md", "bad.md", *EVAL, "--max-calls", 3)
     assert (result.exit_code, len(clerk.asked)) == (3, 3)
     assert result.stdout.startswith("Unfinished.")
-    assert "The budget will end first" in result.stderr
+    assert "The budget may end first" in result.stderr

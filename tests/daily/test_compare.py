@@ -69,7 +69,7 @@ def test_a_break_fails_with_its_cases_slices_and_a_command_that_finds_the_cause(
 )
 def test_a_better_mean_does_not_excuse_a_broken_case(clerk, cli, limits, code, reasons):
     clerk.answer = lambda prompt, order: str(order) if (order == 1) != ("roman" in prompt) else "no"
-    result = cli(*COMPARE, *LAX, *limits, "--json")
+    result = cli(*COMPARE, *LAX[:2], *limits, "--json")
     assert (result.exit_code, codes(result), result.json["delta"]["estimate"]) == (code, reasons, 0.5)
     assert (result.json["regressed_cases"], result.json["wins"]) == (["order-1"], 3)
 

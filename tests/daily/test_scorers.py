@@ -38,7 +38,7 @@ def statuses(result):
 def test_every_scorer_is_checked_on_shared_draws_and_the_next_step_aims_at_the_one_that_fell(cli, clerk):
     run = cli("compare", "good.md", "bad.md", *EVAL, *LAX, *RUDENESS, "--json")
     assert (run.exit_code, statuses(run.json)) == (1, {"includes": "passed", "rudeness": "failed"})
-    assert (run.json["scorer"], run.json["delta"]["estimate"], run.json["alpha"]) == ("rudeness", -4, 0.2)
+    assert (run.json["scorer"], run.json["delta"]["estimate"], run.json["alpha"]) == ("rudeness", -4, 0.4)
     assert "as scored by rudeness" in cli("report", run.json["dir"]).stdout
 
     alone = cli("compare", "good.md", "bad.md", *EVAL, *LAX[2:], "--alpha", "0.2", "--scorer", "includes", "--json")

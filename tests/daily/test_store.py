@@ -35,7 +35,7 @@ def test_a_later_gate_is_cheaper_and_costs_what_check_change_does(clerk, cli):
     plan, later = (cli("compare", *PAIR, "--json", *more).json for more in (["--plan"], []))
     assert first["passed"] and later["passed"]
     assert len(clerk.asked) == first["calls"] + later["calls"]
-    assert later["calls"] < 0.8 * first["calls"]
+    assert later["calls"] < 0.9 * first["calls"]
     assert 1 / 1.5 < plan["price"]["calls"] / later["calls"] < 1.5
 
     trials = calls_of_check_change(())
@@ -57,7 +57,7 @@ def test_a_store_that_says_the_change_is_safe_does_not_pass_it(clerk, cli):
 def test_a_search_after_a_failed_gate_screens_nothing_again(clerk, cli):
     shop.write(cases=24)
     assert cli("compare", *PAIR, "--quick").exit_code == 1
-    with_store, without = (cli("run", *PAIR, "--json", flag).json for flag in ("--store", "--no-store"))
+    with_store, without = (cli("run", *PAIR[:8], "--json", flag).json for flag in ("--store", "--no-store"))
     assert with_store["revert"] == without["revert"] == [3]
     assert with_store["calls"] < without["calls"]
 

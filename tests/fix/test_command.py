@@ -75,6 +75,9 @@ def test_fix_goes_on_from_a_run_until_the_writer_has_a_sound_fix(cli, provider, 
     }
     assert (result["culprits"], result["dir"]) == (run["culprits"], run["dir"])
     assert result["calls"] == len(provider.requests) - 3 > run["calls"]
+    assert (
+        result["gate"]["status"] == "passed" and result["cost"]["other_tokens"] > 0 and "no" in result["writer_error"]
+    )
     figures = {name: (row["still_broken"], row["gains_kept"]) for name, row in result["prompts"].items()}
     assert figures == {"good": (0, 0), "bad": (2, 1), "revert": (0, 0), "fix": (0, 1)}
     assert result["prompts"]["fix"]["scores"] == {"includes": 1, "style": 1}
@@ -93,6 +96,24 @@ def test_fix_goes_on_from_a_run_until_the_writer_has_a_sound_fix(cli, provider, 
     assert shown.startswith("Fixed") and f"+ {SOUND}" in shown and "held out" in shown
     subprocess.run(result["commands"][0]["words"], check=True)
     assert Path("bad.md").read_text() == fixed
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("addition", "status"), [(SOUND, "fixed"), ("Be brief.", "revert_only")])
+def test_a_case_that_another_hunk_flips_drops_no_candidate_but_the_patch_is_not_called_safe(
+    cli, provider, writer, addition, status
+):
+    """The other hunk mends as many cases as it breaks, so it is no culprit."""
+    shop.write(cases=8, good=shop.GOOD, code=STYLE, scorer="[includes(), style()]")
+    provider.answer = lambda request: (
+        "?" if shop.order_of(request) == (7 if "large" in text_of(request) else 8) else clerk(request)
+    )
+    limits = ["--alpha", "0.2", "--min-drop", "0.2", "--rounds", 0]
+    done = cli("fix", *shop.RUN, *limits, *candidate("mine.md", addition), "--apply", "--json")
+    assert (done.exit_code, done.json["status"], done.json["revert"]) == (1, status, [3])
+    assert done.json["gate"] == {"status": "failed", "scorer": "includes", "regressed_cases": ["order-7"]}
+    assert Path("bad.md").read_text() == shop.BAD
+    assert "still fails the gate, because the other edits break order-7." in cli("report", done.json["dir"]).stdout
 
 
 def test_a_spent_budget_is_inconclusive_and_a_resume_pays_for_nothing_twice(cli, provider, writer):

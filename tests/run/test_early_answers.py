@@ -54,7 +54,7 @@ def test_suspects_and_a_price_are_shown_live_and_on_an_interrupt(clerk):
     assert lines.count(lines[-1]) == 2
     assert events("suspects")[-1]["suspects"] == [{"id": 3, "text": "Write it in roman numerals."}]
     first, *_, last = events("estimate")
-    assert first["low"] < last["low"] <= last["high"] < first["high"]
+    assert first["dollars"] is None and last["low"] < last["calls"] < last["high"]
     assert 0 < last["dollars"]["low"] <= last["dollars"]["high"]
     assert any("$" in line for line in lines)
 

@@ -127,7 +127,7 @@ def test_slices_and_cases_choose_the_suite(bisect, clerk):
     assert bisect("--slice", "urgent=true", "--max-calls", 4).json["n_cases"] == 2
     assert {shop.order_of(request) for request in clerk.requests} == {1, 2}
     clerk.requests.clear()
-    bisect("--cases", "order-2,order-5", "--max-calls", 4)
+    bisect("--cases", "order-2,order-5", "--max-calls", 4, "--no-store")
     assert {shop.order_of(request) for request in clerk.requests} == {2, 5}
 
 

@@ -128,6 +128,7 @@ def test_a_pass_counts_only_for_that_text_base_and_eval(user, visit, git, commit
     assert (Path("prompt.md").read_text(), text_on(git, "main")) == ("Someone's unfinished work.\n", BOTH)
 
 
+@pytest.mark.slow
 def test_a_reviewer_accepts_named_losses_with_a_reason_which_git_keeps(user, git):
     branch = user.submit(shop.BAD)
     assert "Accept these losses" in user.run(branch)

@@ -1,10 +1,8 @@
 """`compare`: may this change ship?"""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from statistics import fmean
 from typing import Any
 
 from ...amounts import SCORE
@@ -12,15 +10,15 @@ from ...change.sources.git import top_level
 from ...draws.measure import ANY_OUTCOME
 from ...draws.queue import Budget
 from ...engine.gate import Gate, GateRules, compare_identical
+from ...engine.model import case_kinds
 from ...errors import BisectError
-from ...experiment.experiment import Experiment
 from ...report.wording.compare import over_the_limit
 from ...results import Command, CompareResult
 from ...results.compare import ReasonCode
 from ...settings import Limits, Settings
 from ...spec import recorded
 from ...store.history import find_home, home_of_change, keep
-from ...trials import GOOD, OutOfBudget, Scores
+from ...trials import GOOD, OutOfBudget
 from ..shared.active_run import ActiveRun, read_sides, start
 from ..shared.capping import capped, doubt_the_cap, require_reported
 from ..shared.command_lines import limit_words, other_measure, replay_commands, suggest
@@ -178,18 +176,10 @@ def _judge(
         doubts.append("out_of_budget")
     result = conclude(comparison, evidence, limits, growth, doubts)
     result.growth_caps = {each.evaluator.measure.name: each.scale.high for each in gated}
-    flipped = _failed_before(earlier, experiment, limits.min_change)
-    result.borderline_cases = [active.cases[loss.case].id for loss in comparison.losses if loss.case in flipped]
+    kinds = case_kinds(len(active.cases), (each for each in earlier if each[0][0] != experiment.tested))
+    lost = sorted(loss.case for loss in comparison.losses)
+    result.borderline_cases = [active.cases[case].id for case in lost if kinds[case] == "borderline"]
     return result
-
-
-def _failed_before(earlier: Scores, experiment: Experiment, min_change: float) -> set[int]:
-    """The cases that scored low under some version of the prompt other than these two."""
-    scores = defaultdict(list)
-    for trial, score in earlier:
-        scores[trial].append(score)
-    others = ((case, row) for (prompt, case), row in scores.items() if prompt not in (GOOD, experiment.tested))
-    return {case for case, row in others if fmean(row) < 1 - min_change}
 
 
 def _record(active: ActiveRun, result: CompareResult) -> None:

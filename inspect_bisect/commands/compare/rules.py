@@ -51,9 +51,8 @@ def rules_of(experiment: Experiment, checks: Sequence[GateCheck]) -> list[GateRu
 def gate_calls(experiment: Experiment, checks: Sequence[GateCheck], recalled: Recalled | None) -> int:
     """The likely calls for a harmless change. The checks share their draws, so the costliest decides."""
     earlier = (earlier_scores(experiment, recalled, check.measure) for check in checks)
-    # In the engine's forecast the candidate is the first hunk.
-    named = ([((frozenset({1}) if p == experiment.tested else p, c), x) for (p, c), x in each] for each in earlier)
-    return max(map(likely_gate_calls, rules_of(experiment, checks), named))
+    of_others = ([each for each in scores if each[0][0] != experiment.tested] for scores in earlier)
+    return max(map(likely_gate_calls, rules_of(experiment, checks), of_others))
 
 
 def _case_weights(experiment: Experiment, measure: Measure) -> list[float] | None:

@@ -11,6 +11,7 @@ from ...draws.measure import Measure
 from ...draws.runner import Case
 from ...engine import stats
 from ...engine.gate import Comparison
+from ...experiment.cases import in_slices
 from ...report.wording.compare import explain
 from ...results import CaseRow, ComparedSlice, CompareResult, Reason, Tokens
 from ...results.compare import FAILURES, ReasonCode
@@ -68,6 +69,12 @@ def conclude(
     scale = evidence.measure.scale
     span = scale.high - scale.low
     codes: list[ReasonCode] = [*comparison.reasons, *growth_reasons(limits, growth), *doubts]
+    if comparison.status == "failed":  # It completes its list of losses once the verdict is in.
+        lost = {loss.case for loss in comparison.losses if loss.confirmed}
+        codes += ["regression_rate"] if len(lost) > comparison.allowed_losses else []
+        codes += ["must_hold"] if lost.intersection(in_slices(evidence.cases, limits.must_hold)) else []
+    if "gain_not_confirmed" in codes:  # The gate does not settle single cases for a change that cannot pass.
+        codes = [code for code in codes if code != "unresolved_cases"]
     if "blind_spot" not in codes and evidence.loses_scores(limits.alpha):
         codes.append("fewer_scores")
     failures = [code for code in codes if code in FAILURES]

@@ -121,7 +121,7 @@ def _estimate(bisection: Bisection, strategy: str, epochs: int) -> str:
         return f"Expect about {(2 + math.ceil(math.log2(n_hunks))) * epochs * n_cases:,} model calls."
     active = bisection.active
     calls = run_calls(active.experiment, bisection.cases, bisection.min_drop, bisection.alpha, active.recalled_scores())
-    return f"Expect about {active.expect(calls)}."
+    return f"Expect about {active.expect(calls)} to find the cause."
 
 
 def _result(

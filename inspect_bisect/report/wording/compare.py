@@ -17,6 +17,7 @@ from .shared import assemble, beside_tokens, scope
 VERDICTS: dict[str, Tone] = {"PASS": "good", "FAIL": "bad", "OPEN": "unsure"}
 _STATUS_WORDS = {"passed": "PASS", "failed": "FAIL", "inconclusive": "OPEN"}
 _MOST_SLICES, _FEW_CASES = 40, 5
+_ROUNDED_AWAY = 0.0005
 _SIDES = ("Good prompt", "Bad prompt")
 
 
@@ -156,15 +157,18 @@ def _limits_held(result: CompareResult) -> str:
 def _range_agrees(result: CompareResult) -> bool:
     """The range is looser than the gate's own test. Where the two seem to disagree, the verdict stands alone."""
     delta, codes = result.delta, {reason.code for reason in result.reasons}
+    span = result.scale.high - result.scale.low
+    if delta.high - delta.low > span / 2:  # It would say next to nothing.
+        return False
     if result.status == "inconclusive":
         return delta.high >= 0 and ("drop_not_ruled_out" in codes) == (delta.low <= -result.min_drop)
-    return delta.low > -result.min_drop if result.passed else delta.high < 0
+    return delta.low > -result.min_drop if result.passed else delta.high < -_ROUNDED_AWAY * span
 
 
 def _figures(result: CompareResult, units: Units) -> list[Figure]:
     levels = " → ".join(units.level(result.levels[side].estimate) for side in ("good", "bad") if side in result.levels)
     noise = f"Allowing for noise, that is {units.bounds(result.delta)}{units.unit}." if _range_agrees(result) else ""
-    improved = f"{result.wins or 'None'} improved." if result.wins or result.losses else ""
+    improved = f"{result.wins:,} improved." if result.wins else ""
     figures = [
         Figure(units.label, levels, noise if "good" in result.levels else "Only the new prompt was run on every case."),
         Figure("Regressed cases", f"{result.losses:,} of {result.n_cases:,}", improved),
@@ -197,7 +201,7 @@ def _caveats(result: CompareResult) -> str:
     return sentences(
         noise,
         flipped_assertions(result.cases),
-        borderline and f"Other versions of the prompt have failed on {borderline} too, so any rewording may do that.",
+        borderline and f"Earlier edits have flipped {borderline} too, so any rewording may do that.",
         accepted and f"These figures leave out {accepted}, whose loss is accepted.",
         *(_cap(name, cap, result.unit) for name, cap in result.growth_caps.items() if result.passed),
     )
