@@ -1,71 +1,41 @@
-"""The docs' offline commands do what their page says, the links lead somewhere, and the reference is current.
-
-Each line of an `sh` block is run. It must exit 0, or as its `# exits N` says. If a `text` block comes next, its first
-line must be a line of what the last command printed.
-"""
+"""The docs' offline commands print what their page shows, the links lead somewhere, and the reference is current."""
 
 import re
 import runpy
-import shlex
-import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = {page.name: page.read_text(encoding="utf-8") for page in (ROOT / "docs").glob("*.md")}
-EXAMPLE = re.compile(r"^```sh\n(?P<script>.*?)^```\n(?:\n```text\n(?P<headline>[^\n]*))?", re.M | re.S)
+OUTPUTS = runpy.run_path(str(ROOT / "docs" / "make_outputs.py"))
+with_real_outputs = OUTPUTS["with_real_outputs"]
 
 
-@pytest.fixture
-def follow(cli, git, monkeypatch):
-    """Follows a page's examples in a repository that holds the project's own."""
-    Path("clone").mkdir()  # The tutorial makes a folder beside it.
-    monkeypatch.chdir("clone")
-    git("init", "-q", "-b", "main")
-    for folder in ("examples", "tasks"):
-        shutil.copytree(ROOT / folder, folder)
-    git("add", "-A")
-    git("commit", "-qm", "Add the examples")
-
-    def run(line):
-        program, *words = shlex.split(line, comments=True)
-        if program == "cd":
-            monkeypatch.chdir(*words)
-            return 0, "", ""
-        if program == "inspect-bisect" and not {">", "|", "&&"} & set(words):
-            done = cli(*words)  # In this process, which spares importing Inspect again.
-            return done.exit_code, done.stdout, done.stderr
-        if line.startswith("inspect eval "):  # It exits 0 even when the eval fails.
-            line += """ --json | grep '"status": *"success"'"""
-        done = subprocess.run(["bash", "-ec", line], capture_output=True, text=True, check=False)
-        return done.returncode, done.stdout, done.stderr
-
-    def follow(page):
-        for example in EXAMPLE.finditer(page):
-            for line in example["script"].replace("\\\n", "").splitlines():
-                code, stdout, stderr = run(line)
-                promised = re.search(r"# exits (\d+)$", line)
-                assert code == (int(promised[1]) if promised else 0), f"{line}\n{stdout}{stderr}"
-            if example["headline"]:
-                assert example["headline"] in stdout.splitlines(), f"{line}\n{stdout}"
-
-    return follow
-
-
-@pytest.mark.parametrize("page", sorted(name for name, text in PAGES.items() if EXAMPLE.search(text)))
+@pytest.mark.parametrize("page", OUTPUTS["pages_with_examples"](), ids=lambda page: page.name)
 @pytest.mark.slow
-def test_offline_commands_do_what_the_page_shows(page, follow):
-    follow(PAGES[page])
+def test_offline_commands_print_what_the_page_shows(page):
+    text = page.read_text(encoding="utf-8")
+    assert text == with_real_outputs(text), "Run: python docs/make_outputs.py"
 
 
-@pytest.mark.parametrize(("comment", "headline"), [("# exits 1", "Nothing changed."), ("", "2 hunks in good.md.")])
-def test_a_page_with_the_wrong_exit_code_or_headline_fails(follow, comment, headline):
-    command = "inspect-bisect hunks examples/routing/good.md examples/routing/good.md"
-    follow(f"```sh\n{command}\n```\n\n```text\nNothing changed.\n```")
-    with pytest.raises(AssertionError):
-        follow(f"```sh\n{command} {comment}\n```\n\n```text\n{headline}\n```")
+@pytest.mark.parametrize(
+    ("stale", "real"), [("1\n9\n3\n", "1\n2\n3\n"), ("1\n", "1\n2\n3\n"), ("1\n9\n...\n", "1\n2\n...\n")]
+)
+def test_every_line_of_an_output_is_checked(stale, real):
+    page = "Count:\n\n```sh\nseq 3\n```\n\n```text\n{}```\n\nThat is all.\n"
+    assert with_real_outputs(page.format(stale)) == page.format(real)
+
+
+@pytest.mark.parametrize("line", ["false", "true  # exits 1"])
+def test_a_page_with_the_wrong_exit_code_fails(line):
+    with pytest.raises(RuntimeError, match="exited"):
+        with_real_outputs(f"```sh\n{line}\n```\n")
+
+
+def test_the_example_of_the_engine_finds_its_culprit(capsys):
+    *_, code = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text(encoding="utf-8"), re.S)
+    exec(code, {})
+    assert capsys.readouterr().out == "(1,)\nfailed\n"
 
 
 def test_links_lead_to_files_and_headings():
@@ -82,4 +52,4 @@ def test_links_lead_to_files_and_headings():
 
 def test_cli_reference_is_current():
     reference = runpy.run_path(str(ROOT / "docs" / "make_cli.py"))["reference"]()
-    assert PAGES["cli.md"] == reference, "Run: python docs/make_cli.py"
+    assert (ROOT / "docs" / "cli.md").read_text(encoding="utf-8") == reference, "Run: python docs/make_cli.py"
