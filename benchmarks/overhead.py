@@ -41,7 +41,17 @@ def main() -> None:
         os.chdir(folder)
         Path("task.py").write_text(Path("task.py").read_text(encoding="utf-8") + SIZED, encoding="utf-8")
         for cases in (36, 500):
-            words = ["good.md", "bad.md", "--task", "task.py@sized", "-T", f"cases={cases}", *MODEL, "--json"]
+            words = [
+                "good.md",
+                "bad.md",
+                "--task",
+                "task.py@sized",
+                "-T",
+                f"cases={cases}",
+                *MODEL,
+                "--no-store",
+                "--json",
+            ]
             output, wall, cpu = timed("inspect_bisect", "run", *words)
             calls = json.loads(output)["calls"]
             words = ["task.py@sized", "-T", f"cases={calls}", *MODEL, "--display", "none"]

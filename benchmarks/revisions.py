@@ -32,8 +32,7 @@ def sized():
 # Each arm has what `system_prompt` returns, and the words that name the change.
 ARMS = {
     "Two text files": ("PROMPT", ["good.md", "bad.md"]),
-    "Two revisions, the prompt is a string": ("PROMPT", ["HEAD~1", "HEAD"]),
-    "Two revisions, code rewrites the prompt": ("PROMPT.replace('Never', 'Do not')", ["HEAD~1", "HEAD"]),
+    "Two revisions, code builds the prompt": ("PROMPT.replace('Never', 'Do not')", ["HEAD~1", "HEAD"]),
 }
 
 

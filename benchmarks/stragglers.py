@@ -20,12 +20,12 @@ from unittest.mock import patch
 import numpy as np
 
 import inspect_bisect
-from inspect_bisect.draws.draw import Draw
+from inspect_bisect.draws.draw import Draw, ScorerResult
 from inspect_bisect.runners.inspect.in_process import SwapRunner
 from inspect_bisect.suites import demo
 
 SLOW_EVERY, SLOWDOWN = 50, 30
-WARM_TONE = 11
+WARM_TONE = 5
 SIZED = """
 @task
 def sized(cases: int):
@@ -54,14 +54,15 @@ def timed_run(seed: int, slowdown: int, connections: int, cases: int) -> tuple[f
             now, job, luck = heapq.heappop(running)
             broken = WARM_TONE in job.variant.hunks and job.key.case.startswith("freeze")
             passed = luck < (0.05 if broken else 0.97)
-            queue.record(job, Draw(key=job.key, value=int(passed), requests=1, pieces=runner.pieces))
+            scores = {runner.suite.scorer: ScorerResult(value=int(passed))}
+            queue.record(job, Draw(key=job.key, scores=scores, requests=1, pieces=runner.pieces))
 
     with TemporaryDirectory() as folder, patch.object(SwapRunner, "run", run_jobs):
         shutil.copytree(Path(demo.__file__).parent, folder, dirs_exist_ok=True)
         good, bad, task = (Path(folder, name) for name in ("good.md", "bad.md", "task.py"))
         task.write_text(task.read_text(encoding="utf-8") + SIZED, encoding="utf-8")
         settings = {"task": f"{task}@sized", "task_args": {"cases": cases}, "model": "bisect-demo/simulated"}
-        result = inspect_bisect.run(str(good), str(bad), seed=seed, dir=Path(folder, "run"), **settings)
+        result = inspect_bisect.run(str(good), str(bad), seed=seed, store=False, dir=Path(folder, "run"), **settings)
     return now, max(lanes), result.calls, result.revert == [WARM_TONE]
 
 

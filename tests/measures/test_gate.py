@@ -20,6 +20,7 @@ def test_the_gate_aims_at_a_measure_on_fresh_draws(cli, talker):
 def test_each_measure_takes_a_limit(cli, talker):
     limits = ["--max-growth", "turns=0", "--max-growth", "errors=5%", "--dir", "gate"]
     assert cli(*GATE, *limits, "--max-growth", "total_tokens=100%").json["passed"]
+    assert "as at most 96.0 tokens, so it does not cover rare runaways." in cli("report", "gate").stdout
     result = cli(*GATE, *limits, "--max-growth", "total_tokens=25%").json
     assert [reason["code"] for reason in result["reasons"]] == ["growth"]
     assert round(result["growth"]["total_tokens"]["estimate"], 3) == round(35 / 24 - 1, 3)
