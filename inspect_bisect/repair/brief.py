@@ -33,7 +33,9 @@ Rules:
 
 Write only the passage's new text, between <fix> and </fix>."""
 
-_FIX = re.compile(r"<fix>(.*?)</fix>", re.DOTALL)
+_FIX = re.compile(r"<fix>(?! and </fix>)(.*?)</fix>", re.DOTALL)  # A reply may echo the request.
+_FENCED = re.compile(r"```\w*\n(.*?)```", re.DOTALL)
+_LIST_ITEM = re.compile(r'^(?:[-*]|\d+[.)]) +"?(.*?)"?\s*$', re.MULTILINE)
 _NEXT = "<next>"
 _SENTENCE_END = re.compile(r"[.!?](?=\s)|[。！？]|(?=\r?\n)")
 
@@ -100,8 +102,8 @@ class Brief:
 
     def read(self, reply: str) -> list[Files | str]:
         """For each fix in a reply, the prompt that it makes or the reason why it makes none."""
-        # A small model often leaves the tags out, and fences or quotes its text instead.
-        fixes = _FIX.findall(reply) or re.findall(r"```\w*\n(.*?)```", reply, re.DOTALL)
+        # A small model often leaves the tags out, and lists, fences or quotes its texts instead.
+        fixes = _FIX.findall(reply) or _LIST_ITEM.findall(_FENCED.sub("", reply)) or _FENCED.findall(reply)
         fixes = fixes or [reply.strip().strip('"')] * (0 < len(reply.strip().splitlines()) < 3 and "<fix>" not in reply)
         return [self._applied(fix.split(_NEXT)) for fix in fixes[:MAX_PROPOSALS]]
 

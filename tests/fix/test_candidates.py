@@ -115,7 +115,9 @@ def test_a_reply_is_read_fix_by_fix():
     both, unusable = two_places.read("<fix>Be kind.<next>Be calm.</fix><fix>Be kind.</fix>")
     assert both == {"p.md": f"Be kind.\n{FILLER}Be calm.\n"}
     assert unusable == "It has 1 text for 2 passages."
-    assert brief().read("Some thoughts:\n- one\n- two") == brief().read("<fix>Cut off in the mid") == []
+    assert brief().read("Some thoughts.\n\nAnd more.") == brief().read("<fix>Cut off in the mid") == []
+    listed = 'Given:\n```\n- Be warm.\n```\nHere are two, between <fix> and </fix>:\n1. "Be kind."\n2. Be calm.'
+    assert brief().read(listed) == brief().read("<fix>Be kind.</fix><fix>Be calm.</fix>")
 
 
 def test_case_text_reaches_the_writer_as_data():

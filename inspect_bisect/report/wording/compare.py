@@ -158,7 +158,7 @@ def _range_agrees(result: CompareResult) -> bool:
     """The range is looser than the gate's own test. Where the two seem to disagree, the verdict stands alone."""
     delta, codes = result.delta, {reason.code for reason in result.reasons}
     span = result.scale.high - result.scale.low
-    if delta.high - delta.low > span / 2:  # It would say next to nothing.
+    if delta.high - delta.low > span / 4:  # It would say next to nothing.
         return False
     if result.status == "inconclusive":
         return delta.high >= 0 and ("drop_not_ruled_out" in codes) == (delta.low <= -result.min_drop)
