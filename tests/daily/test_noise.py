@@ -14,7 +14,8 @@ def moody():
 
     async def score(state, target):
         gradings[state.sample_id] = gradings.get(state.sample_id, 0) + 1
-        return Score(value=gradings[state.sample_id] % 2 if state.sample_id == "order-1" else 1)
+        # One output passes and then fails, and the next fails and then passes.
+        return Score(value=gradings[state.sample_id] % 4 < 2 if state.sample_id == "order-1" else 1)
 
     return score
 """

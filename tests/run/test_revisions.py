@@ -38,6 +38,7 @@ def test_prompt_that_code_builds_runs_in_a_scratch_tree(cli, clerk, git, monkeyp
     module.parent.mkdir(parents=True)
     module.with_name("__init__.py").touch()
     monkeypatch.setenv("PYTHONPATH", str(Path("src").resolve()), prepend=os.pathsep)  # As in an editable install.
+    monkeypatch.syspath_prepend(Path("src").resolve())
     task = {"code": "from clerks.wording import prompt", "solver": "[system_message(prompt()), generate()]"}
     shop.write(cases=3, **task)
     module.write_text(BUILDER.format("DIGITS", 1))
@@ -53,7 +54,7 @@ def test_prompt_that_code_builds_runs_in_a_scratch_tree(cli, clerk, git, monkeyp
     result = run.json
     assert [(hunk["file"], hunk["line"]) for hunk in result["culprits"]] == [("src/clerks/wording.py", 1)]
     assert result["calls"] == len(clerk.requests)
-    assert "The dataset changed" in " ".join(result["notes"])
+    assert result["n_cases"] == 2 and "shop.py" in " ".join(result["notes"])  # --path leaves the lost case out.
     assert not any("uncommitted" in text_of(request) for request in clerk.requests)
     assert state(git) == before
 
