@@ -32,6 +32,9 @@ Bar = Literal[
     "sent_from_elsewhere",
     "outside_service",
     "unread_prompts",
+    "env_file",
+    "generated_file",
+    "untracked_file",
     "swap_doubt",
     "rescored",
     # Harm that the scores could not show.

@@ -98,17 +98,20 @@ class Change:
         return sorted({*self.text.good, *self.text.bad, *self.files.values()})
 
     def hunks_in(self, files: Collection[str]) -> frozenset[int]:
-        return frozenset(n for n, hunk in enumerate(self.hunks, 1) if hunk.file in files and n not in self.settings)
-
-    def files_of(self, hunks: Iterable[int]) -> set[str]:
-        """Every file that these hunks edit."""
-        hunks = {*hunks}
-        whole = {self.files[number] for number in hunks & self.files.keys()}
-        return whole.union(*map(self.text.files_of, hunks & self.text.all))
+        """The hunks that edit any of these files."""
+        return frozenset(number for number, own in self._files_by_hunk.items() if any(name in files for name in own))
 
     def hunks_only_in(self, files: Collection[str]) -> frozenset[int]:
         """The hunks that edit these files and no other."""
-        return frozenset(number for number in self.hunks_in(files) if self.files_of([number]) <= {*files})
+        return frozenset(number for number, own in self._files_by_hunk.items() if all(name in files for name in own))
+
+    def files_of(self, hunks: Iterable[int]) -> set[str]:
+        """Every file that these hunks edit."""
+        return {name for number in hunks for name in self._files_by_hunk.get(number, ())}
+
+    @cached_property
+    def _files_by_hunk(self) -> dict[int, set[str]]:
+        return {n: self.text.files_of(n) for n in self.text.all} | {n: {name} for n, name in self.files.items()}
 
     @property
     def model_hunk(self) -> int | None:
@@ -225,7 +228,7 @@ def _eval_settings(versions: Versions) -> tuple[Versions, list[SettingHunk]]:
         return versions, [*tools, *(SettingHunk(*each) for each in logged_changes(versions.logs))]
     if not versions.history:
         return versions, []
-    changes, findings = configured_changes(versions.history)
+    changes, findings = configured_changes(versions.history, versions.renamed)
     good, bad, whole = _but_config(versions.good), _but_config(versions.bad), _but_config(versions.whole_files)
     # A file or a `--path` narrows the question, and leaves out what no hunk can test.
     findings = findings if versions.is_whole_revisions and not versions.outside else []

@@ -5,6 +5,9 @@ from collections.abc import Mapping
 CASE_SCORING = "inspect_bisect_scoring"
 """The key in a task's metadata of its `CaseScoring`."""
 
+OUTPUT_SHAPING = "inspect_bisect_shaping"
+"""The key of a digest of what the application does to each output. That is part of `CaseScoring`, but is under test."""
+
 CaseScoring = Mapping[str, str | None]
 """By sample id, a digest of how the case is scored. It is None for a case that asserts nothing."""
 

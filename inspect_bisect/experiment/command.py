@@ -25,7 +25,7 @@ from ..runners.command.results import SCORER
 from ..runners.command.runner import CommandRunner
 from ..runners.command.start import Command
 from ..runners.command.trees import isolate
-from ..runners.tree import Places
+from ..runners.tree import Places, submodule_complaint
 from ..scale import Scale
 from ..settings import Progress, Settings
 from ..store.folder import Identity
@@ -107,6 +107,8 @@ class _Survey:
             return Route(change, self._runner(), self._cases, in_scratch_trees=True)
         if change.names[0] != change.names[1]:
             self._settle_the_good_side()
+        if complaint := submodule_complaint(self._command.template.repo, self._read):
+            raise BisectError(complaint)
         self._refuse_originals()
         unread = change.files_of(change.all - self._held) - self._read
         if unreachable := unread - self._require_arrival(unread):

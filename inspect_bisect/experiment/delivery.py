@@ -70,9 +70,9 @@ def _swap_route(change: Change, choice: EvalChoice, settings: Settings, stack: E
     cases = choose_cases(runner.suite.cases, settings, versions.logs, runner.suite.shuffled)
     standings, findings = _unusable_arguments(change, choice, runner)
     if rubric := rubric_files(runner, change, choice, cases):
-        if change.all == change.hunks_in(rubric):
+        if change.all == change.hunks_only_in(rubric):
             return regrading_route(change, choice, settings, cases)
-        standings |= dict.fromkeys(change.hunks_in(rubric), "held")
+        standings |= dict.fromkeys(change.hunks_only_in(rubric), "held")
         findings.append(Finding.of("scoring_skipped", files=sorted(rubric)))
         runner = SwapRunner(choice, without_files(change, rubric))
     elif choice.outputs or versions.is_rubric:

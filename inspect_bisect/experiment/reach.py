@@ -1,17 +1,21 @@
 """Finds out in scratch trees, with no model call, which changed files reach the eval and which make its cases."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
-from pathlib import PurePosixPath
+from functools import cached_property, partial
 from typing import Any
 
 from ..change.change import Change, read_change
 from ..change.hunks import Hunk
 from ..change.quotes import Quotes, is_for_people
+from ..change.sources import Revisions
 from ..change.sources.changes import kind_of_file
-from ..change.sources.files import MAX_FILE_BYTES, prompt_text
+from ..change.sources.files import MAX_FILE_BYTES, files_in_commit, prompt_text
+from ..change.sources.git import read_blobs
+from ..change.sources.renames import with_new_names
 from ..draws.draw import Draw
 from ..draws.runner import Suite
 from ..errors import BisectError
@@ -25,10 +29,10 @@ from ..text_files import NotText
 from .cases import choose_cases
 from .experiment import Route, Standing
 from .file_roles import is_inert
+from .mentions import could_name, helps_to_make, names_file, names_file_or_folder, reaches_anywhere
 from .places import tree_for
 
 _CASES_TO_REHEARSE = 4
-_STARTS_PROGRAMS = re.compile(r"\bsubprocess\b|os\.system|os\.walk|rglob|iterdir|listdir")
 
 
 def scratch_route(
@@ -37,11 +41,17 @@ def scratch_route(
     """`known` are the project's files that the task was seen to read, and that hold a version of the prompt."""
     processes = stack.enter_context(closing(Processes(choice, *tree_for(change, known), change)))
     survey = _Survey(processes, change, choice, settings)
-    if change.versions.named and (
-        more := {name for name in survey.read if not kind_of_file(name)} & {*change.files.values()}
-    ):
-        # Code that the eval runs is split too, since one file may hold both a case and a setting.
-        whole = read_change(*change.names, settings.paths, settings.split_moves, prompts=settings.prompts, also=more)
+    read_again = partial(read_change, *change.names, settings.paths, settings.split_moves, prompts=settings.prompts)
+    # Code that the eval runs is split too, since one file may hold both a case and a setting.
+    more = {name for name in survey.read if not kind_of_file(name)} & {*change.files.values()}
+    if change.versions.is_whole_revisions and (renames := survey.renames_in_reach()):
+        # A new name can itself change what is sent, unless the eval's code was changed to use it.
+        literal = read_again(also=renames).text
+        good = {name: text for name, text in literal.good.items() if name in survey.read and name in literal.bad}
+        for now, was in renames.items():
+            more |= {now, was} if with_new_names(good, literal.bad, {now: was}) == good else set()
+    if more:
+        whole = read_again(also=more)
         if whole.text.bad != change.text.bad or whole.text.good != change.text.good:
             survey = _Survey(processes, whole.with_settings([*change.settings.values()]), choice, settings)
     return survey.route()
@@ -69,20 +79,25 @@ class _Survey:
 
     def route(self) -> Route:
         change, versions = self._change, self._change.versions
-        if _differ(self._good, self._bad.suite, strictly=self._dataset in self.read):
-            self._hold_cases()
-        self._hold(change.hunks_in(self._scorer_files))
-        rescored = self._good.portable_scorer_digests != self._bad.suite.portable_scorer_digests
-        if self._scorer_files or (rescored and self._bad.suite.scoring is None):
-            self._findings.append(Finding.of("scoring_held"))
+        # A rehearsal ends at the first request, after which a tool may read the same file as the scorer.
+        scorer_files = {name for name in self._scorer_files if not names_file_or_folder(self._bad.solving, name)}
+        self._hold(change.hunks_only_in(scorer_files))
+        rescored = self._is_rescored(self._good)
+        if rescored or _differ(self._good, self._bad.suite, strictly=self._dataset in self.read):
+            self._hold_cases_and_scoring()
+        self._findings += [Finding.of("scoring_held")] * bool(scorer_files or rescored)
+        self._findings += [Finding.of("env_file", file=name) for name in self.read if name.split("/")[-1] == ".env"]
         unread = set(change.file_names) - self.read
         pieces, must_be_quoted = self._sort_unread(unread) if versions.is_whole_revisions else self._require_each()
+        unread = {name for name in unread if versions.is_whole_revisions and not is_inert(self._change, name)}
+        if versions.history and versions.is_whole_revisions:
+            self._findings += self._outside_git(versions.history, unread)
         tested = [hunk for number, hunk in enumerate(change.hunks, 1) if number not in self._standings]
         delivery = Delivery(
             Quotes(change),
             must_be_quoted,
             " ".join([*(f"{hunk.before} {hunk.after}" for hunk in tested), *self._lines_of(tested)]),
-            rescored or any(hunk.kind in ("code", "file") and hunk.file.endswith(".py") for hunk in tested),
+            self._bad.scorer_state,
         )
         return Route(
             change,
@@ -91,10 +106,19 @@ class _Survey:
             self._standings,
             self._findings,
             self._draws,
-            frozenset(name for name in unread if versions.is_whole_revisions and not is_inert(change, name)),
+            frozenset(unread),
             unproven=bool(pieces),
             in_scratch_trees=True,
         )
+
+    def renames_in_reach(self) -> dict[str, str]:
+        """The renamed files that the eval may read, but for those that an option calls by their new names."""
+        options = repr([self._choice.task, self._choice.task_args])
+        return {
+            now: was
+            for now, was in self._change.versions.renamed.items()
+            if (now in self.read or self._may_read(now) or self._may_read(was)) and not names_file(options, now)
+        }
 
     def _load_good(self) -> Suite:
         change = self._change
@@ -107,35 +131,35 @@ class _Survey:
             added = {name for name, (old, _) in change.versions.whole_files.items() if old is None}
             added |= change.text.bad.keys() - change.text.good.keys()
             added = set() if added & change.versions.named else added & self.read
-            self._hold(change.hunks_in(added))
+            self._hold(change.hunks_only_in(added))
             with suppress(BisectError):
-                if added and change.all - self._standings.keys():
+                if added and change.all - change.hunks_only_in(added):
                     self._findings.append(Finding.of("added_files_held", files=sorted(added)))
                     return self._try_good()
             raise BisectError(f"The good side cannot be run from its own files. {error}") from error
 
     def _try_good(self) -> Suite:
-        with self._process(self._change.all - self._standings.keys() - self._change.settings.keys()) as child:
+        change = self._change
+        reverted = (change.all - change.settings.keys()) | self._arguments.keys()
+        with self._process(reverted - self._standings.keys()) as child:
             good: TaskInTree = child.ask("describe")
             # A sample that makes no request runs in full, and one is enough to show that.
             self._rehearse(child, [] if self._draws[-1].external else [case.sample_id for case in good.suite.cases])
         return good.suite
 
-    def _hold_cases(self) -> None:
-        """Hold each hunk that changes the cases and nothing that is sent for them."""
-        change, held = self._change, []
-        for file in sorted(self.read - self._scorer_files):
-            hunks = change.hunks_in([file]) - self._standings.keys()
-            if not hunks or not self._changes_cases(hunks, file):
-                continue
-            for number in sorted(hunks):
-                # What shapes a promptfoo provider's output counts among a case's assertions, but is no case.
-                is_tested_part = re.match("prompts|providers", change.hunks[number - 1].heading or "")
-                if not is_tested_part and self._changes_cases({number}, file, and_nothing_else=True):
+    def _hold_cases_and_scoring(self) -> None:
+        """Hold each hunk that changes the cases or the scoring, and nothing that is sent."""
+        change, before, with_cases = self._change, len(self._standings), set()
+        places = {file: change.hunks_only_in([file]) - self._standings.keys() for file in sorted(self.read)}
+        for place, hunks in (places | {name: frozenset([number]) for number, name in self._arguments.items()}).items():
+            for number in sorted(hunks) if len(hunks) < 2 or self._effect(hunks, place, alone=False) else ():
+                # A promptfoo variable that all tests share is part of each case, but is there for the prompt.
+                is_shared = re.match(r"defaultTest\W+vars", change.hunks[number - 1].heading or "")
+                if not is_shared and (effect := self._effect({number}, place)):
                     self._hold({number})
-                    held.append(file)
-        if held:
-            self._findings.append(Finding.of("cases_held", files=sorted(set(held))))
+                    with_cases |= {place} if effect == "cases" else set()
+        self._findings += [Finding.of("cases_held", files=sorted(with_cases))] * bool(with_cases)
+        if len(self._standings) > before:
             self._good = self._load_good()
         if not {case.sample_id for case in self._cases} <= {case.sample_id for case in self._good.cases}:
             raise BisectError(
@@ -145,31 +169,44 @@ class _Survey:
         if _differ(self._good, self._bad.suite, strictly=False, with_scoring=False):
             self._findings.append(Finding.of("cases_differ"))
 
-    def _changes_cases(self, reverted: Collection[int], file: str, and_nothing_else: bool = False) -> bool:
-        bad = self._bad.suite
+    def _effect(self, reverted: Collection[int], place: str, alone: bool = True) -> str | None:
+        """Whether some hunks change the "cases" or the "scoring". If they must do so `alone`, they send the same."""
+        bad = self._bad
         with suppress(BisectError), self._process(reverted) as child:
-            other: Suite = child.ask("describe").suite
-            if not _differ(other, bad, strictly=file == self._dataset):
-                return False
-            if not and_nothing_else:
-                return True
-            ids = {case.content: case.sample_id for case in other.cases}
-            shared = [case for case in bad.cases if case.content in ids]
-            if not shared:  # Either every case is new, or the prompt is built into each.
-                return file == self._dataset and _differ(other, bad, strictly=False, with_scoring=False)
-            if other.solver_digests[0] != bad.solver_digests[0] or self._first[-1].external:
-                return other.solver_digests[0] == bad.solver_digests[0]
-            sent = _requests(self._rehearse(child, [ids[case.content] for case in shared]))
-            with self._process(()) as same:
-                return sent == _requests(self._rehearse(same, [case.sample_id for case in shared]))
-        return not and_nothing_else
+            other: TaskInTree = child.ask("describe")
+            is_alike = other.solving == bad.solving
+            if _differ(other.suite, bad.suite, strictly=place == self._dataset):
+                # A tool may hold the cases too, so only the solvers' own code and arguments must stay.
+                effect, is_alike = "cases", is_alike or bad.suite.scoring is None
+                is_alike &= other.suite.solver_digests[0] == bad.suite.solver_digests[0]
+            elif self._is_rescored(other.suite):
+                effect, is_alike = "scoring", is_alike and not _differ(other.suite, bad.suite, strictly=True)
+                is_alike &= place.endswith(".py") or not names_file_or_folder(bad.solving, place)
+            else:
+                return None
+            return effect if not alone or (is_alike and self._sends_the_same(child, other.suite, place)) else None
+        return None if alone else "cases"
+
+    def _sends_the_same(self, child: Child, other: Suite, place: str) -> bool:
+        ids = {case.content: case.sample_id for case in other.cases}
+        shared = [case for case in self._bad.suite.cases if case.content in ids]
+        if not shared:  # Either every case is new, or what changed is built into each.
+            targets = {case.target for case in other.cases}
+            return place == self._dataset and targets.isdisjoint(case.target for case in self._bad.suite.cases)
+        if self._first[-1].external:
+            return True
+        sent = _requests(self._rehearse(child, [ids[case.content] for case in shared]))
+        with self._process(()) as same:
+            return sent == _requests(self._rehearse(same, [case.sample_id for case in shared]))
+
+    def _is_rescored(self, other: Suite) -> bool:
+        bad = self._bad.suite
+        return bad.scoring is None and other.portable_scorer_digests != bad.portable_scorer_digests
 
     def _sort_unread(self, unread: set[str]) -> tuple[set[str], set[str]]:
         """Of two revisions, an unread file is tested only if the eval's code could name it, and may read it later."""
-        change, code = self._change, self._code()
+        change, later = self._change, set(filter(self._may_read, unread))
         prompts = {name for name in unread & change.versions.named if not is_for_people(name)}
-        is_open = self._bad.has_sandbox or bool(_STARTS_PROGRAMS.search(code))
-        later = {name for name in unread if not is_inert(change, name) and (is_open or _could_name(code, name))}
         # If the eval read nothing of the change, a prompt that it should have read must turn up in whole samples.
         required = set() if change.hunks_in(self.read) - self._standings.keys() or change.settings else prompts
         if unreachable := unread - later - required:
@@ -188,13 +225,44 @@ class _Survey:
                 unproven |= {file} if sent == _requests(self._first) else set()
         return unproven, set() if self._first[-1].external else unproven & Quotes(change).files
 
+    def _outside_git(self, history: Revisions, unread: Collection[str]) -> Iterator[Finding]:
+        """Both sides get the user's own copy of a file that is in neither revision, which can hide a change."""
+        root, tracked = self._processes.tree.root, files_in_commit(history.repo, history.bad, history.bad)
+        others = {name: text for name, text in self._texts.items() if name not in tracked and name not in self.read}
+        ignored = {name for name in others if not (root / name).resolve().is_relative_to(root)}
+        # A file that the eval finds by a pattern may be new. One that it names is needed, or is used by one side only.
+        found = sorted(name for name in others.keys() - ignored if not names_file(self._code, name))
+        if found and not any(name.endswith(".py") for name in others.keys() - ignored):
+            yield Finding.of("untracked_file", files=found)
+        if made := sorted(name for name in ignored if not (name.endswith(".py") or kind_of_file(name))):
+            blobs = [f"{commit}:{name}" for name in sorted(unread) for commit in (history.good, history.bad)]
+            texts = dict(zip(blobs, read_blobs(history.repo, blobs), strict=True))
+            for file in made:
+                sources = {blob.partition(":")[2] for blob in blobs if helps_to_make(texts[blob], file, others[file])}
+                yield from [Finding.of("generated_file", file=file, sources=sorted(sources))] * bool(sources)
+
+    def _may_read(self, name: str) -> bool:
+        """Whether the eval could get at a file later in a sample, or in one that was not rehearsed."""
+        if is_inert(self._change, name):
+            return names_file_or_folder(self._code, name)
+        return self._reaches_anywhere or could_name(self._code, name)
+
+    @cached_property
+    def _reaches_anywhere(self) -> bool:
+        return self._bad.has_sandbox or reaches_anywhere(self._code)
+
+    @cached_property
+    def _texts(self) -> dict[str, str]:
+        """The bad side's text of all that the eval read."""
+        paths = {name: self._processes.tree.root / name for draw in self._draws for name in draw.files}
+        small = {name: path for name, path in paths.items() if path.is_file() and path.stat().st_size <= MAX_FILE_BYTES}
+        return {name: path.read_text(errors="replace") for name, path in small.items()}
+
+    @cached_property
     def _code(self) -> str:
-        """The text of all that the eval read, in both versions, and its arguments."""
-        root, names = self._processes.tree.root, {name for draw in self._draws for name in draw.files}
-        paths = [path for name in names if (path := root / name).is_file() and path.stat().st_size <= MAX_FILE_BYTES]
-        texts = [path.read_text(errors="replace") for path in paths]
+        """All the text that could name a file for the eval, on either side."""
         old = [text for name, text in self._change.text.good.items() if name in self.read]
-        return "\n".join([*texts, *old, repr(self._choice.task_args)])
+        return "\n".join([*self._texts.values(), *old, repr(self._choice.task_args)])
 
     def _lines_of(self, hunks: Iterable[Hunk]) -> Iterator[str]:
         """The lines in which the two versions of each whole file differ."""
@@ -207,9 +275,14 @@ class _Survey:
     @property
     def _dataset(self) -> str | None:
         """The changed file that the task names as the source of its cases."""
-        location = PurePosixPath(self._bad.suite.location or "")
-        paths = self._processes.paths
-        return next((n for n in paths if any(location.name == PurePosixPath(path).name for path in paths[n])), None)
+        tree, paths = self._processes.tree, self._processes.paths
+        location = os.path.normpath(tree.cwd / (self._bad.suite.location or ""))
+        return next((n for n in paths for path in paths[n] if location.endswith(f"/{tree.root.name}/{path}")), None)
+
+    @property
+    def _arguments(self) -> dict[int, str]:
+        """The hunks that are task arguments, with their names."""
+        return {number: hunk.name for number, hunk in self._change.settings.items() if "task_args." in hunk.name}
 
     def _hold(self, hunks: Iterable[int]) -> None:
         self._standings |= dict.fromkeys(hunks, "held")
@@ -252,12 +325,3 @@ def _differ(one: Suite, other: Suite, strictly: bool, with_scoring: bool = True)
 
 def _requests(draws: Sequence[Draw]) -> list[str | None]:
     return [draw.invalid for draw in draws]
-
-
-def _could_name(code: str, name: str) -> bool:
-    """Whether code holds a file's name, or what it would need to build that name or to import the file."""
-    path = PurePosixPath(name)
-    forms = [re.escape(path.name), rf"""[*}}"']{re.escape(path.suffix or path.name)}["']"""]
-    forms += [rf"""["'/]{re.escape(folder)}["'/.]""" for folder in path.parent.parts[-1:]]
-    forms += [rf"\b(from|import)\b.*\b{re.escape(path.stem)}\b"] if path.suffix == ".py" else []
-    return bool(re.search("|".join(forms), code))

@@ -30,6 +30,8 @@ class EvalChoice(BaseModel, frozen=True):
     """Whether the first scorer will do if none is named, as when the score is not what is measured."""
     all_scorers: bool = False
     """Whether to run the task's other scorers too. The first is then the main one, unless another is named."""
+    is_scored_elsewhere: bool = False
+    """Whether the scorers are the bad side's, so that this task need not have the named ones."""
     other_scorers: list[str] = []
     """The scorers to run beside the main one, if not all."""
     options: dict[str, Any] = {}

@@ -73,6 +73,11 @@ class Reads:
                 (self._written if writes else self.by_scorers if is_scoring.get() else self.by_others).add(name)
 
 
+def is_installed(file: str) -> bool:
+    """Whether a file is part of Python or of a library."""
+    return file.startswith((*_INSTALLED, "<frozen"))
+
+
 def file_digest(path: Path) -> str:
     """It is empty for a file that is not there. Code may have another comment or timeout, and still be the same."""
     with suppress(OSError, SyntaxError, ValueError):
@@ -92,7 +97,7 @@ def modules_in(folder: Path) -> set[str]:
     """The files in a folder that this process has imported, apart from its script and its virtual environment."""
     modules = (module for name, module in list(sys.modules.items()) if name not in ("__main__", "__mp_main__"))
     files = (getattr(module, "__dict__", {}).get("__file__") for module in modules)
-    paths = [Path(file) for file in files if isinstance(file, str) and not file.startswith(_INSTALLED)]
+    paths = [Path(file) for file in files if isinstance(file, str) and not is_installed(file)]
     return {str(path.relative_to(folder)) for path in paths if path.is_relative_to(folder)}
 
 
@@ -103,7 +108,7 @@ def _install_hook() -> None:
     def hear(event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open" and _listening and isinstance(arguments[0], str | Path):
             path = os.path.abspath(arguments[0])  # noqa: PTH100 (a link is noted under both its names)
-            if not path.startswith(_INSTALLED):
+            if not is_installed(path):
                 for reads in _listening:
                     reads.hear({path, os.path.realpath(path)}, bool(arguments[2] & (os.O_WRONLY | os.O_RDWR)))
 

@@ -6,12 +6,13 @@ import shutil
 import stat
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any
 
 from ..change.sources import Revisions
-from ..change.sources.files import MAX_FILE_BYTES
+from ..change.sources.files import MAX_FILE_BYTES, files_in_commit
 from ..change.sources.git import git_text, top_level
 from ..change.variant import Variant
 from ..errors import BisectError
@@ -42,6 +43,10 @@ class ScratchTree:
         self.repo, self.root = repo, self.folder / "tree" / repo.name
         if commit:
             Revisions(repo, commit, commit).export(self.root)
+            for name, file in files_in_commit(repo, commit, commit).items():
+                if file.mode == _SUBMODULE:
+                    (self.root / name).rmdir()
+                    self._bring(name, copy=False)
         own, self.linked = (
             self._in_git(with_tracked=not commit) if top_level(repo, strict=False) else self._outside_git()
         )
@@ -111,13 +116,19 @@ class ScratchTree:
 
     def import_paths(self, names: Iterable[str]) -> list[str]:
         """What must lead `sys.path` for imports to come from here, even when the project is installed."""
-        paths = []
-        for name in (name for name in names if name.endswith(".py")):
-            packages = [folder for folder in (self.root / name).parents if (folder / "__init__.py").exists()]
-            paths += [str(packages[-1].parent)] if packages else []
+        folders = {*self.cwd.iterdir(), *(folder for name in names for folder in (self.root / name).parents)}
+        paths = [str(folder.parent) for folder in sorted(folders) if self._is_installed_package(folder)]
         own = [path for path in map(os.path.realpath, sys.path) if not Path(path).is_relative_to(sys.prefix)]
         paths += [self.translate(path) for path in own if self.translate(path) != path]
         return list(dict.fromkeys(paths))
+
+    def _is_installed_package(self, folder: Path) -> bool:
+        """Whether an import of this folder's name would find the user's own folder, or an installed copy."""
+        is_outermost = (folder / "__init__.py").exists() and not folder.with_name("__init__.py").exists()
+        spec = find_spec(folder.name) if is_outermost and folder.name.isidentifier() else None
+        origin = Path(self.translate(os.path.realpath(spec.origin))) if spec and spec.origin else Path()
+        twins = [(folder / file.name).exists() for file in origin.parent.glob("*.py")]
+        return origin.parent == folder or ("site-packages" in origin.parts and 2 * sum(twins) > len(twins))
 
     def _in_git(self, with_tracked: bool) -> tuple[list[str], list[str]]:
         """The project's own files, and the ignored files and folders."""
@@ -151,6 +162,16 @@ class ScratchTree:
                 shutil.copy(source, target, follow_symlinks=False)
             else:
                 target.symlink_to(source)
+
+
+def submodule_complaint(repo: Path, read: Iterable[str]) -> str | None:
+    """Why the sides cannot be run, if one of the changed paths that the eval has read is a submodule."""
+    if folders := sorted(name for name in read if (repo / name / ".git").exists()):
+        return (
+            f"The eval reads the submodule {folders[0]}, which changed, and a scratch tree has only your own checkout "
+            "of it. Give its two versions as folders, or leave it out of the question with --path."
+        )
+    return None
 
 
 def is_installed_or_hidden(folder: Path) -> bool:

@@ -203,3 +203,18 @@ def test_where_the_disk_keeps_no_access_times_a_control_decides(branch, gate, mo
     branch(UNRELATED)
     done = gate(SCRIPT)
     assert (done.exit_code, "Checking that the scores depend on prompt.md" in done.stderr) == (0, True)
+
+
+@slow
+def test_a_submodule_is_there_and_a_changed_one_is_refused(branch, gate, git):
+    git("init", "-q", "shared")
+    Path("shared/style.md").write_text("digits")
+    git("-C", "shared", "add", "-A")
+    git("-C", "shared", "commit", "-qm", "Start")
+    branch(base={"app.py": ('"digits"', 'open("shared/style.md").read()')})
+    assert gate(SCRIPT).exit_code == 0
+    Path("shared/style.md").write_text("roman")
+    git("-C", "shared", "commit", "-qam", "Edit")
+    git("commit", "-qam", "Update the style")
+    done = gate(SCRIPT)
+    assert (done.exit_code, "submodule shared" in done.output) == (2, True)

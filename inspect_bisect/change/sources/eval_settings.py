@@ -42,12 +42,16 @@ def logged_changes(logs: LogPair) -> list[SettingChange]:
     return changes + [SettingChange("model", before, after)] * (before != after)
 
 
-def configured_changes(history: Revisions) -> tuple[list[SettingChange], list[Finding]]:
+def configured_changes(history: Revisions, renamed: Mapping[str, str]) -> tuple[list[SettingChange], list[Finding]]:
     """How the config that applies in the current folder sets up the eval at two revisions, in the same order."""
     good, bad = (find_project(revision=commit) for commit in (history.good, history.bad))
     if not (good and bad):  # A revision with no config does not say how it was run.
         return [], []
     old, new = map(_of_the_gate, (good, bad))
+    for name, value in old["task_args"].items():  # Both sides have a renamed file under its new name.
+        one, other = (f"/{each}".replace("/./", "/") for each in (value, new["task_args"].get(name)))
+        if any(f"/{was}".endswith(one) and f"/{now}".endswith(other) for now, was in renamed.items()):
+            old["task_args"][name] = new["task_args"][name]
     changes = [
         *_differing("generate", *({key: side.get(key) for key in _GENERATE} for side in (old, new))),
         *_differing("task_args", old["task_args"], new["task_args"]),

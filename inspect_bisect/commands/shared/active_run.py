@@ -293,7 +293,7 @@ def _require_something_to_test(experiment: Experiment, needs_hunks: bool) -> Non
         raise BisectError(
             sentences(
                 f"Nothing that differs between {names} can be tested."
-                if change.all
+                if change.all or against
                 else f"The prompts of {names} are identical. Give two versions that differ.",
                 f"What does differ: {', '.join(differences)}." if differences else "",
                 *map(worded, experiment.findings),

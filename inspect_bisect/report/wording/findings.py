@@ -98,6 +98,12 @@ _TEMPLATES: dict[Kind, str | Callable[[dict[str, Any]], str]] = {
     "prompt with --path.",
     "unread_prompts": "The command was not seen to use {files:list}, so the edits there were not tested. If a service "
     "does, let the command start that service. If nothing does, name the other prompts with --path.",
+    "env_file": "{file} changed, but both sides run in the environment of this command, so that was not tested. Move "
+    "the setting to the config, or leave the file out of the question with --path.",
+    "generated_file": "The eval reads {file}, which git ignores, so both sides got the same copy. It seems to be made "
+    "from {sources:list}. Commit it, or let the task build it. If it is not, name the prompt with --path.",
+    "untracked_file": "The eval reads {files:list}, which git does not track, so both sides got that. To test it, run "
+    "`git add` on it. Otherwise put it in .gitignore.",
     "swap_doubt": "{text}",
     "rescored": "The scorer's options differ between the logs. That alone can move the score. Leave out --no-rerun.",
     "uneven_errors": f"Errors {_UNEVEN}",

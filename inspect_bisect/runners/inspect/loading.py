@@ -1,5 +1,6 @@
 """Loads the user's task, and tells its cases and its scorer from any others."""
 
+import copy
 import inspect
 import itertools
 import json
@@ -9,7 +10,6 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from types import CodeType
 from typing import Any, NamedTuple
 
 from inspect_ai import Task, task_with
@@ -32,6 +32,7 @@ from ..choice import EvalChoice, no_such_task
 from . import private
 from .active import TASK_NOTE
 from .headline import headline_of, main_metric
+from .references import names_in, references
 
 _CONSTANTS = (str, int, float, tuple, list, dict, set, frozenset, re.Pattern)
 # Inspect would wait and retry for ever. A rate limit passes in time, so only other failures have few retries.
@@ -47,6 +48,8 @@ class LoadedEval(NamedTuple):
     scorers: list[str]
     unused_scorers: list[str]
     headline: HeadlineMetric | None
+    scorer_state: str
+    """What `scorer_state` gave before any sample ran."""
     scoring: "LoadedEval | None" = None
     """The eval whose scorers and default grader are used, if that is another."""
 
@@ -68,7 +71,17 @@ class LoadedEval(NamedTuple):
 
     def scored_as(self, other: "LoadedEval") -> "LoadedEval":
         """This eval with another's scoring. Cases that hold their own assertions keep their task's scorer."""
-        return self if CASE_SCORING in (self.task.metadata or {}) else self._replace(scoring=other)
+        if CASE_SCORING in (self.task.metadata or {}):
+            return self
+        if other.scorer_state == self.scorer_state:  # Only its own scorers can see what its tools have done.
+            other = other._replace(task=task_with(copy.copy(other.task), scorer=self.task.scorer))
+        return self._replace(scoring=other)
+
+
+def scorer_state(task: Task) -> str:
+    """A digest of the scorers, with all the code and data that they use. It is empty if the cases hold those."""
+    is_in_cases = CASE_SCORING in (task.metadata or {})
+    return "" if is_in_cases else portable_digest(references(task.scorer), private.task_run_dir(task))
 
 
 def loads_weights(model: str | None) -> bool:
@@ -113,7 +126,8 @@ def load_eval(choice: EvalChoice) -> LoadedEval:
     chosen = _choose_scorers(list(scorers), choice)
     headline = task.headline_metric
     task.scorer, task.headline_metric = [scorers[name] for name in chosen], None
-    return LoadedEval(choice, task, chosen, [name for name in scorers if name not in chosen], headline)
+    unused = [name for name in scorers if name not in chosen]
+    return LoadedEval(choice, task, chosen, unused, headline, scorer_state(task))
 
 
 def _replace_parts(task: Task, options: dict[str, Any]) -> None:
@@ -149,7 +163,7 @@ def model_of(task: Task, choice: EvalChoice) -> Model:
 
 
 def describe(loaded: LoadedEval) -> Suite:
-    choice, task, scorers, unused_scorers, headline, _ = loaded
+    choice, task, scorers, unused_scorers, headline, *_ = loaded
     assert task.scorer
     steps, settings = (
         [_definition(step) for step in steps_of(task)],
@@ -237,6 +251,8 @@ def _choose_scorers(names: list[str], choice: EvalChoice) -> list[str]:
     main = choice.scorer or (names[0] if choice.all_scorers or choice.any_scorer or len(names) == 1 else "")
     chosen = list(dict.fromkeys([main, *(names if choice.all_scorers else choice.other_scorers)]))
     for name in (name for name in chosen if name not in names):
+        if choice.is_scored_elsewhere:
+            return names
         problem = f"no scorer {name!r}" if name else "several scorers"
         raise BisectError(f"The task has {problem}. Choose one with --scorer: {', '.join(names)}.")
     return chosen
@@ -279,15 +295,10 @@ def _code(function: Any, seen: set[Any]) -> list[Any]:
     if not inspect.isfunction(function) or function in seen or _is_library(function):
         return []
     seen.add(function)
-    used = [function.__globals__.get(name) for name in sorted(_names(function.__code__))]
+    used = [function.__globals__.get(name) for name in sorted(names_in(function.__code__))]
     used += inspect.getclosurevars(function).nonlocals.values()
     constants = [value for value in used if isinstance(value, _CONSTANTS)]
     return [inspect.getsource(function), constants, [_code(value, seen) for value in used if callable(value)]]
-
-
-def _names(code: CodeType) -> set[str]:
-    """The global names that code uses, in its comprehensions and inner functions too."""
-    return set(code.co_names).union(*(_names(inner) for inner in code.co_consts if isinstance(inner, CodeType)))
 
 
 def _is_library(function: Any) -> bool:

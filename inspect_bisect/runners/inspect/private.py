@@ -24,6 +24,7 @@ MODULES = {
     "resolve_args": "_util.config",
     "init_dotenv": "_util.dotenv",
     "ensure_entry_points": "_util.entrypoints",
+    "package": "_util",
     "PrerequisiteError": "_util.error",
     "format_template": "_util.format",
     "config_from_locals": "_util.generate_config_args",
@@ -51,6 +52,7 @@ if TYPE_CHECKING:
     from inspect_ai._eval.task.results import call_metric as call_metric
     from inspect_ai._eval.task.run import resolve_plan as resolve_plan
     from inspect_ai._eval.task.util import task_run_dir as task_run_dir
+    from inspect_ai._util import package as package
     from inspect_ai._util.config import parse_cli_args as parse_cli_args
     from inspect_ai._util.config import resolve_args as resolve_args
     from inspect_ai._util.dotenv import init_dotenv as init_dotenv

@@ -11,7 +11,7 @@ from inspect_ai.model import Model, get_model
 from inspect_ai.scorer import Score, Scorer, Target, mean, scorer, stderr
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
-from ...change.scoring import CASE_SCORING
+from ...change.scoring import CASE_SCORING, OUTPUT_SHAPING
 from ...change.sources.promptfoo import only_provider
 from ...runners.inspect.active import TASK_NOTE
 from .assertions.table import all_assertions
@@ -68,6 +68,7 @@ def promptfoo_task(
                 )
                 for name, cell in matrix.cells.items()
             },
+            OUTPUT_SHAPING: digest(_shaping(matrix), matrix.config.folder),
             "model_from_config": not override,
         },
     )
@@ -136,10 +137,12 @@ def _scorer(matrix: Matrix) -> Scorer:
 
 
 def _fingerprint(matrix: Matrix) -> str:
-    parts: list[Any] = [cell.test for cell in matrix.cells.values()]
-    parts += [*map(_output_settings, matrix.endpoints), *(prompt.settings for prompt in matrix.prompts)]
-    parts += as_list(matrix.config.data.get("extensions"))
-    return digest(parts, matrix.config.folder)
+    return digest([*(cell.test for cell in matrix.cells.values()), *_shaping(matrix)], matrix.config.folder)
+
+
+def _shaping(matrix: Matrix) -> list[Any]:
+    parts = [*map(_output_settings, matrix.endpoints), *(prompt.settings for prompt in matrix.prompts)]
+    return [*parts, *as_list(matrix.config.data.get("extensions"))]
 
 
 def _output_settings(endpoint: Endpoint) -> list[Any]:

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Collection
 from contextlib import chdir, suppress
 from contextvars import copy_context
+from importlib.metadata import distributions
 from multiprocessing.connection import Connection
 from pathlib import Path
 from types import ModuleType
@@ -19,6 +20,7 @@ from inspect_ai.dataset import Sample
 
 from ....change.hunks import Subset
 from ....change.quotes import Quotes
+from ....change.scoring import OUTPUT_SHAPING
 from ....change.variant import Variant
 from ....digests import digest
 from ....draws.draw import CaseId, Draw, Key
@@ -28,11 +30,16 @@ from ....errors import BisectError
 from ...choice import EvalChoice
 from .. import private
 from ..feed import Feed, run_feeds
-from ..loading import LoadedEval, describe, input_text, load_eval, model_of
+from ..loading import LoadedEval, describe, input_text, load_eval, model_of, scorer_state
+from ..references import references
 from ..rehearsal import rehearse
 from .watch import TreeWatch
 
 _WORD = re.compile(r"[A-Za-z0-9]+|\w")
+_SHARED_STATE = (
+    "The scorer changed, and it reads Python objects that the solver alters, so the new one cannot score the good "
+    "side. Commit the change to the scoring by itself, or keep those objects in the sample's store."
+)
 
 
 class ProcessSetup(NamedTuple):
@@ -51,20 +58,21 @@ class Delivery(NamedTuple):
         quotes: Finds the changed files' words in requests.
         must_be_quoted: The files that have not arrived until a request quotes them.
         hunk_text: The edits' words, which a task may build into its cases.
-        borrows_scoring: Whether a variant's files may change the scorers, which are then loaded from the bad side's.
+        scorer_state: The bad side's. A variant whose scorers are otherwise loads the bad side's.
     """
 
     quotes: Quotes | None = None
     must_be_quoted: Collection[str] = ()
     hunk_text: str = ""
-    borrows_scoring: bool = False
+    scorer_state: str | None = None
 
 
 class Order(NamedTuple):
     """The second message: what to load. A choice may have an API key in it, and so is never written to a file.
 
     Attributes:
-        scoring: Where and how the bad side's eval is loaded, if its scorers are to be used.
+        scoring: Where and how the bad side's eval is loaded, unless this is that side.
+        has_setup: Whether the variant has a model or settings of its own, which no grader may get.
     """
 
     choice: EvalChoice
@@ -73,6 +81,7 @@ class Order(NamedTuple):
     paths: dict[str, list[str]]
     delivery: Delivery
     scoring: tuple[ProcessSetup, Path, EvalChoice] | None
+    has_setup: bool
 
 
 class TaskInTree(NamedTuple):
@@ -81,12 +90,15 @@ class TaskInTree(NamedTuple):
     Attributes:
         identities: By id, what each case asks.
         at_once: How many samples Inspect would run at once at the start, and the most that it would go up to.
+        solving: The values and the code that the solvers use, which show what they could read after a first request.
     """
 
     suite: Suite
     identities: dict[CaseId, str]
     has_sandbox: bool
     at_once: tuple[int, int]
+    scorer_state: str
+    solving: str
 
 
 class Rehearsal(NamedTuple):
@@ -154,10 +166,12 @@ class _Variant(DrawsInOrder):
 
     def __init__(self, order: Order, parent: Connection) -> None:
         super().__init__()
-        self._parent, self._delivery = parent, order.delivery
+        self._parent, self._delivery, self._root = parent, order.delivery, order.scratch
         self._watch = TreeWatch(order.repo, order.scratch, order.paths)
+        # Inspect puts a package's name before its tasks only if it is installed, which a copy does not seem to be.
+        private.package.package_is_installed_editable = lambda package: any(distributions(name=package))
         self._loaded = load_eval(order.choice)
-        if order.scoring:
+        if order.scoring and (order.has_setup or order.delivery.scorer_state not in (None, self._loaded.scorer_state)):
             self._loaded = self._loaded.scored_as(_load_elsewhere(order.scratch, *order.scoring))
         self._require_own_tree()
         self._samples = {sample.id: sample for sample in self._loaded.task.dataset}
@@ -166,7 +180,13 @@ class _Variant(DrawsInOrder):
     def describe(self) -> TaskInTree:
         sys.stdout.flush()
         identities = {case: self._identity(sample) for case, sample in self._samples.items() if case is not None}
-        return TaskInTree(describe(self._loaded), identities, self._loaded.has_sandbox, _at_once(self._loaded))
+        loaded, task = self._loaded, self._loaded.task
+        parts = [part for name, part in vars(task).items() if not re.search("dataset|score|metric", name)]
+        solving = (task.metadata or {}).get(OUTPUT_SHAPING) or "\n".join(references(parts))
+        solving = solving.replace(str(self._root), "")
+        return TaskInTree(
+            describe(loaded), identities, loaded.has_sandbox, _at_once(loaded), loaded.scorer_state, solving
+        )
 
     def rehearse(self, cases: list[CaseId]) -> Rehearsal:
         draws = rehearse(self._loaded, cases, self._delivery.quotes, self._watch.complete) if cases else []
@@ -193,6 +213,9 @@ class _Variant(DrawsInOrder):
         if complaint:
             draw.invalid, draw.scores = complaint, {}
         self._watch.complete(draw, self._delivery.must_be_quoted)
+        own, used = self._loaded, self._loaded.scoring
+        if used and used.scorer_state != own.scorer_state != scorer_state(own.task):
+            draw.doubts.append(_SHARED_STATE)
         self._parent.send(draw.model_dump_json())
         if complaint:
             raise WrongTree(complaint)
@@ -245,7 +268,7 @@ class _WaitingFeed(Feed):
 
 def _load_elsewhere(own_root: Path, setup: ProcessSetup, root: Path, choice: EvalChoice) -> LoadedEval:
     """Load the eval of another tree, with that tree's modules in place of this one's for the while."""
-    own, paths = _forget_modules(own_root), sys.path.copy()
+    own, paths, environment = _forget_modules(own_root), sys.path.copy(), os.environ.copy()
     sys.path[:0] = setup.paths
     with chdir(setup.cwd):
         for name in own:  # A task that a package registers is looked up by name, and imports nothing itself.
@@ -255,6 +278,8 @@ def _load_elsewhere(own_root: Path, setup: ProcessSetup, root: Path, choice: Eva
     _forget_modules(root)
     sys.modules.update(own)
     sys.path[:] = paths
+    os.environ.clear()
+    os.environ.update(environment)
     return loaded
 
 

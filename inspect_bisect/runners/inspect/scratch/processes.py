@@ -100,20 +100,24 @@ class Processes:
 
     def __init__(self, choice: EvalChoice, tree: ScratchTree, places: Places, change: Change) -> None:
         self.tree, self._choice = tree, choice
-        self.paths = {name: list(places.get(name, [name])) for name in change.file_names}
+        versions = change.versions
+        moved = [*versions.renamed, *versions.renamed.values(), *versions.unchanged] * versions.is_whole_revisions
+        self.paths = {name: list(places.get(name, [name])) for name in (*change.file_names, *moved)}
         self._files = [path for paths in self.paths.values() for path in paths]
         self._warm = WarmProcess(tree, self._files)
         tree.write(places, change.bad)
         tree.forget_reads(self._files)
+        self._bad_setup = self._setup(tree)
 
     def start(self, change: Change, variant: Variant, delivery: Delivery) -> Child:
         text_files = {*change.text.good, *change.text.bad}
         tree = self.tree.copy()
         tree.write({name: self.paths[name] for name in text_files}, variant)
-        scoring = None
-        if variant.setup or (delivery.borrows_scoring and variant != change.bad):
-            scoring = self._setup(self.tree), self.tree.root, self._in(self.tree, self._choice)
-        order = Order(self._in(tree, self._choice.under(variant)), tree.repo, tree.root, self.paths, delivery, scoring)
+        choice, scoring = self._in(tree, self._choice.under(variant)), None
+        if variant != change.bad:
+            choice = choice.model_copy(update={"is_scored_elsewhere": True})
+            scoring = self._bad_setup, self.tree.root, self._in(self.tree, self._choice)
+        order = Order(choice, tree.repo, tree.root, self.paths, delivery, scoring, bool(variant.setup))
         return Child(self._warm, tree, self._setup(tree), order)
 
     def dismiss(self, child: Child) -> None:

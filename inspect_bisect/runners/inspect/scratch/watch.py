@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ....draws.draw import Draw
 from ...reads import Reads
-from ...tree import was_read
+from ...tree import submodule_complaint, was_read
 
 
 class TreeWatch:
@@ -20,10 +20,9 @@ class TreeWatch:
             self._stack.enter_context(reads.listening())
 
     def complaint(self) -> str | None:
-        # A changed path is a folder if it is a submodule.
-        read = [name for name in self._originals.names if self._names.keys() & {name, *map(str, Path(name).parents)}]
-        if not read:
-            return None
+        folders = {str(folder) for name in self._originals.names | self._copies.names for folder in Path(name).parents}
+        if not (read := self._originals.names & self._names.keys()):
+            return submodule_complaint(self._originals.root, folders & self._names.keys())
         return (
             f"The task read {self._originals.root / min(read)} from your own tree and not from the scratch copy, so it "
             "did not run the version under test. Make it find that file by a relative path or an ordinary import."
