@@ -11,11 +11,18 @@ _REACHES_ANYWHERE = re.compile(
     r"\bsubprocess\b|os\.system|os\.walk|rglob|iterdir|listdir|mcp_server_|"
     r"(import|from) (httpx|requests|aiohttp|urllib\.request)\b"
 )
+_OPENS_FILES = {"'open'", "'read_text'", "'read_bytes'", "'import_module'"}
+_LATE_IMPORT = re.compile(r"^[ \t]+(import|from [\w.]+ import) ", re.M)
 
 
-def reaches_anywhere(code: str) -> bool:
-    """Whether code lists folders, starts programs or calls services, and so may use files that it never names."""
-    return bool(_REACHES_ANYWHERE.search(code))
+def reaches_anywhere(code: str, solving: str) -> bool:
+    """Whether an eval may use files that its code never names. `solving` lists what its solvers are made of.
+
+    It may if it lists folders, starts programs or calls services, or if a tool opens or imports files as it runs.
+    """
+    parts = {*solving.splitlines()}
+    is_loaded_late = "'tool'" in parts and (parts & _OPENS_FILES or _LATE_IMPORT.search(code))
+    return bool(is_loaded_late or _REACHES_ANYWHERE.search(code))
 
 
 def names_file(code: str, name: str) -> bool:

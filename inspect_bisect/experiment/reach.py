@@ -97,7 +97,7 @@ class _Survey:
             Quotes(change),
             must_be_quoted,
             " ".join([*(f"{hunk.before} {hunk.after}" for hunk in tested), *self._lines_of(tested)]),
-            self._bad.scorer_state,
+            self._bad.grading_state,
         )
         return Route(
             change,
@@ -244,12 +244,12 @@ class _Survey:
     def _may_read(self, name: str) -> bool:
         """Whether the eval could get at a file later in a sample, or in one that was not rehearsed."""
         if is_inert(self._change, name):
-            return names_file_or_folder(self._code, name)
+            return (could_name if self._reaches_anywhere else names_file_or_folder)(self._code, name)
         return self._reaches_anywhere or could_name(self._code, name)
 
     @cached_property
     def _reaches_anywhere(self) -> bool:
-        return self._bad.has_sandbox or reaches_anywhere(self._code)
+        return self._bad.has_sandbox or reaches_anywhere(self._code, self._bad.solving)
 
     @cached_property
     def _texts(self) -> dict[str, str]:

@@ -12,7 +12,7 @@ from loopback import text_of
 pytestmark = pytest.mark.slow
 
 TASK = '''\
-import json, os
+import json, os, sys
 from pathlib import Path
 
 from inspect_ai import Task, task
@@ -153,6 +153,15 @@ HARMS = {
         task(tool="next(Path('kb').glob('*/*')).read_text()") | {"kb/billing/rules": ""},
         {"kb/billing/rules": HARM},
     ),
+    "a file that a tool finds through another": (
+        task(tool="open(open('index').read()).read()") | {"index": "kb/rules", "kb/rules": ""},
+        {"kb/rules": HARM},
+    ),
+    "the data of a module that a tool imports": (
+        task(tool="rules()", code="def rules():\n sys.path.append(str(HERE))\n import store\n return store.RULES")
+        | {"store.py": "RULES = open('rules.cfg').read()", "rules.cfg": ""},
+        {"rules.cfg": HARM},
+    ),
     "a file of both a tool and the scorer": (
         task(tool="Path('rules.md').read_text()", check="bool(Path('rules.md').read_text())") | {"rules.md": "None."},
         {"rules.md": HARM},
@@ -261,6 +270,20 @@ def test_both_sides_are_scored_by_the_new_data_of_a_scorers_object(branch, cli):
     files = task(code=code, check="(not RULES.strict or target.text == '1')") | {"strict.json": "true"}
     branch(files, {"strict.json": "false", "prompts/main.md": HARM})
     assert cli("compare").exit_code == 1
+
+
+@pytest.mark.parametrize(
+    "option", ["model_roles={'grader': 'openai-api/loop/strict'}", "model='openai-api/loop/strict'"]
+)
+def test_both_sides_get_the_grader_that_the_new_task_names(option, branch, cli, provider):
+    provider.answer = lambda request: "Fine." if "Grade" in text_of(request) else clerk(request)
+    check = "bool(await get_model(role='grader').generate('Grade this.'))"
+    files = task(code="from inspect_ai.model import get_model", check=check)
+    files = {"task.py": files["task.py"].replace("scorer=right()", f"scorer=right(), {option}")}
+    branch(files | {CONFIG: re.sub("model = .*\n", "", SETTINGS)}, REWORDED | {"task.py": ("strict", "lax")})
+    cli("compare", "--max-calls", 8, *["--model", "openai-api/loop/clerk"] * ("roles" in option))
+    assert any("sea" in text_of(request) for request in provider.requests)
+    assert {request["model"] for request in provider.requests if "Grade" in text_of(request)} == {"lax"}
 
 
 def test_a_submodule_is_there_and_a_changed_one_is_refused(branch, cli, git):

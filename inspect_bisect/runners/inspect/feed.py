@@ -72,7 +72,8 @@ class Feed(SampleSource):
         choice = loaded.choice
         task = task_with(copy.copy(loaded.task), dataset=self, **choice.options_in(SAMPLE_LIMITS))
         task.model = model_of(loaded.task, choice)
-        task.model_roles = (task.model_roles or {}) | open_roles(choice.roles)
+        roles = open_roles(choice.roles)
+        task.model_roles = (task.model_roles or {}) | roles
         client = getattr(task.model.api, "client", None)
         if "max_retries" in choice.model.generate and client and hasattr(client, "max_retries"):
             client.max_retries = 0  # A provider's client would make each of Inspect's attempts three times.
@@ -82,7 +83,8 @@ class Feed(SampleSource):
         task.epochs, task.epochs_reducer, task.early_stopping = 1, [], None
         task.fail_on_error, task.score_on_error = False, False
         scoring = loaded.scoring or loaded
-        grader = (model_of(scoring.task, scoring.choice), scoring.config) if loaded.scoring else None
+        roles = (scoring.task.model_roles or {}) | roles
+        grader = (model_of(scoring.task, scoring.choice), scoring.config, roles) if loaded.scoring else None
         task.scorer = scoring.task.scorer
         fit(task, self._state_for, self._lookout, scoring.scorers, choice.gradings, grader)
         return task

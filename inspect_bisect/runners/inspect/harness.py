@@ -148,12 +148,12 @@ def fit(
     lookout: Lookout | None,
     scorers: Sequence[str] = (),
     gradings: int = 1,
-    grader: tuple[Model, GenerateConfig] | None = None,
+    grader: tuple[Model, GenerateConfig, dict[str, Any]] | None = None,
 ) -> None:
     """Make `task` run each sample as the draw that `state_for(id, epoch)` gives at the start of each attempt.
 
     `scorers` names the task's scorers. The first is the main one, and scores each output `gradings` times.
-    `grader` is what a scorer gets if it asks for the model under test, so that no variant is graded by its own.
+    `grader` is what a scorer gets if it asks for the model under test or a role: no variant is graded by its own.
     """
     drawings: dict[str, DrawState] = {}
     templates, parameters = _formatted_templates(task)
@@ -211,7 +211,8 @@ def fit(
             if drawing.invalid:
                 raise BisectError(drawing.invalid)
             if grader:
-                private.init_active_model(*grader)
+                private.init_active_model(*grader[:2])
+                private.init_model_roles(grader[2])
             with _while_scoring(drawing, regrades=gradings > 1):
                 first, *again = [await scorer(state, target) for _ in range(1 if index else gradings)]
             drawing.regrades += [other.value if other else None for other in again]

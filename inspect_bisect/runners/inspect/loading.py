@@ -66,6 +66,11 @@ class LoadedEval(NamedTuple):
         return defaults.merge(config).model_copy(update=unset)
 
     @property
+    def grading_state(self) -> str:
+        """A digest of the scorers, and of the task's own models and settings, which they may grade with."""
+        return digest([self.scorer_state, references([self.task.model, self.task.model_roles, self.task.config])])
+
+    @property
     def has_sandbox(self) -> bool:
         return bool(self.task.sandbox or any(sample.sandbox for sample in self.task.dataset))
 

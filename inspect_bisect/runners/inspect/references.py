@@ -45,7 +45,7 @@ def _parts(value: Any, modules: dict[str, dict[str, Any]]) -> Iterator[Any]:
         if value.__module__ in modules or value.__module__ not in sys.modules:  # A task's file is no imported module.
             yield from (value.__bases__, *(part for name, part in vars(value).items() if name != "_abc_impl"))
     elif issubclass(kind, Model):
-        yield from (str(value), value.config)
+        yield from (str(value), value.api.base_url, value.config)
     elif issubclass(kind, dict):
         yield from list(value.items())
     elif not issubclass(kind, ModuleType | logging.Logger):

@@ -58,13 +58,13 @@ class Delivery(NamedTuple):
         quotes: Finds the changed files' words in requests.
         must_be_quoted: The files that have not arrived until a request quotes them.
         hunk_text: The edits' words, which a task may build into its cases.
-        scorer_state: The bad side's. A variant whose scorers are otherwise loads the bad side's.
+        grading_state: The bad side's. A variant whose own is another loads the bad side's scoring.
     """
 
     quotes: Quotes | None = None
     must_be_quoted: Collection[str] = ()
     hunk_text: str = ""
-    scorer_state: str | None = None
+    grading_state: str | None = None
 
 
 class Order(NamedTuple):
@@ -97,7 +97,7 @@ class TaskInTree(NamedTuple):
     identities: dict[CaseId, str]
     has_sandbox: bool
     at_once: tuple[int, int]
-    scorer_state: str
+    grading_state: str
     solving: str
 
 
@@ -171,7 +171,8 @@ class _Variant(DrawsInOrder):
         # Inspect puts a package's name before its tasks only if it is installed, which a copy does not seem to be.
         private.package.package_is_installed_editable = lambda package: any(distributions(name=package))
         self._loaded = load_eval(order.choice)
-        if order.scoring and (order.has_setup or order.delivery.scorer_state not in (None, self._loaded.scorer_state)):
+        grades_otherwise = order.has_setup or order.delivery.grading_state not in (None, self._loaded.grading_state)
+        if order.scoring and grades_otherwise:
             self._loaded = self._loaded.scored_as(_load_elsewhere(order.scratch, *order.scoring))
         self._require_own_tree()
         self._samples = {sample.id: sample for sample in self._loaded.task.dataset}
@@ -185,7 +186,7 @@ class _Variant(DrawsInOrder):
         solving = (task.metadata or {}).get(OUTPUT_SHAPING) or "\n".join(references(parts))
         solving = solving.replace(str(self._root), "")
         return TaskInTree(
-            describe(loaded), identities, loaded.has_sandbox, _at_once(loaded), loaded.scorer_state, solving
+            describe(loaded), identities, loaded.has_sandbox, _at_once(loaded), loaded.grading_state, solving
         )
 
     def rehearse(self, cases: list[CaseId]) -> Rehearsal:
