@@ -39,12 +39,18 @@ def names_file_or_folder(code: str, name: str) -> bool:
     return names_file(code, name) or bool(folders and re.search(rf"""["'/]({folders})(["']|/[\w-]*["'{{*%])""", code))
 
 
-def could_name(code: str, name: str) -> bool:
-    """Whether code holds anything from which it could build a file's name."""
+def could_build_name(code: str, name: str) -> bool:
+    """Whether code names a file or its folder, or has its extension with the rest of the name left open."""
     path = PurePosixPath(name)
-    forms = [re.escape(path.name), rf"""[*}}"']{re.escape(path.suffix or path.name)}["']"""]
-    forms += [rf"""["'/]{re.escape(folder)}[/.]""" for folder in path.parent.parts[-1:]]
-    return names_file_or_folder(code, name) or bool(re.search("|".join(forms), code))
+    ending = rf"""[*}}"']{re.escape(path.suffix or path.name)}["']"""
+    return names_file_or_folder(code, name) or bool(re.search(ending, code))
+
+
+def could_name(code: str, name: str) -> bool:
+    """Likewise, or whether it holds the file's name or its folder's in a longer text, such as a command line."""
+    path = PurePosixPath(name)
+    forms = [rf"""["'/]{folder}[/.]| {folder}/?["']""" for folder in map(re.escape, path.parent.parts[-1:])]
+    return could_build_name(code, name) or bool(re.search("|".join([re.escape(path.name), *forms]), code))
 
 
 def helps_to_make(source: bytes, file: str, text: str) -> bool:

@@ -29,7 +29,7 @@ from ..text_files import NotText
 from .cases import choose_cases
 from .experiment import Route, Standing
 from .file_roles import is_inert
-from .mentions import could_name, helps_to_make, names_file, names_file_or_folder, reaches_anywhere
+from .mentions import could_build_name, could_name, helps_to_make, names_file, names_file_or_folder, reaches_anywhere
 from .places import tree_for
 
 _CASES_TO_REHEARSE = 4
@@ -70,6 +70,7 @@ class _Survey:
         self._findings: list[Finding] = []
         self._draws: list[Draw] = []
         self._scorer_files: set[str] = set()
+        self._good_grading = ""
         self.read: set[str] = set()
         with self._process(()) as child:
             self._bad: TaskInTree = child.ask("describe")
@@ -80,7 +81,7 @@ class _Survey:
     def route(self) -> Route:
         change, versions = self._change, self._change.versions
         # A rehearsal ends at the first request, after which a tool may read the same file as the scorer.
-        scorer_files = {name for name in self._scorer_files if not names_file_or_folder(self._bad.solving, name)}
+        scorer_files = {name for name in self._scorer_files if not could_build_name(self._bad.solving, name)}
         self._hold(change.hunks_only_in(scorer_files))
         rescored = self._is_rescored(self._good)
         if rescored or _differ(self._good, self._bad.suite, strictly=self._dataset in self.read):
@@ -97,7 +98,7 @@ class _Survey:
             Quotes(change),
             must_be_quoted,
             " ".join([*(f"{hunk.before} {hunk.after}" for hunk in tested), *self._lines_of(tested)]),
-            self._bad.grading_state,
+            self._bad.grading_state if self._loads_alike else None,
         )
         return Route(
             change,
@@ -145,6 +146,7 @@ class _Survey:
             good: TaskInTree = child.ask("describe")
             # A sample that makes no request runs in full, and one is enough to show that.
             self._rehearse(child, [] if self._draws[-1].external else [case.sample_id for case in good.suite.cases])
+        self._good_grading = good.grading_state
         return good.suite
 
     def _hold_cases_and_scoring(self) -> None:
@@ -181,7 +183,7 @@ class _Survey:
                 is_alike &= other.suite.solver_digests[0] == bad.suite.solver_digests[0]
             elif self._is_rescored(other.suite):
                 effect, is_alike = "scoring", is_alike and not _differ(other.suite, bad.suite, strictly=True)
-                is_alike &= place.endswith(".py") or not names_file_or_folder(bad.solving, place)
+                is_alike &= place.endswith(".py") or not could_build_name(bad.solving, place)
             else:
                 return None
             return effect if not alone or (is_alike and self._sends_the_same(child, other.suite, place)) else None
@@ -201,7 +203,17 @@ class _Survey:
 
     def _is_rescored(self, other: Suite) -> bool:
         bad = self._bad.suite
-        return bad.scoring is None and other.portable_scorer_digests != bad.portable_scorer_digests
+        differs = bad.scoring is None and other.portable_scorer_digests != bad.portable_scorer_digests
+        return differs and self._loads_alike
+
+    @cached_property
+    def _loads_alike(self) -> bool:
+        """Scorers that get a new temporary folder or id at each load can score only the solvers of that same load."""
+        if self._good_grading == self._bad.grading_state:
+            return True
+        with self._process(()) as child:
+            again: TaskInTree = child.ask("describe")
+        return again.grading_state == self._bad.grading_state
 
     def _sort_unread(self, unread: set[str]) -> tuple[set[str], set[str]]:
         """Of two revisions, an unread file is tested only if the eval's code could name it, and may read it later."""
@@ -244,7 +256,8 @@ class _Survey:
     def _may_read(self, name: str) -> bool:
         """Whether the eval could get at a file later in a sample, or in one that was not rehearsed."""
         if is_inert(self._change, name):
-            return (could_name if self._reaches_anywhere else names_file_or_folder)(self._code, name)
+            may_be_listed = self._reaches_anywhere and not is_for_people(name)
+            return (could_name if may_be_listed else names_file_or_folder)(self._code, name)
         return self._reaches_anywhere or could_name(self._code, name)
 
     @cached_property

@@ -186,6 +186,14 @@ HARMS = {
         STATEFUL,
         {"prompts/main.md": HARM, "task.py": ("completion ==", "completion.strip() ==")},
     ),
+    "the prompt, where the tool leaves a file for the scorer in a temporary folder": (
+        task(
+            code="import tempfile\nOUT = tempfile.mkdtemp(dir=HERE)",
+            tool="str(Path(OUT, order).touch())",
+            check="Path(OUT, target.text).exists()",
+        ),
+        {"prompts/main.md": HARM},
+    ),
     "a provider's transform in a file": (WITH_PROMPTFOO, {"shape.py": ("return output", "return output[1:]")}),
 }
 

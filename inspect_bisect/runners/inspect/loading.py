@@ -74,12 +74,13 @@ class LoadedEval(NamedTuple):
     def has_sandbox(self) -> bool:
         return bool(self.task.sandbox or any(sample.sandbox for sample in self.task.dataset))
 
-    def scored_as(self, other: "LoadedEval") -> "LoadedEval":
+    def scored_as(self, other: "LoadedEval", models_only: bool = False) -> "LoadedEval":
         """This eval with another's scoring. Cases that hold their own assertions keep their task's scorer."""
         if CASE_SCORING in (self.task.metadata or {}):
             return self
-        if other.scorer_state == self.scorer_state:  # Only its own scorers can see what its tools have done.
-            other = other._replace(task=task_with(copy.copy(other.task), scorer=self.task.scorer))
+        if models_only or other.scorer_state == self.scorer_state:  # Only its own see what its tools have done.
+            task = task_with(copy.copy(other.task), scorer=self.task.scorer)
+            other = other._replace(task=task, scorer_state=self.scorer_state)
         return self._replace(scoring=other)
 
 

@@ -58,7 +58,7 @@ class Delivery(NamedTuple):
         quotes: Finds the changed files' words in requests.
         must_be_quoted: The files that have not arrived until a request quotes them.
         hunk_text: The edits' words, which a task may build into its cases.
-        grading_state: The bad side's. A variant whose own is another loads the bad side's scoring.
+        grading_state: The bad side's. A variant with another loads the bad side's scorers. With None, none does.
     """
 
     quotes: Quotes | None = None
@@ -173,7 +173,8 @@ class _Variant(DrawsInOrder):
         self._loaded = load_eval(order.choice)
         grades_otherwise = order.has_setup or order.delivery.grading_state not in (None, self._loaded.grading_state)
         if order.scoring and grades_otherwise:
-            self._loaded = self._loaded.scored_as(_load_elsewhere(order.scratch, *order.scoring))
+            other = _load_elsewhere(order.scratch, *order.scoring)
+            self._loaded = self._loaded.scored_as(other, models_only=order.delivery.grading_state is None)
         self._require_own_tree()
         self._samples = {sample.id: sample for sample in self._loaded.task.dataset}
         self._hunk_words = set(_WORD.findall(order.delivery.hunk_text))
