@@ -48,7 +48,7 @@ HOLDING_STAKES = (0.02, 0.05, 0.1, 0.15, 0.22, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9
 LOG_ODDS = (-8, -3.5, -2.2, -1.3, -0.6, 0, 0.6, 1.3, 2.2, 3.5, 8)
 """The levels that a case may have. They reach far towards the ends, where a rare slip decides what a proof costs."""
 
-USUAL_LEVELS = (20, 0.5, 1.5, 3, 3, 3, 3, 3, 1.5, 0.5, 40)
+USUAL_LEVELS = (20, 0.2, 0.7, 2, 2, 2, 2, 2, 0.7, 0.2, 60)
 """How common each level is before any score. On hosted models most cases always pass or always fail."""
 
 PRIOR_WEIGHT = 10
@@ -57,7 +57,7 @@ PRIOR_WEIGHT = 10
 MOVED_SHARE = 0.005
 """The share of the cases that a prompt is expected to move. It is never taken to move less than a fifth of that."""
 
-STALE_SHARE = 0.005
+STALE_SHARE = 0.002
 """The share of the stored scores that are expected to be stale."""
 
 CASE_PROMPTS = 2
@@ -104,7 +104,7 @@ CALLS_TO_CONFIRM = 40
 CASES_SHARE = 0.5
 """The part of the chance of a false failure that goes to single cases. The mean has the rest."""
 
-EXCUSED_SHARE = 0.15
+EXCUSED_SHARE = 0.1
 """The part of the chance of a false pass that is kept for a change that loses some cases, within the allowance."""
 
 THIN_SHIFTS = ((0.1, 0.7), (1.5, 0.25), (10, 0.05))
@@ -113,7 +113,7 @@ THIN_SHIFTS = ((0.1, 0.7), (1.5, 0.25), (10, 0.05))
 HOPELESS = 0.02
 """The gate gives up on the mean when neither verdict is likelier than this."""
 
-ROUND_RANGE = (0.08, 1.5)
+ROUND_RANGE = (0.05, 0.7)
 """The least and the most that a round for the mean may add to the calls so far, or to `FEW_CALLS`."""
 
 FEW_CALLS = 100
@@ -155,7 +155,7 @@ STEADY_GROWTH = 0.3
 CASE_LUCK = (1, 0.5, 0, -0.5, -1, -1.5, -2)
 """The standard deviations of luck that a round for single cases may count on. It takes the last that is cheap."""
 
-CHEAP_ROUND = 0.04
+CHEAP_ROUND = 0.02
 """A round is cheap if it adds less than this share to the calls so far."""
 
 QUICK_CHANCE, QUICK_LOOKS = 0.002, 5
@@ -188,6 +188,21 @@ UNEXPLAINED = 0.25
 
 PATIENCE = 5.0
 """What it is worth to explain the drop, in proofs of a gain of that share. More is right more often, and costs more."""
+
+SMALL_CULPRIT = 0.32
+"""The harm is spread if the reverted hunks each mend less than this share of the drop, on average."""
+
+PERSISTENCE = 4.0
+"""Where the harm is spread, it is worth this many calls more for each that the culprits so far have taken."""
+
+WINNERS_LUCK = 0.2
+"""Reverts win by luck too, so where the harm is spread, this share more is taken to remain than seems to."""
+
+LONG_SEARCH = 14.0
+"""After so many such proofs, half of that worth is gone, and soon the rest. Calls since a last culprit count twice."""
+
+LOOK_AT_EACH = 1.2
+"""The draws that show whether one revert mends all that remains, in the calls that add a nat to the proof of that."""
 
 FINDING = 4.0
 """What it costs to find another claim after one has failed, in proofs of it. It keeps the search from hasty bets."""

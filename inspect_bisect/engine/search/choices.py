@@ -58,10 +58,18 @@ def choices(outlook: Outlook) -> list[Choice]:
 
 def _price(outlook: Outlook, left: Floats) -> Floats:
     """What it would be worth, in calls, to explain so much of the drop."""
-    excess = left / outlook.tolerance
+    position, posterior = outlook.position, outlook.posterior
+    reverted, excess = len(position.tally.bad - position.base), left / outlook.tolerance
+    worth = tuning.PATIENCE * outlook.effort
+    if reverted > 1 and posterior.noisy and not posterior.calm:
+        # If several reverts each mend little, the harm is spread, and the next will be as dear to prove as they were.
+        mended = outlook.totals.mean(position.base, position.tally.bad)
+        if mended / reverted < tuning.SMALL_CULPRIT * (mended + outlook.remaining.mean()):
+            worth += tuning.PERSISTENCE * min(position.calls - position.recent_calls, worth / 2)
+            excess = excess * (1 + tuning.WINNERS_LUCK)
     # A soft step, or a run that ends on the line would measure for ever. Beyond it the price is in proportion.
     beyond = expit((excess - 1) / tuning.UNEXPLAINED) * np.clip(excess, 1, 1 / tuning.UNEXPLAINED)
-    return np.asarray(tuning.PATIENCE * outlook.effort * beyond)
+    return np.asarray(worth * outlook.hope * beyond)
 
 
 def _proof_calls(outlook: Outlook, claim: Claim) -> tuple[Floats, float]:

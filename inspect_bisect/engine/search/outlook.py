@@ -44,6 +44,7 @@ class Outlook:
         remaining: Posterior samples of how far the good prompt is above the base.
         tolerance: Posterior samples of how much of that may be left unexplained.
         effort: The calls that would prove a gain of about that size, which is the search's unit of cost.
+        hope: From 1 down to 0, as calls go by and the posterior's forecasts fail to come true.
         options: The reverts.
     """
 
@@ -74,6 +75,8 @@ class Outlook:
         # Finding such a gain takes calls even where repeats agree, so more of the noise counts here.
         noise *= 1 if posterior.noisy else posterior.repeat_share**0.5
         self.effort = _NATS * float(noise / scale**2 + self.size / scale)
+        spent = (position.calls + position.recent_calls * bool(position.culprits)) / self.effort
+        self.hope = 1 / (1 + (spent / tuning.LONG_SEARCH) ** 8)
 
         # Hunks that harm only together are named together, if all gain alike.
         partners = [group for group in groups if group.kind == "together" and self._gain_alike(group)]

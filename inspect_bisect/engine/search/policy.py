@@ -40,7 +40,7 @@ def next_move(outlook: Outlook, rng: np.random.Generator) -> Move:
         return _spare(outlook) or Move("explained")
     ranked = choices(outlook)
     best = next(choice for choice in ranked if choice.ready)
-    race = _race(outlook, best, ranked, rng)
+    race = _overlooked(outlook, best) or _race(outlook, best, ranked, rng)
     if best.claim or race:
         probe = _probe(outlook, rng)
         # Beside a bet a probe is often cheap, and it may show that the leader has a partner.
@@ -112,6 +112,24 @@ def _race(outlook: Outlook, best: Choice, ranked: list[Choice], rng: np.random.G
     return rounds.measure(designs[int(np.argmax(returns))], calls, posterior, outlook.position.tally)
 
 
+def _overlooked(outlook: Outlook, best: Choice) -> Plan | None:
+    """Run the single reverts that have hardly run, once the search has spent as much as that costs with no new culprit.
+
+    A race on a noisy model reverts many hunks at once, which hides a hunk that harms only beside the others.
+    """
+    position, posterior, remaining = outlook.position, outlook.posterior, outlook.remaining
+    if not posterior.noisy or (remaining > outlook.tolerance).mean() < tuning.LIKELY:
+        return None
+    tally, reverts = position.tally, [position.base - {hunk} for hunk in sorted(position.base)]
+    enough = tuning.LOOK_AT_EACH * float(outlook.calls_per_nat(remaining.mean()))
+    drawn = tally.of(tally.count + tally.lost, reverts).sum(axis=1)
+    wanted = {prompt: enough - calls for prompt, calls in zip(reverts, drawn, strict=True) if calls < enough / 2}
+    calls = sum(wanted.values())
+    if not wanted or max(calls, outlook.effort) > min(position.recent_calls, best.calls.mean()):
+        return None
+    return rounds.measure(wanted, calls, posterior, None)
+
+
 def _last_look(outlook: Outlook, much_remains: Mask) -> Plan | None:
     """Before the drop is called explained, a round that could still show otherwise."""
     position, posterior = outlook.position, outlook.posterior
@@ -136,7 +154,7 @@ def _try_reverts(outlook: Outlook) -> Plan | None:
     large = gains > enough
     # The doubt may lie in how much remains, so that is measured with the gains.
     questions = (gains - enough).T * large.mean(axis=1)
-    if large.any(axis=0).mean() > 1 - tuning.LIKELY and (plan := _measure(outlook, questions)):
+    if large.any(axis=0).mean() * outlook.hope > 1 - tuning.LIKELY and (plan := _measure(outlook, questions)):
         return plan
     return None if outlook.posterior.noisy else rounds.leave_one_out(base, outlook.posterior, position.tally)
 
