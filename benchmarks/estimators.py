@@ -7,16 +7,10 @@ import sys
 
 import numpy as np
 
-from inspect_bisect.engine.stats import (
-    adaptive_blame,
-    blame,
-    compare_once,
-    judge_errors,
-    level,
-    noise,
-    token_effects,
-    token_growth,
-)
+from inspect_bisect.engine.blame import HunkBlame, token_effects
+from inspect_bisect.engine.gate import GateRules, compare_once
+from inspect_bisect.engine.loop import drive
+from inspect_bisect.engine.stats import gain, judge_errors, level, noise, token_growth
 
 
 def covers(interval, truth: float) -> bool:
@@ -53,7 +47,8 @@ def logged_runs(rng: np.random.Generator, runs: int) -> None:
         ("20% flaky, unchanged", mixed(200), mixed(200), 4),
         ("20% flaky, all down a twentieth", mixed(200), 0.95 * mixed(200), 4),
     ]:
-        results = [compare_once(flips(rng, good, epochs), flips(rng, bad, epochs)) for _ in range(runs)]
+        rules = GateRules(len(good))
+        results = [compare_once(flips(rng, good, epochs), flips(rng, bad, epochs), rules) for _ in range(runs)]
         levels = [covers(level(flips(rng, bad, epochs)), bad.mean()) for _ in range(runs)]
         deltas = [covers(result.delta, (bad - good).mean()) for result in results]
         failed = [result.status == "failed" for result in results]
@@ -84,12 +79,12 @@ def visible_drops(rng: np.random.Generator, runs: int) -> None:
         here, elsewhere = [], []
         for _ in range(runs):
             bad = good * (1 - drop.this_suite / good.mean())
-            here.append(compare_once(flips(rng, good, epochs), flips(rng, bad, epochs)).delta.high < 0)
+            here.append(gain(flips(rng, good, epochs), flips(rng, bad, epochs)).high < 0)
             # One mean a case makes the comparison count the differences between cases.
             new = rng.choice(good, n_cases)
             bad = new * (rng.random(n_cases) > drop.new_cases / good.mean())
             pooled = [flips(rng, side, epochs).mean(axis=1, keepdims=True) for side in (new, bad)]
-            elsewhere.append(compare_once(*pooled).delta.high < 0)
+            elsewhere.append(gain(*pooled).high < 0)
         row(n_cases, epochs, f"{drop.this_suite:.3f}", np.mean(here), f"{drop.new_cases:.3f}", np.mean(elsewhere))
 
 
@@ -122,7 +117,8 @@ def blame_once(rng: np.random.Generator, n_cases: int, epochs: int) -> tuple[boo
         )
         return rng.binomial(1, good[case] * ~(first & (case < n_cases // 10)))
 
-    score = blame(evaluate, 8, n_cases, epochs=epochs).score
+    drive(blame := HunkBlame(8, n_cases, epochs=epochs), evaluate)
+    score = blame.verdict().score
     cost = token_effects(tokens, 8, n_cases)
     all_cover = [
         covers(effects.total, size) and all(covers(each, size * (h == hunk)) for h, each in effects.hunks.items())
@@ -160,7 +156,8 @@ def default_blame(rng: np.random.Generator, n_hunks: int, good: np.ndarray, n_br
         calls.append(len(trials))
         return rng.binomial(1, [good[case] * (case >= n_broken or 1 not in hunks) for hunks, case in trials])
 
-    score = adaptive_blame(evaluate, n_hunks, len(good), seed=int(rng.integers(2**31))).score
+    drive(blame := HunkBlame(n_hunks, len(good), seed=int(rng.integers(2**31))), evaluate)
+    score = blame.verdict().score
     (harmful, *harmless), harm = score.hunks.values(), -good[:n_broken].sum() / len(good)
     covered = covers(harmful, harm) and covers(score.total, harm) and all(covers(each, 0) for each in harmless)
     return sum(calls) / len(good), covered, harmful.high < 0, *np.mean(harmless, axis=0)[1:]

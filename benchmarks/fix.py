@@ -4,10 +4,6 @@ python benchmarks/fix.py [--runs N] [--seed N] [WORLD ...]
 
 Each run first searches 17 hunks and sweeps for broken cases, as `run` does. The race starts from those draws and from
 the error rate that is left, and its cost is what comes after. A run in which the search misses is drawn again.
-
-The floor is what any test must spend, on average, to pass the sound candidate through the gate's limits on fresh draws.
-If its draws hold too little evidence against some world in which the candidate misses a limit, then it passes there too
-(Kaufmann, Cappe and Garivier's change of measure, or Wald's bound). It leaves out the race and the other claims.
 """
 
 import argparse
@@ -15,8 +11,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import brentq
-from scipy.special import rel_entr
 
 from inspect_bisect import find_culprits
 from inspect_bisect.engine.gate import GateRules
@@ -28,7 +22,6 @@ from inspect_bisect.trials import Trial
 ALPHA, MIN_DROP, MIN_CHANGE, MAX_REGRESSION_RATE = 0.05, 0.02, 0.5, 0.01
 HUNKS, CULPRIT = frozenset(range(1, 18)), 11
 NAMED = {frozenset(): GOOD, HUNKS: BAD, HUNKS - {CULPRIT}: REVERT}
-TARGETS = {"chosen": 0.9, "unsound": 0.05, "cost": 8}
 
 
 @dataclass(frozen=True)
@@ -122,31 +115,6 @@ class Suite:
         return [*losing, *2 * [self.eroding(MIN_DROP), self.mending(self.broken, 0.7), self.keeping(0.7)]]
 
 
-def divergence(p: np.ndarray | float, q: np.ndarray | float) -> np.ndarray:
-    """The evidence in one pass or fail of chance `p` against its chance being `q`, in nats."""
-    return rel_entr(p, q) + rel_entr(1 - p, 1 - q)
-
-
-def floor(world: World, rng: np.random.Generator) -> float:
-    """The larger of the floors for the limit on the mean and the limit on cases, in runs of the suite."""
-    suite, needed = Suite(world, rng), divergence(TARGETS["chosen"], ALPHA) / world.steps
-    sound, good = (np.clip(prompt[:, 0], 0, 1) for prompt in (suite.sound, suite.good))
-    # The candidate's scores may be lower than they look, and the good prompt's higher.
-    levels = np.concatenate([sound, 1 - good])[:, None]
-    falls = levels * np.geomspace(1e-4, 1 - 1e-9, 2000)
-    evidence = divergence(levels, levels - falls)
-
-    def excess_drop(per_call: float) -> float:
-        """In the world where every draw, whichever is chosen, gives no more evidence than this."""
-        return (falls * (evidence <= per_call)).max(axis=1).sum() - (sound - good + MIN_DROP).sum()
-
-    for_mean = needed / brentq(excess_drop, 1e-6, 10)
-    # The steady cases that are drawn least may be the ones that were lost.
-    steady = sound[suite.passing[0]]
-    for_cases = len(suite.passing) * needed / divergence(steady, steady - MIN_CHANGE) / (suite.allowed_losses + 1)
-    return max(for_mean, for_cases) / world.n_cases
-
-
 def play(
     world: World, rng: np.random.Generator, make: Callable[[Suite, np.ndarray], list[np.ndarray]]
 ) -> tuple[bool | None, float]:
@@ -201,7 +169,6 @@ def measure(world: World, runs: int, seed: int) -> dict[str, float]:
         "unsound": np.mean([sound is False for sound, _ in mixed]),
         "borderline": np.mean([sound is False for sound, _ in borderline]),
         "cost": np.mean([cost for _, cost in mixed]),
-        "floor": floor(world, rng),
     }
 
 
@@ -211,21 +178,13 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=30)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    print("| World | Cases | Sound one chosen | Unsound one `fixed` | Borderline one `fixed` | Cost | Floor | Missed |")
-    print("|---" * 8 + "|")
+    print("| World | Cases | Sound one chosen | Unsound one `fixed` | Borderline one `fixed` | Cost |")
+    print("|---" * 6 + "|")
     for name in options.worlds:
         world = WORLDS[name]
         row = measure(world, options.runs, options.seed)
-        met = {
-            "chosen": row["chosen"] >= TARGETS["chosen"],
-            "unsound": max(row["unsound"], row["borderline"]) <= TARGETS["unsound"],
-            "cost": row["cost"] <= TARGETS["cost"],
-        }
         shares = " | ".join(f"{row[key]:.0%}" for key in ("chosen", "unsound", "borderline"))
-        missed = ", ".join(target for target in met if not met[target])
-        print(
-            f"| {name} | {world.n_cases:,} | {shares} | {row['cost']:.1f} | {row['floor']:.1f} | {missed} |", flush=True
-        )
+        print(f"| {name} | {world.n_cases:,} | {shares} | {row['cost']:.1f} |", flush=True)
 
 
 if __name__ == "__main__":

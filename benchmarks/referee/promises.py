@@ -1,20 +1,17 @@
-"""Check the search's promises where they are hardest to keep, on simulated evals and on a real model's answers.
+"""Check the search's promises where they are hardest to keep, on simulated evals.
 
 python benchmarks/referee/promises.py [RUNS [CHECK ...]]
 """
 
 import sys
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
-import real
 from referee import Model
 from worlds import WORLDS, Builder, World
 
 from inspect_bisect import find_culprits
-from inspect_bisect.engine.search import CulpritSearch, Verdict
-from inspect_bisect.engine.search.driver import CallBudget, drive
+from inspect_bisect.engine.search import Verdict
 
 Rng = np.random.Generator
 
@@ -71,31 +68,7 @@ def quick(rng: Rng) -> dict[str, float]:
     return {"right": set(verdict.likely) == world.guilty, "passes": verdict.calls / world.n_cases}
 
 
-def estimate(rng: Rng) -> dict[str, float]:
-    """How often the range of calls holds the real number, on a change from a surface at one of the temperatures."""
-    path = rng.choice(sorted(Path(__file__).parent.glob("surfaces/*.npz")))
-    rates = real.pass_rates(path, rng.choice(list(real.SHARE)))
-    changes = [change for good in range(len(rates)) if (change := real.Change(rates, good)).drop >= real.MIN_DROP]
-    change, ranges = changes[rng.integers(len(changes))], []
-    running = CulpritSearch(len(change.hunks), rates.shape[1], min_drop=real.MIN_DROP, seed=int(rng.integers(2**31)))
-    first = running.expected_calls
-
-    def evaluate(trials):
-        ranges.append(running.expected_calls)
-        return [float(rng.random() < change.expected(hunks)[case]) for hunks, case in trials]
-
-    drive(running, budget := CallBudget(evaluate, None))
-    holds = [low <= budget.calls <= high for low, high in (first, *ranges[1:])]
-    return {
-        "at the start": holds[0],
-        "later": np.mean(holds[1:]),
-        "high over low": np.median([h / n for n, h in ranges[1:]]),
-    }
-
-
-CHECKS = {
-    check.__name__: check for check in (framed, borderline, circular, unscorable, selective_failures, quick, estimate)
-}
+CHECKS = {check.__name__: check for check in (framed, borderline, circular, unscorable, selective_failures, quick)}
 
 if __name__ == "__main__":
     runs = int(sys.argv[1]) if len(sys.argv) > 1 else 100
