@@ -210,6 +210,9 @@ FINDING = 4.0
 WORTH = 0.9
 """The calls that a race must be expected to save, for each that it costs. Below 1, as it also helps the later steps."""
 
+USUAL_GAIN = 0.04
+"""The price takes a search to cost as much as finding and proving a gain of this much, plus half of `min_drop`."""
+
 NEAR_BEST = 0.67
 """A gain of this share of another counts as about as large."""
 

@@ -6,6 +6,8 @@ import numpy as np
 
 from ...trials import GOOD, Scores
 from .. import tuning
+from ..model import CaseModel
+from ..table import Table, variances
 from .outlook import Outlook
 from .policy import Move
 
@@ -13,7 +15,18 @@ from .policy import Move
 def likely_search_calls(
     n_hunks: int, n_cases: int, min_drop: float = 0.02, alpha: float = 0.05, earlier: Scores = ()
 ) -> int:
-    return round(2 * min(n_cases, tuning.SCREEN_CASES) * _locating(n_hunks))
+    """The calls that a `CulpritSearch` is likely to take: as often fewer as more. It makes no trial.
+
+    It goes by the noise in the stored scores. The drop that they show is no guide, as a large one has more culprits.
+    """
+    stored = Table(n_cases, earlier)
+    variance = float(np.sqrt(CaseModel([GOOD], Table(n_cases), stored).noise).mean()) ** 2
+    if (stored.count > 1).any():
+        # The model takes a case that flips with the wording for a flaky one, and repeats favour the cases that moved.
+        repeats = np.nanmean(variances(stored.sums[:3]))
+        variance = math.sqrt(variance * max(repeats, tuning.LEAST_VARIANCE / 4))
+    per_nat = 8 * variance / (tuning.USUAL_GAIN + min_drop / 2) ** 2
+    return round(2 * min(n_cases, tuning.SCREEN_CASES) - math.log(alpha) * per_nat * _locating(n_hunks))
 
 
 def calls_left(outlook: Outlook, move: Move) -> float:

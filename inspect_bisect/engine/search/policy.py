@@ -125,7 +125,7 @@ def _overlooked(outlook: Outlook, best: Choice) -> Plan | None:
     drawn = tally.of(tally.count + tally.lost, reverts).sum(axis=1)
     wanted = {prompt: enough - calls for prompt, calls in zip(reverts, drawn, strict=True) if calls < enough / 2}
     calls = sum(wanted.values())
-    if not wanted or max(calls, outlook.effort) > min(position.recent_calls, best.calls.mean()):
+    if not wanted or max(calls, 2 * outlook.effort) > position.recent_calls or calls > best.calls.mean():
         return None
     return rounds.measure(wanted, calls, posterior, None)
 
