@@ -107,15 +107,27 @@ def test_a_draw_that_has_not_ended_counts_at_its_worst():
     assert proof.standing().confirmed == (HARM,)
 
 
+def test_the_whole_search_errs_in_alpha_of_the_runs_at_most(suite):
+    """The drop is exactly `min_drop`, and the logs deny it. At a true rate of 10%, this would fail five times in six."""
+    logs = [((hunks, case), 1) for hunks in (GOOD, BAD) for case in range(12)] * 20
+    verdicts = [
+        suite([1] * 12, (bool, range(12), 0.9), n_hunks=1, seed=seed).search(min_drop=0.1, seed=seed, earlier=logs, max_calls=250)
+        for seed in range(150)
+    ]
+    print("ERR", sum(verdict.status == "no_regression" for verdict in verdicts))
+    assert 0 < sum(verdict.status == "no_regression" for verdict in verdicts) <= 11
+
+
+@pytest.mark.slow
 def test_forged_logs_do_not_convict_a_harmless_hunk(suite):
     logs = [((GOOD, case), 1) for case in range(10)] + [((BAD, case), case >= 5) for case in range(10)]
-    found = [
-        suite([0.5] * 10, n_hunks=1, seed=seed).search(min_drop=0.3, seed=seed, earlier=logs * 20).status == "found"
-        for seed in range(25)
+    verdicts = [
+        suite([0.5] * 10, n_hunks=1, seed=seed).search(min_drop=0.3, seed=seed, earlier=logs * 20) for seed in range(150)
     ]
-    assert binomtest(sum(found), len(found), 0.05, alternative="greater").pvalue > 0.05
+    assert sum(verdict.status == "found" for verdict in verdicts) <= 11
 
 
+@pytest.mark.slow
 def test_a_drop_of_exactly_min_drop_is_seldom_dismissed(suite):
     verdicts = [
         suite([0.6] * 10, (bool, range(10), 0.3), n_hunks=1, seed=seed).search(min_drop=0.3, seed=seed)

@@ -87,6 +87,7 @@ def test_many_small_harms_are_ranked_and_none_is_named(suite):
     assert verdict.drop.low >= 0
 
 
+@pytest.mark.slow
 def test_the_figures_are_close_to_the_truth_and_add_up(noisy):
     verdicts = [noisy(seed).search(seed=seed) for seed in range(48)]
     for verdict in verdicts:

@@ -323,3 +323,29 @@ def test_stored_scores_tell_the_kinds_of_case_apart():
     earlier = [*(each for version in versions for each in version), ((GOOD, 4), 1.0)]
     assert case_kinds(6, earlier) == ["steady", "steady", "flaky", "borderline", "unknown", "unknown"]
     assert case_kinds(1, []) == ["unknown"]
+
+
+@pytest.mark.parametrize(
+    ("good", "bad", "rules"),
+    [
+        ([1, 1], [0.9, 0.9], {"min_drop": 0.1, "max_regression_rate": 1}),
+        ([1, 0], [0.5, 1], {"min_drop": 0.5}),
+    ],
+    ids=["mean", "case"],
+)
+def test_a_change_at_the_very_limit_seldom_passes(two_prompts, good, bad, rules):
+    """The store calls it harmless. At a true error rate of 10%, this would fail five times in six."""
+    store = [*stored(good, 50), *stored(good, 50, BAD)]
+    results = [run(two_prompts(good, bad, seed=seed, budget=45), seed, store, **rules) for seed in range(150)]
+    assert 0 < sum(result.status == "passed" for result in results) <= 11
+
+
+def test_a_harmless_change_stays_cheap_and_a_store_makes_it_cheaper(two_prompts):
+    """As on a hosted model: a few cases always fail, and a few are flaky."""
+    scores, costs = np.repeat([1, 0, 0.4, 0.8], [80, 12, 4, 4]), []
+    for earlier in ([], stored(scores, 20)):
+        evaluates = [two_prompts(scores, scores, seed=seed) for seed in range(10)]
+        assert sum(run(each, seed, earlier).status == "passed" for seed, each in enumerate(evaluates)) >= 9
+        costs.append(np.mean([each.calls for each in evaluates]))
+    assert costs[0] < 1100 and costs[1] < 580
+    assert 1 / 1.5 < likely_gate_calls(GateRules(100), earlier) / costs[1] < 1.5
