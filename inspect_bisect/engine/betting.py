@@ -182,13 +182,14 @@ class RunningBet:
     """Stakes that each cell gathers at its own pace, over many batches.
 
     Let u be a cell's true shortfall, and S all that was staked on it. As above, the draws' factors times
-    exp(sum of S u - the stakes' guessed shortfalls) have mean at most 1. If the claim is false, the weighted sum of u is
-    at least W (1 + margin), where W is that of the cases. Then for any L, and as u <= 1,
+    exp(sum of S u - the stakes' guessed shortfalls) have mean at most 1. If the claim is false, the weighted sum of u
+    is at least W (1 + margin), where W is that of the cases. Then for any L, and as u <= 1,
 
         sum of S u >= L W (1 + margin) - sum of max(L weight - S, 0).
 
-    So the e-value is that of a stake L on every case, with what a cell lacks of it counted at its worst. L may be chosen
-    afterwards. A steady cell can thus be staked early, and the other prompt run only once the case has proved flaky.
+    So the e-value is that of a stake L on every case, with what a cell lacks of it counted at its worst. L may be
+    chosen afterwards. A steady cell can thus be staked early, and the other prompt run only once the case has proved
+    flaky.
 
     Attributes:
         counted: The cases whose draws count.

@@ -76,8 +76,8 @@ def _fit(own: Floats, stored: Floats, has_own: Mask, has_stored: Mask) -> tuple[
     """Pass messages between the reference and the other prompts, and fit the shares to what they say.
 
     Takes the likelihoods of the levels, by prompt and case. Returns by the same: the chance that the case is moved; if
-    it is, the posterior of the reference's level and of the prompt's; the prompt's in any event; and the chance that its
-    stored scores are not stale.
+    it is, the posterior of the reference's level and of the prompt's; the prompt's in any event; and the chance that
+    its stored scores are not stale.
     """
     prior, scored, weight = _normalised(np.array(tuning.USUAL_LEVELS)), has_own | has_stored, tuning.PRIOR_WEIGHT
     imagined, checked = weight * prior, has_stored & has_own.any(axis=0)

@@ -1,7 +1,6 @@
 """What callers rely on: budgets, replay, failed calls and bad input."""
 
 import math
-from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -48,8 +47,9 @@ def test_calls_to_settle_follows_the_evidence(suite):
     def search(**options):
         return suite([1] * 40, (lambda hunks: 3 in hunks, [0], 0)).search(**options)
 
-    whole = search()
-    early, late = (search(max_calls=step.calls) for step in (whole.trace[2], whole.trace[-3]))
+    eval_ = suite([1] * 40, (lambda hunks: 3 in hunks, [0], 0))
+    whole, ends = eval_.search(), np.cumsum([len(trials) for trials in eval_.rounds]).tolist()
+    early, late = search(max_calls=ends[2]), search(max_calls=ends[-3])
     assert early.suspects[0] == late.suspects[0] == 3
     assert late.calls_to_settle < early.calls_to_settle
     assert 0.5 < early.calls_to_settle / (whole.calls - early.calls) < 2
@@ -119,14 +119,6 @@ def test_logs_replace_the_first_pass(noisy):
     verdict = eval_.search(earlier=zip(logs, noisy(1)(logs), strict=True))
     assert verdict.culprits == (11,)
     assert len({case for _, case in eval_.rounds[0]}) < 15
-
-
-def test_the_trace_has_a_step_for_each_round(noisy):
-    verdict = noisy().search()
-    assert len(verdict.trace) == verdict.rounds
-    assert all(before.calls < after.calls for before, after in pairwise(verdict.trace))
-    assert len(verdict.trace[0].suspects) > 8
-    assert verdict.trace[-1].calls == verdict.calls
 
 
 def test_a_smaller_alpha_takes_more_evidence(suite):

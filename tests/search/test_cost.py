@@ -35,7 +35,9 @@ def test_a_drop_that_is_spread_over_several_hunks_is_mended():
 @pytest.mark.slow
 def test_a_drop_that_no_hunk_explains_comes_to_an_end():
     verdicts = [eroded([0.01] * 30, seed) for seed in range(4)]
-    assert all(verdict.finished and verdict.calls < 60_000 and verdict.status != "no_regression" for verdict in verdicts)
+    assert all(
+        verdict.finished and verdict.calls < 60_000 and verdict.status != "no_regression" for verdict in verdicts
+    )
 
 
 def test_the_price_follows_the_noise_in_the_store():

@@ -108,10 +108,12 @@ def test_a_draw_that_has_not_ended_counts_at_its_worst():
 
 
 def test_the_whole_search_errs_in_alpha_of_the_runs_at_most(suite):
-    """The drop is exactly `min_drop`, and the logs deny it. At a true rate of 10%, this would fail five times in six."""
+    """The drop is exactly `min_drop`, and the logs deny it. At a true rate of 10%, it would fail five times in six."""
     logs = [((hunks, case), 1) for hunks in (GOOD, BAD) for case in range(12)] * 20
     verdicts = [
-        suite([1] * 12, (bool, range(12), 0.9), n_hunks=1, seed=seed).search(min_drop=0.1, seed=seed, earlier=logs, max_calls=250)
+        suite([1] * 12, (bool, range(12), 0.9), n_hunks=1, seed=seed).search(
+            min_drop=0.1, seed=seed, earlier=logs, max_calls=250
+        )
         for seed in range(150)
     ]
     print("ERR", sum(verdict.status == "no_regression" for verdict in verdicts))
@@ -122,7 +124,8 @@ def test_the_whole_search_errs_in_alpha_of_the_runs_at_most(suite):
 def test_forged_logs_do_not_convict_a_harmless_hunk(suite):
     logs = [((GOOD, case), 1) for case in range(10)] + [((BAD, case), case >= 5) for case in range(10)]
     verdicts = [
-        suite([0.5] * 10, n_hunks=1, seed=seed).search(min_drop=0.3, seed=seed, earlier=logs * 20) for seed in range(150)
+        suite([0.5] * 10, n_hunks=1, seed=seed).search(min_drop=0.3, seed=seed, earlier=logs * 20)
+        for seed in range(150)
     ]
     assert sum(verdict.status == "found" for verdict in verdicts) <= 11
 

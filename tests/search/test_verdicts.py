@@ -98,7 +98,7 @@ def test_the_figures_are_close_to_the_truth_and_add_up(noisy):
         assert good - repaired == pytest.approx(verdict.remaining.estimate)
         assert verdict.recovered_new_cases.low < verdict.recovered.low
         assert verdict.recovered_new_cases.high > verdict.recovered.high
-        assert max(verdict.harm, key=verdict.harm.get) == verdict.trace[-1].suspects[0] == 11
+        assert max(verdict.harm, key=verdict.harm.get) == 11
     assert np.mean([abs(verdict.recovered.estimate - 0.92 * 5 / 30) for verdict in verdicts]) < 0.025
     assert np.mean([verdict.calls for verdict in verdicts]) < 500
 

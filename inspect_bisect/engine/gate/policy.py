@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from .. import cases, tuning
-from ..arrays import Floats
+from ..arrays import Floats, Mask
 from ..betting import Design
 from ..stakes import amount_for, log_moments
 from .evidence import Move
@@ -62,10 +62,13 @@ class Policy:
     def _chances_of_loss(self) -> Floats:
         standing, min_change = self._standing, self._standing.rules.min_change
         chances = standing.model.chance_of_change(-tuning.NEARLY_LOST * min_change)[1]
-        # The model puts one flip down to noise. But noise would flip some case the other way too.
-        if len(standing.evidence.rounds) == 1 and not cases.fell(-standing.drop, min_change).any():
-            chances = np.maximum(chances, cases.fell(standing.drop, min_change) * tuning.LIKELY)
+        chances = np.maximum(chances, self._one_sided(standing.drop) * tuning.LIKELY)
         return np.asarray(chances * standing.open)
+
+    def _one_sided(self, drop: Floats) -> Mask:
+        """The cases that fell in the first round, if none rose. Noise would have flipped some the other way too."""
+        min_change, is_second = self._standing.rules.min_change, len(self._standing.evidence.rounds) == 1
+        return cases.fell(drop, min_change) & (is_second and not cases.fell(-drop, min_change).any())
 
     def _step(self, can_pass: bool) -> Step | None:
         """For the claim on the mean that is likelier and cheaper to prove, unless no verdict on it is worth calls."""
@@ -122,7 +125,7 @@ class Policy:
         return shares[best] * (growth > 0), growth, np.maximum(variance, 0)
 
     def _retests(self) -> Floats:
-        """Pairs of draws for the cases that look lost or won. In a quick gate, another look at any that might be lost."""
+        """Pairs of draws for the cases that look lost or won. A quick gate looks again at any that may be lost."""
         standing, rules = self._standing, self._standing.rules
         model, pairs, most = standing.model, standing.pairs, cases.max_retests(rules.min_change)
         drop = np.where(np.isnan(standing.drop), model.means[0] - model.means[1], standing.drop)
@@ -132,6 +135,7 @@ class Policy:
         falling &= cases.fell(drop, rules.min_change) | standing.unresolved(self._excused)
         falling &= brief if rules.quick or standing.failures else pairs < self._patience
         rising = model.chance_of_change(tuning.NEARLY_LOST * rules.min_change)[1] > tuning.LIKELY
+        rising |= self._one_sided(-standing.drop)
         rising &= standing.open & ~standing.won & cases.may_have_fallen(-drop, draws, rules.min_change)
         rising &= brief & (not rules.pass_only)
         excess = drop - rules.min_change / 2 * (not standing.failures)

@@ -85,7 +85,7 @@ class Scoreboard:
 
 
 class SharedDraws:
-    """Fresh draws for several questions, each about one scorer. They are bought once, and each reads them from the start.
+    """Fresh draws for several questions, each about one scorer. They are bought once, and each reads them all.
 
     Think of a table that exists beforehand, with an endless row for each trial. A question chooses how far to read from
     its own reading and from what was known before the first. So each is valid by itself.

@@ -11,14 +11,12 @@ from .costs import likely_search_calls
 from .groups import HunkGroup
 from .midpoint import MidpointSearch
 from .question import CulpritSearch, find_culprits
-from .verdict import Checkpoint, Tried, Verdict
+from .verdict import Verdict
 
 __all__ = [
-    "Checkpoint",
     "CulpritSearch",
     "HunkGroup",
     "MidpointSearch",
-    "Tried",
     "Verdict",
     "find_culprits",
     "likely_search_calls",

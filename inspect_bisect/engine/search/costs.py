@@ -23,7 +23,7 @@ def likely_search_calls(
     variance = float(np.sqrt(CaseModel([GOOD], Table(n_cases), stored).noise).mean()) ** 2
     if (stored.count > 1).any():
         # The model takes a case that flips with the wording for a flaky one, and repeats favour the cases that moved.
-        repeats = np.nanmean(variances(stored.sums[:3]))
+        repeats = float(np.nanmean(variances(stored.sums[:3])))
         variance = math.sqrt(variance * max(repeats, tuning.LEAST_VARIANCE / 4))
     per_nat = 8 * variance / (tuning.USUAL_GAIN + min_drop / 2) ** 2
     return round(2 * min(n_cases, tuning.SCREEN_CASES) - math.log(alpha) * per_nat * _locating(n_hunks))

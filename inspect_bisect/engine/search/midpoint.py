@@ -13,7 +13,7 @@ from ..checks import check_alpha, check_cases, check_epochs, check_hunks, check_
 from ..loop import Loop, Rounds, draw
 from ..table import Table, means, summed, variances
 from .groups import HunkGroup
-from .verdict import Checkpoint, Verdict
+from .verdict import Verdict
 
 
 class MidpointSearch(Loop):
@@ -45,16 +45,14 @@ class MidpointSearch(Loop):
         self._verdict = Verdict("inconclusive", suspects=tuple(range(1, n_hunks + 1)))
 
     def verdict(self) -> Verdict:
-        verdict, table = self._verdict, self._table
+        verdict = self._verdict
         left = verdict.calls_to_settle if self.done else self._calls_left(with_ends=not verdict.drop)
-        scores = table.prompts, table.sums[:2].copy()
-        return replace(verdict, calls_to_settle=left, calls=self.told, rounds=len(verdict.trace), scores=scores)
+        return replace(verdict, calls_to_settle=left, calls=self.told)
 
     def _rounds(self) -> Rounds[None]:
         everything = frozenset(self._verdict.suspects)
         good, bad = yield from self._run(GOOD, everything)
         drop, level = self._mean(good - bad), self._mean(bad)
-        self._note()
         if drop is None or level is None:
             return
         self._verdict = replace(self._verdict, drop=drop, levels={"good": _shifted(level, drop.estimate), "bad": level})
@@ -71,9 +69,9 @@ class MidpointSearch(Loop):
             (scores,) = yield from self._run(frozenset(range(1, suspects[middle])))
             if (fall := self._mean(good - scores)) is None:
                 return
-            self._note(suspects[:middle] if fall.estimate > drop.estimate / 2 else suspects[middle:])
+            half = suspects[:middle] if fall.estimate > drop.estimate / 2 else suspects[middle:]
+            self._verdict = replace(self._verdict, suspects=half)
         repaired, bad = yield from self._run(everything - set(suspects), everything)
-        self._note()
         if recovered := self._mean(repaired - bad):
             self._verdict = replace(
                 self._verdict,
@@ -93,11 +91,8 @@ class MidpointSearch(Loop):
         """Scores by prompt, case and epoch."""
         batch = Batch(plain_design(prompts, np.full((len(prompts), self._table.n_cases), self._epochs)), self._rng)
         yield from draw(batch, self._table)
+        self._verdict = replace(self._verdict, rounds=self._verdict.rounds + 1)
         return batch.scores.reshape(len(prompts), -1, self._epochs)
-
-    def _note(self, suspects: tuple[int, ...] = ()) -> None:
-        step = Checkpoint(self.told, suspects or self._verdict.suspects)
-        self._verdict = replace(self._verdict, suspects=step.suspects, trace=(*self._verdict.trace, step))
 
     def _calls_left(self, with_ends: bool) -> int:
         runs = 2 * with_ends + math.ceil(math.log2(len(self._verdict.suspects))) + 2

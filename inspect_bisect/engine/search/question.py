@@ -23,7 +23,7 @@ from .policy import Move, measure_remaining, next_move
 from .position import Position
 from .posterior import Posterior
 from .tally import Tally
-from .verdict import Checkpoint, Verdict
+from .verdict import Verdict
 
 
 def find_culprits(
@@ -52,7 +52,7 @@ def find_culprits(
         min_drop: The smallest drop in the suite's mean score that must not be dismissed.
         max_calls: The budget. It is never exceeded, and changes nothing before the round that it cuts.
         seed: With the scores, it determines every trial.
-        earlier: Trials and scores from logs or other runs, of older prompts too. They steer the search but are not evidence.
+        earlier: Trials and scores from logs or other runs, of older prompts too. They steer, but are no evidence.
         blocks: Runs of hunks that are adjacent in the text. A stretch of one may be named as a single edit.
         quick: Stop when the answer is likely, before its proof. The verdict is `inconclusive`, and has `likely`.
     """
@@ -96,7 +96,6 @@ class CulpritSearch(Loop):
         self._spared = GOOD
         self._outlook: Outlook | None = None
         self._move: Move | None = None
-        self._trace: list[Checkpoint] = []
         self.culprits: tuple[HunkGroup, ...] = ()
         self.suspects = tuple(range(1, n_hunks + 1))
         self.expected_calls: int | None = None
@@ -141,7 +140,6 @@ class CulpritSearch(Loop):
             suspects=() if explained else tuple(dict.fromkeys(failing + verdict.suspects)),
             spread=bool(move and move.kind == "spread"),
             calls_to_settle=None if finished else left,
-            trace=tuple(self._trace),
             calls=self.told,
             rounds=len(self._rounds),
             finished=finished,
@@ -152,7 +150,6 @@ class CulpritSearch(Loop):
             unscored=indices(~self._tally.included),
             repeats_agree=self._tally.repeats_agree,
             alpha_left=position.standing.available(),
-            scores=(self._tally.prompts, self._tally.fresh()),
         )
 
     def _position(self) -> Position:
@@ -199,8 +196,9 @@ class CulpritSearch(Loop):
         """The next move, with the attributes brought up to date."""
         tally = self._tally
         if tally.lost.any():
-            tally.forget_earlier()  # The logs may have scores on cases that get none now, so they cannot spare a screen.
-        screened = (tally.count[:2] > 0).all(axis=0).sum() >= min(tally.n_cases, tuning.SCREEN_CASES) / 2
+            # The logs may have scores on cases that get none now, so they cannot spare a screen.
+            tally.forget_earlier()
+        screened = tally.screened.sum() >= min(tally.n_cases, tuning.SCREEN_CASES) / 2
         if not screened and all(move.kind != "screen" for move, _, _ in self._rounds) and tally.included.any():
             return Move("screen", rounds.screen(tally))
         if not self._has_scores():
@@ -210,9 +208,6 @@ class CulpritSearch(Loop):
         move = self._choose(outlook, self._rng)
         self.culprits, self.suspects = tuple(position.culprits), suspects(outlook)
         self.expected_calls = self.asked + (round(calls_left(outlook, move)) if move.plan else 0)
-        if len(self._rounds) > len(self._trace):
-            confirmed = tuple(hunk for group in position.culprits for hunk in group.hunks)
-            self._trace.append(Checkpoint(self.told, tuple(dict.fromkeys(confirmed + self.suspects))))
         return move
 
     def _choose(self, outlook: Outlook, rng: np.random.Generator) -> Move:

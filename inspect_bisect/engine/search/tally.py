@@ -34,11 +34,11 @@ class Tally(Table):
         self.sums[:, : self._earlier.shape[1]] -= self._earlier
         self._earlier, self.has_older = 0 * self._earlier, False
 
-    def fresh(self) -> Floats:
-        """The count and the total of the search's own scores."""
-        sums = self.sums[:2].copy()
-        sums[:, : self._earlier.shape[1]] -= self._earlier[:2]
-        return sums
+    @property
+    def screened(self) -> Mask:
+        """The cases with a score under both prompts. A gate often skips the good one where the bad one passes."""
+        good, bad = self.count[:2] > 0
+        return np.asarray(bad & (good | (self.means([self.bad])[0] >= tuning.NEARLY_PERFECT)))
 
     def unscorable(self, prompts: Sequence[Prompt]) -> Mask:
         """The cells that have failed for good and never had a score, and all cells of a prompt that only fails."""

@@ -1,30 +1,10 @@
 """What a search concludes."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal
 
-import numpy as np
-
-from ...trials import Interval, Prompt
-from ..arrays import Floats
+from ...trials import Interval
 from .groups import HunkGroup
-
-
-class Checkpoint(NamedTuple):
-    """The calls made by the end of a round, and the hunks still under suspicion then, most suspect first."""
-
-    calls: int
-    suspects: tuple[int, ...]
-
-
-class Tried(NamedTuple):
-    """A subset of the hunks that the search ran: its observed mean, and the cases and the draws behind that."""
-
-    hunks: Prompt
-    mean: float
-    cases: int
-    draws: int
 
 
 @dataclass(frozen=True)
@@ -45,7 +25,6 @@ class Verdict:
         spread: Some drop is confirmed to remain, and the reverts were tried, but none mends a useful part of it.
         harm: Each hunk's estimated harm. This is what steered the search; it is not a claim.
         calls_to_settle: If the search was cut short, about how many more calls it needs. None if more would not help.
-        trace: How the suspects narrowed, round by round.
         calls: Trials run, failed ones included.
         rounds: The rounds that were asked for.
         finished: Whether the search came to its own end.
@@ -56,7 +35,6 @@ class Verdict:
         unscored: The cases that were left out, because the good or the bad prompt never got a score on them.
         repeats_agree: Whether every repeat gave the same score. The error rate does not rest on that.
         alpha_left: The part of the error rate that a later stage of the same command may spend.
-        scores: The subsets that it ran, and the count and the total of their scores by case. Read it with `tried`.
     """
 
     status: Literal["found", "no_regression", "inconclusive"]
@@ -72,7 +50,6 @@ class Verdict:
     spread: bool = False
     harm: dict[int, float] = field(default_factory=dict)
     calls_to_settle: int | None = None
-    trace: tuple[Checkpoint, ...] = ()
     calls: int = 0
     rounds: int = 0
     finished: bool = True
@@ -83,11 +60,3 @@ class Verdict:
     unscored: tuple[int, ...] = ()
     repeats_agree: bool = False
     alpha_left: float = 0.0
-    scores: tuple[Sequence[Prompt], Floats] = field(default=((), np.zeros((2, 0, 0))), compare=False, repr=False)
-
-    def tried(self, cases: Sequence[int]) -> list[Tried]:
-        """Each subset that was run on any of these cases, in the order of the search. Each case that ran counts once."""
-        prompts, sums = self.scores
-        rows = zip(prompts, *sums[..., list(cases)], strict=True) if prompts else ()
-        ran = ((prompt, count[count > 0.5], total[count > 0.5]) for prompt, count, total in rows)
-        return [Tried(p, round(float((t / n).mean()), 6), len(n), round(n.sum())) for p, n, t in ran if len(n)]
