@@ -126,6 +126,7 @@ def test_a_name_that_says_more_is_worse_needs_a_direction(cli, provider):
     assert cli(*GATE, "--higher-is-better").exit_code == 0
 
 
+@pytest.mark.slow
 def test_pytest_and_fix_take_the_gates_settings_from_the_config(cli, provider):
     shop.write(scorer="[includes(), flatters()]", code=NAMED, cases=3)
     provider.answer = lambda r: f"{shop.order_of(r)} I adore you" if "warm" in text_of(r) else shop.clerk(r)

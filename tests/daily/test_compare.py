@@ -110,6 +110,7 @@ def test_a_confirmed_gain_meets_require_improvement(clerk):
     assert result.delta.low > 0
 
 
+@pytest.mark.slow
 def test_output_tokens_have_a_limit(clerk, cli):
     clerk.answer = lambda prompt, order: f"{order} it is" if "roman" in prompt else f"{order} please"
     over, under = (

@@ -201,6 +201,7 @@ def test_a_merge_is_one_version_however_many_commits_it_brought(cli, git, commit
     assert [(drop["good"], drop["bad"], drop["versions"]) for drop in result["drops"]] == [(*versions[1:], 1)]
 
 
+@pytest.mark.slow
 def test_past_versions_are_recorded_in_one_command_with_the_price_first(clerk, cli, commit):
     large = shop.GOOD.replace("a shop", "a large shop")
     shas = [commit(f"Version {n}", bad=text) for n, text in enumerate(["Too old.\n", shop.GOOD, large])]

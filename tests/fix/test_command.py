@@ -61,7 +61,7 @@ def outcomes(result):
 
 def test_fix_goes_on_from_a_run_until_the_writer_has_a_sound_fix(cli, provider, writer):
     run = cli("run", *shop.RUN, *LOOSE, "--scorer", "includes", "--json").json
-    writer += [Fault.saying(400, "no"), fixes("Be brief.", "Order 1 and Order 2 are special."), fixes(SOUND)]
+    writer += [Fault.saying(400, "Odd body."), fixes("Be brief.", "Order 1 and Order 2 are special."), fixes(SOUND)]
     words = ["fix", run["dir"], *WRITER, "--intent", "add some style", "--json"]
 
     done = cli(*words)
@@ -75,9 +75,8 @@ def test_fix_goes_on_from_a_run_until_the_writer_has_a_sound_fix(cli, provider, 
     }
     assert (result["culprits"], result["dir"]) == (run["culprits"], run["dir"])
     assert result["calls"] == len(provider.requests) - 3 > run["calls"]
-    assert (
-        result["gate"]["status"] == "passed" and result["cost"]["other_tokens"] > 0 and "no" in result["writer_error"]
-    )
+    assert result["gate"]["status"] == "passed" and result["cost"]["other_tokens"] > 0
+    assert "Odd body." in result["writer_error"] and "Request:" not in result["writer_error"]
     figures = {name: (row["still_broken"], row["gains_kept"]) for name, row in result["prompts"].items()}
     assert figures == {"good": (0, 0), "bad": (2, 1), "revert": (0, 0), "fix": (0, 1)}
     assert result["prompts"]["fix"]["scores"] == {"includes": 1, "style": 1}
@@ -116,6 +115,7 @@ def test_a_case_that_another_hunk_flips_drops_no_candidate_but_the_patch_is_not_
     assert "still fails the gate, because the other edits break order-7." in cli("report", done.json["dir"]).stdout
 
 
+@pytest.mark.slow
 def test_a_spent_budget_is_inconclusive_and_a_resume_pays_for_nothing_twice(cli, provider, writer):
     writer.append(fixes(SOUND))
     cause = inspect_bisect.run(

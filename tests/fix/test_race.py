@@ -135,11 +135,11 @@ def test_verification_rests_on_fresh_draws_alone(cases, to, goals):
 
 
 def test_the_gates_of_two_scorers_share_their_draws():
-    contest = Contest(prompts := world())
-    prompts[SOUND], before = prompts[GOOD], contest.calls
-    contest.answer(contest.race.check(SOUND))
-    # Each gate alone takes about five draws of every case, under one prompt or the other.
-    assert contest.race.board.tries(SOUND).max() <= 6 and contest.calls - before < 2.2 * 5 * N_CASES
+    contest = Contest({prompt: scores[:, [0, 0]] for prompt, scores in world().items()})
+    before = contest.calls
+    assert [gate.status for gate in contest.answer(contest.race.check(SOUND))] == ["passed", "passed"]
+    # Each gate alone takes about five draws of every case.
+    assert contest.calls - before < 7 * N_CASES
 
 
 def test_all_verifications_share_one_error_rate(monkeypatch):

@@ -44,6 +44,7 @@ def test_no_all_clear_when_the_rise_is_above_the_cap(cli, talker):
     assert "The cap hides a rise" in shlex.join(result["notes"])
 
 
+@pytest.mark.slow
 def test_errors_are_counted_and_not_run_again(cli, talker):
     talker.answer = lambda request: (
         Fault.saying(400, "no") if "roman" in text_of(request) and shop.order_of(request) < 3 else "1"

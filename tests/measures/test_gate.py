@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import inspect_ai
+import pytest
 import shop
 
 GATE = ["compare", *shop.RUN, *shop.QUICK, "--json"]
@@ -17,6 +18,7 @@ def test_the_gate_aims_at_a_measure_on_fresh_draws(cli, talker):
     assert "output_tokens" in done.json["commands"][0]["words"]
 
 
+@pytest.mark.slow
 def test_each_measure_takes_a_limit(cli, talker):
     limits = ["--max-growth", "turns=0", "--max-growth", "errors=5%", "--dir", "gate"]
     assert cli(*GATE, *limits, "--max-growth", "total_tokens=100%").json["passed"]

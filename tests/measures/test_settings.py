@@ -59,6 +59,7 @@ def test_a_setting_that_the_task_now_sets_is_unset_again(cli, provider):
     assert "size differs too, but is not tested. With its old value, the task has other cases" in str(result["notes"])
 
 
+@pytest.mark.slow
 def test_the_config_at_two_revisions(cli, git, provider):
     provider.answer = wrong_if(lambda request: request["temperature"] == 1)
     config = f'prompts = ["bad.md"]\ntask = "shop.py"\nmodel = "{shop.MODEL}"\n'

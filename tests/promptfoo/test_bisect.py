@@ -59,12 +59,14 @@ def test_the_example(cli, workdir):
     assert "contains: refund" in " ".join(cli("report", result.json["dir"]).stdout.split())
 
 
+@pytest.mark.slow
 def test_two_revisions_of_a_file_as_windows_saves_it(bisect, commit):
     for text in (OLD, NEW):
         commit({"mon été.txt": "\ufeff" + text.replace("\n", "\r\n")}, prompts=["file://mon été.txt"], tests=TESTS)
     assert culprit(bisect(ends=("HEAD~1", "HEAD"))) == "Offer credit."
 
 
+@pytest.mark.slow
 def test_two_revisions_of_one_inline_prompt_among_others(bisect, commit, git):
     for text in (OLD, NEW):
         commit(prompts=["Another {{ q }}", text], tests=TESTS)
@@ -93,6 +95,7 @@ def test_a_key_that_the_server_quotes_is_not_written(bisect, write, provider, op
     assert "sk-only" not in result.output + all_written()
 
 
+@pytest.mark.slow
 def test_a_key_in_the_changed_file_is_not_copied(bisect, commit, provider, openai):
     provider.answer = text_of
     for text in ("Offer a refund. Q: {{ q }}", "Offer credit. Q: {{ q }}"):

@@ -62,6 +62,7 @@ def as_inspect_sends(request):
     return request
 
 
+@pytest.mark.slow
 def test_requests_and_outputs_are_promptfoos(run, apis, monkeypatch):
     monkeypatch.setenv("SERVER", apis.url)
     recorded = json.loads((RECORDED / "expected.json").read_bytes())

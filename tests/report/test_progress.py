@@ -30,6 +30,7 @@ def test_a_log_gets_the_plan_and_verbose_gets_every_step(cli, clerk):
     assert "roll back" not in brief.output.lower() and Path("out/rollback.patch").exists()
 
 
+@pytest.mark.slow
 def test_a_finding_that_is_known_before_the_run_is_said_once(cli, clerk, git):
     for prompt, scorer in ((shop.GOOD, "match()"), (shop.BAD, "includes()")):
         shop.write(cases=3, bad=prompt, scorer=scorer)
@@ -44,6 +45,7 @@ def test_a_finding_that_is_known_before_the_run_is_said_once(cli, clerk, git):
     assert (failed.exit_code, failed.stderr.count(finding)) == (2, 1)
 
 
+@pytest.mark.slow
 def test_many_failed_samples_are_one_note_with_their_cause(cli, clerk):
     clerk.answer = lambda request: (
         Fault.saying(400, "Odd body.") if len(clerk.requests) % 3 == 0 else shop.clerk(request)

@@ -127,6 +127,7 @@ def test_a_readme_that_the_task_does_not_send_is_left_out(cli, clerk):
     assert [bool(hunk["effect"]) for hunk in blamed] == [False, True]
 
 
+@pytest.mark.slow
 def test_text_of_a_later_turn_is_found_with_draws_that_are_used_again(cli, clerk):
     write({"a.md": KIND, "b.md": "Say it once more."}, {"a.md": CALM, "b.md": "Say it one more time."}, "")
     shop.write(solver="[system_message('new/a.md'), generate(), user_message('new/b.md'), generate()]", cases=2)

@@ -89,6 +89,7 @@ def test_passing_faults_are_retried_or_left_out(cli, clerk, quick_retries):
     assert result["cost"]["failed"] == 1
 
 
+@pytest.mark.slow
 def test_quota_that_runs_out_stops_the_run_and_it_resumes(bisect, clerk, quick_retries):
     shop.write(cases=12)
     clerk.answer = lambda request: QUOTA if len(clerk.answered) >= 15 else shop.clerk(request)
@@ -102,6 +103,7 @@ def test_quota_that_runs_out_stops_the_run_and_it_resumes(bisect, clerk, quick_r
     assert 0 < result["cost"]["failed"] <= 20
 
 
+@pytest.mark.slow
 def test_errors_that_hit_one_prompt_are_a_finding_and_no_score(cli, clerk):
     shop.write(cases=2)
     too_long = Fault.saying(400, "The request is too large.")

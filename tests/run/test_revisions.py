@@ -21,6 +21,7 @@ def state(git):
     return git("status", "--porcelain"), git("for-each-ref"), git("worktree", "list"), git("ls-files", "-s")
 
 
+@pytest.mark.slow
 def test_prompt_file_at_two_revisions_names_the_commit(cli, clerk, git):
     shop.write(bad=shop.GOOD)
     commit(git, "Open the shop")
@@ -76,6 +77,7 @@ def test_checkout_runs_each_variant_from_a_scratch_tree_with_its_own_model(cli, 
     assert sent == [("clerk", shop.GOOD), ("old", shop.GOOD)]
 
 
+@pytest.mark.slow
 def test_task_that_reads_the_users_own_tree_is_refused(cli, clerk, git):
     shop.write(bad=shop.GOOD, solver=f"[system_message(open({str(Path('bad.md').resolve())!r}).read()), generate()]")
     commit(git, "Open the shop")

@@ -25,6 +25,7 @@ def test_a_plain_break_stays_cheap(noisy):
     assert np.mean([verdict.calls for verdict in verdicts]) < 400
 
 
+@pytest.mark.slow
 def test_a_drop_that_is_spread_over_several_hunks_is_mended():
     harms = np.array([0.11, 0, 0.1, 0.1, 0, 0.09])
     verdicts = [eroded(harms, seed) for seed in range(6)]

@@ -82,6 +82,7 @@ def test_a_form_cannot_choose_the_task_the_command_or_the_budget(user, queued):
     assert Path(spec.arguments["dir"]).parent == Path(".bisect").resolve()
 
 
+@pytest.mark.slow
 def test_prompts_outputs_and_names_stay_text(user, provider):
     provider.answer = lambda request: MARKUP if "roman" in str(request) else shop.clerk(request)
     branch = user.submit(f"{shop.BAD}</textarea>{MARKUP}\n", MARKUP, author='Dana "&amp;" Li')

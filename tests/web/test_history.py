@@ -4,6 +4,7 @@ import html
 import re
 from pathlib import Path
 
+import pytest
 import shop
 
 from inspect_bisect.results import HunkRow, RunResult
@@ -12,6 +13,7 @@ from inspect_bisect.web.wording import in_brief
 ROMAN = shop.GOOD.replace("digits", "roman numerals").replace("a shop", "a large shop")
 
 
+@pytest.mark.slow
 def test_a_drop_shows_its_cases_and_is_bisected_and_undone(user, git):
     first = git("rev-parse", "main")
     user.finish_runs()
@@ -106,6 +108,7 @@ def test_a_search_names_the_broken_cases_that_it_does_not_explain():
     )
 
 
+@pytest.mark.slow
 def test_each_edit_gets_its_measured_effect(user):
     page = user.run(user.submit(ROMAN), "blame")
     assert ("Edit 1 no clear effect" in page, "Edit 2 lowers the score" in page) == (True, True)

@@ -24,6 +24,7 @@ def arguments(cli, monkeypatch):
     return parse
 
 
+@pytest.mark.slow
 def test_after_init_a_bare_compare_gates_the_working_copy_from_any_folder(project, cli, monkeypatch):
     Path("inspect-bisect.toml").unlink()
     assert cli("init", "--model", shop.MODEL).exit_code == 0
@@ -109,6 +110,7 @@ def test_a_bad_config_is_named_but_does_not_stop_help(project, cli, line, messag
     assert cli("compare", "--help").exit_code == 0
 
 
+@pytest.mark.slow
 def test_merge_brings_a_branch_up_to_date_gates_it_and_stores_the_score(project, branch, commit, cli, git):
     branch("large", {"prompt.md": LARGE})
     commit("Someone else's change", {"prompt.md": BRIEF})
@@ -121,6 +123,7 @@ def test_merge_brings_a_branch_up_to_date_gates_it_and_stores_the_score(project,
     assert "is merged" in cli("merge", "large").stderr
 
 
+@pytest.mark.slow
 def test_merge_refuses_a_failure_unless_it_is_overridden(project, branch, cli, git):
     branch("roman", {"prompt.md": shop.BAD})
     git("remote", "add", "origin", "unused")

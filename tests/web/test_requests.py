@@ -39,6 +39,7 @@ def test_a_submission_is_a_branch_with_a_commit_for_each_hunk_and_leaves_the_wor
     assert "Roman numerals" in user.read("/")
 
 
+@pytest.mark.slow
 def test_from_a_failed_gate_to_a_merge_with_its_score(user, visit, git, provider):
     branch = user.submit(shop.BAD.replace("a large", "a").replace("exact ", ""), "Roman numerals")
     user.finish_runs()
@@ -106,6 +107,7 @@ def test_improved_cases_show_both_outputs_and_a_setting_merges_on_a_pass(project
     assert text_on(git, "main") == shop.GOOD
 
 
+@pytest.mark.slow
 def test_a_pass_counts_only_for_that_text_base_and_eval(user, visit, git, commit):
     branch = user.submit(LARGE)
     user.run(branch)
@@ -285,6 +287,7 @@ def lax():
     assert "Reverting edit 3 is the way back" in user.run(branch, "fix")
 
 
+@pytest.mark.slow
 def test_a_gate_that_ends_while_its_page_is_read_shows_its_verdict(user, monkeypatch):
     branch = user.submit(shop.BAD)
     user.finish_runs()
@@ -300,6 +303,7 @@ def test_a_gate_that_ends_while_its_page_is_read_shows_its_verdict(user, monkeyp
     assert "The gate failed" in user.read(f"/requests/{branch}")
 
 
+@pytest.mark.slow
 def test_the_budget_caps_all_runs_together_and_outlasts_a_restart(project, visit, provider):
     project("ui-budget = 4")
     user = visit()
@@ -334,6 +338,7 @@ def test_an_edit_changes_no_line_end_and_no_byte_order_mark(project, commit, vis
     assert git("rev-list", "--count", f"main..{branch}") == "1"
 
 
+@pytest.mark.slow
 def test_a_proposed_fix_goes_on_from_the_search_and_can_be_taken(project, visit, git, provider):
     roman, condition = "Write it in roman numerals.", " Use digits if it is urgent."
 

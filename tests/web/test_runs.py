@@ -70,6 +70,7 @@ def test_a_writer_that_is_refused_is_not_taken_for_a_lack_of_fixes(project, visi
     assert "No fix was verified" not in page + user.read("/runs")
 
 
+@pytest.mark.slow
 def test_a_gate_is_run_again_with_new_calls_and_its_failure_is_not_forgotten(project, visit, provider):
     project("auto-merge = true")
     user = visit()

@@ -74,12 +74,12 @@ def read_draw(key: Key, sample: EvalSample, drawing: DrawState | None) -> Draw:
         draw.invalid = "the answer was replayed from a cache"
     failed = [event.error for event in solving + grading if event.error]
     if drawing and drawing.gave_up and failed:
-        draw.invalid, draw.error = None, _readable(failed[-1])
+        draw.invalid, draw.error = None, readable_error(failed[-1])
     elif sample.error and not draw.invalid and _is_outcome(sample, stops, solving, grading):
-        draw.ending = _readable(sample.error.message)
+        draw.ending = readable_error(sample.error.message)
     elif sample.error and not draw.invalid:
         retried_out = failed and sample.error.message.startswith("RetryError")
-        draw.error = _readable(failed[-1] if retried_out else sample.error.message)
+        draw.error = readable_error(failed[-1] if retried_out else sample.error.message)
     if drawing and not draw.failed:
         draw.scores, draw.regrades = scorer_results(drawing.scores), _storable(drawing.regrades)
     return draw
@@ -119,7 +119,7 @@ def _model_events(sample: EvalSample) -> tuple[list[ModelEvent], list[ModelEvent
     return solving, grading
 
 
-def _readable(error: str) -> str:
+def readable_error(error: str) -> str:
     """Inspect logs an exception's repr, and puts the whole request before a provider's complaint."""
     kind, _, arguments = error.partition("(")
     with contextlib.suppress(ValueError, SyntaxError):

@@ -17,7 +17,7 @@ from ...store.folder import write_whole
 from ...store.redaction import Redactor
 from ..choice import EvalChoice
 from .loading import explained, open_model, open_roles
-from .samples import read_draw
+from .samples import read_draw, readable_error
 
 ROLE = "writer"
 # Inspect would otherwise wait and retry for ever.
@@ -87,7 +87,7 @@ class Writer:
         (log,) = logs
         if log.error or not log.samples:
             Path(log.location).unlink(missing_ok=True)  # A provider's error can hold a key.
-            raise BisectError(self._redact(log.error.message if log.error else "It gave no reply."))
+            raise BisectError(self._redact(readable_error(log.error.message) if log.error else "It gave no reply."))
         return log.samples[0]
 
 
