@@ -32,7 +32,8 @@ class Policy:
             cases.max_retests(rules.min_change) * tuning.PATIENCE_FOR_A_CASE,
         )
         # A case that cannot be settled is counted as lost, so that the others can pass.
-        self._excused = standing.lost | standing.missing | (standing.counts.max(axis=0) >= self._patience)
+        unsettled = standing.unresolved(standing.lost) & (standing.counts.max(axis=0) >= self._patience)
+        self._excused = standing.lost | standing.missing | unsettled
         self._bar = standing.evidence.bar_to_hold(self._excused)
         can_pass = not (standing.failures or rules.quick or rules.breaches(self._excused))
 

@@ -116,16 +116,12 @@ class Standing:
         self.pairs, self.falling_bar, self.rising_bar = drops.pairs, 0.0, 0.0
         self.lost = self.won = scored & False
         if scored.any():
-            # A case that stays too near `min_change` to be shown to hold must not leave the gate undecided.
-            error = np.sqrt(self.model.noise.sum(axis=0) / np.maximum(self.pairs, 1))
-            near = np.maximum(rules.min_change - tuning.NEAR_ERRORS * error, tuning.NEARLY_LOST * rules.min_change)
-            stays = self.pairs >= cases.max_retests(rules.min_change) / 2
-            stays &= self.holding.best < evidence.bar_to_hold(self.missing)
-            fell = cases.fell(self.drop, np.where(stays, near, rules.min_change))
-            rose = cases.fell(-self.drop, rules.min_change)
             self.falling_bar = evidence.listing.bar_for_each(rules.n_cases)
+            # Each loss raises the bar for the other cases to hold, which can leave one more unsettled.
+            while (more := scored & (fell := self._fell()) & (self.falling >= self.falling_bar) & ~self.lost).any():
+                self.lost = self.lost | more
+            rose = cases.fell(-self.drop, rules.min_change)
             self.rising_bar = evidence.listing.bar_for_most(self.rising, rose)
-            self.lost = scored & fell & (self.falling >= self.falling_bar)
             self.won = scored & rose & (self.rising >= self.rising_bar)
         self.failures = rules.failures(self.mean_dropped, self.lost)
         if self.failures and scored.any():
@@ -134,6 +130,14 @@ class Standing:
             self.falling_bar = evidence.listing.bar_for_most(self.falling, fell)
             self.lost = self.lost | scored & fell & (self.falling >= self.falling_bar)
         self.open: Mask = scored & ~self.lost
+
+    def _fell(self) -> Mask:
+        """By the measured drop. A case that stays too near `min_change` to be shown to hold counts too."""
+        min_change, enough = self.rules.min_change, cases.max_retests(self.rules.min_change) / 2
+        error = np.sqrt(self.model.noise.sum(axis=0) / enough)
+        near = np.maximum(min_change - tuning.NEAR_ERRORS * error, tuning.NEARLY_LOST * min_change)
+        stays = (self.pairs >= enough) & (self.holding.best < self.evidence.bar_to_hold(self.missing | self.lost))
+        return cases.fell(self.drop, np.where(stays, near, min_change))
 
     def _estimate_levels(self) -> tuple[Floats, Floats]:
         """Each prompt's mean and its variance.
