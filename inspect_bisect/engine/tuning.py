@@ -113,7 +113,7 @@ THIN_SHIFTS = ((0.1, 0.7), (1.5, 0.25), (10, 0.05))
 HOPELESS = 0.02
 """The gate gives up on the mean when neither verdict is likelier than this."""
 
-ROUND_RANGE = (0.05, 0.7)
+ROUND_RANGE = (0.03, 0.35)
 """The least and the most that a round for the mean may add to the calls so far, or to `FEW_CALLS`."""
 
 FEW_CALLS = 100
