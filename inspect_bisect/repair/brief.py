@@ -9,7 +9,9 @@ from typing import NamedTuple
 
 from ..change.hunks import Files
 from ..change.hunks.formats import format_of
+from ..change.hunks.matching import common
 from ..change.hunks.patch import unified_diff
+from ..change.hunks.text import words
 from ..english import count
 from .edits import changed_files, changed_ranges, with_line_ends
 
@@ -104,8 +106,15 @@ class Brief:
         """For each fix in a reply, the prompt that it makes or the reason why it makes none."""
         # A small model often leaves the tags out, and lists, fences or quotes its texts instead.
         fixes = _FIX.findall(reply) or _LIST_ITEM.findall(_FENCED.sub("", reply)) or _FENCED.findall(reply)
-        fixes = fixes or [reply.strip().strip('"')] * (0 < len(reply.strip().splitlines()) < 3 and "<fix>" not in reply)
+        if not fixes and self._is_rewording(reply):
+            fixes = [reply.strip().strip('"')]
         return [self._applied(fix.split(_NEXT)) for fix in fixes[:MAX_PROPOSALS]]
+
+    def _is_rewording(self, reply: str) -> bool:
+        """A bare reply may be a refusal. In the culprit's place that would mend the cases as well as a revert does."""
+        old = words(" ".join(self.bad[file][start:stop] for file, start, stop in self._passages()))
+        is_bare = len(reply.strip().splitlines()) < 3 and "<fix>" not in reply
+        return is_bare and 2 * len(common(old, words(reply))) >= max(len(old), 1)
 
     def _applied(self, texts: list[str]) -> Files | str:
         files, passages = dict(self.bad), self._passages()

@@ -103,11 +103,14 @@ def brief(bad="One.\r\nOpen warmly.\r\nTwo. Two.\r\n", examples=()):
     return Brief({"p.md": bad}, {"p.md": bad.replace(EDIT, "")}, "sound kind", examples, [])
 
 
-@pytest.mark.parametrize(
-    "reply", ["Sure!\n<fix>\nBe brief.\n</fix>", "Here you are:\n```text\nBe brief.\n```\nEnjoy.", '"Be brief."']
-)
+@pytest.mark.parametrize("reply", ["Sure!\n<fix>\nBe brief.\n</fix>", "Here you are:\n```text\nBe brief.\n```\nEnjoy."])
 def test_the_writer_rewrites_only_the_culprits_sentence(reply):
     assert brief().read(reply) == [{"p.md": "One.\r\nBe brief.\r\nTwo. Two.\r\n"}]
+
+
+def test_a_bare_reply_is_a_fix_only_if_it_rewords_the_passage():
+    assert brief().read('"Open warmly if asked."') == brief().read("<fix>Open warmly if asked.</fix>") != []
+    assert brief().read("I'm sorry, but I can't help with that.") == brief().read("") == []
 
 
 def test_a_reply_is_read_fix_by_fix():
