@@ -99,10 +99,10 @@ def test_a_folder_is_refused_once_a_file_that_the_command_reads_has_changed(bran
 @pytest.mark.slow
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_variants_overlap_only_if_allowed(jobs, branch, cli, tmp_path_factory):
-    branch()
+    branch(HARM)
     port = tmp_path_factory.mktemp("shared") / "port"
     line = f"mkdir {port} || touch {port}.clash; sleep 0.3; {SCRIPT}; rmdir {port}"
-    assert cli("compare", "main", "HEAD", "--command", line, *QUICK, "--jobs", jobs).exit_code == 0
+    assert cli("run", "main", "HEAD", "--command", line, *QUICK, "--jobs", jobs, "--json").json["status"] == "found"
     assert Path(f"{port}.clash").exists() == (jobs == 2)
 
 

@@ -100,7 +100,7 @@ def test_commands_after_a_regression(cli, clerk, commit):
 def test_commands_after_answers_grew(cli, clerk):
     shop.write(cases=4, bad=HARMLESS)
     clerk.answer = lambda prompt, order: f"{order}" + " thanks" * 20 * ("large" in prompt)
-    starts = [["compare", *PAIR, *LAX, "--max-token-growth", "0.5"], ["run", *PAIR], ["record", "bad.md", *EVAL]]
+    starts = [["run", *PAIR], ["compare", *PAIR, *LAX, "--max-token-growth", "0.5"], ["record", "bad.md", *EVAL]]
     assert follow_all(cli, *starts) >= LABELS["wordy"]
 
 

@@ -33,7 +33,7 @@ def test_prompt_in_a_python_string_resumes_whatever_the_working_tree_holds(cli, 
     prompt_in_code(git)
     others = set(psutil.Process().children())
     first = cli("run", "HEAD~1", "HEAD", *WORDS, "--dir", ".bisect/a", "--max-calls", 14, "--verbose")
-    assert "the rest takes between" in first.stderr
+    assert "the rest takes about" in first.stderr
     assert shop.GOOD in [request["messages"][0]["content"] for request in clerk.requests]
     Path("shop.py").write_text("Uncommitted work")
     run = cli("run", "HEAD~1", "HEAD", *WORDS, "--dir", ".bisect/a")

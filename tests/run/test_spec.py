@@ -24,7 +24,7 @@ def test_spec_runs_in_a_subprocess_and_resumes_with_a_larger_budget(cli, clerk):
     Path("job.json").write_text(spec.model_dump_json())
     done = subprocess.run([sys.executable, "-m", "inspect_bisect", "resume", "job.json"], capture_output=True)
     assert done.returncode == 3
-    assert list(dict.fromkeys(event["event"] for event in events())) == ["note", "progress", "result"]
+    assert list(dict.fromkeys(event["event"] for event in events())) == ["estimate", "note", "progress", "result"]
     assert events()[-1].items() >= {"status": "inconclusive", "exit_code": 3, "calls": 4}.items()
 
     result = cli("resume", "out", "--max-calls", 500, "--json").json

@@ -12,5 +12,5 @@ def test_a_draft_is_tried_gated_and_bisected(visit, commit):
     assert "II" in user.tried(user.hidden("/edit/prompt.md") | {"text": text})
     branch = user.submit(text)
     assert "breaks 2 of 4 cases" in user.run(branch)
-    assert "caused the regression" in user.run(branch, "run")
+    assert "One sentence breaks 2 of 4 cases" in user.run(branch, "run")
     assert "The gate passed" in user.run(user.submit(PROMPT.replace("sea", "lake")))

@@ -284,7 +284,7 @@ def lax():
     assert "as scored by includes" in user.run(branch)
     assert "Edit 3 of 4" in user.run(branch, "run")
     provider.answer = lambda request: "No idea." if len(text_of(request)) > 1000 else shop.clerk(request)  # The writer.
-    assert "Reverting edit 3 is the way back" in user.run(branch, "fix")
+    assert "Undoing edit 3 is the way back" in user.run(branch, "fix")
 
 
 @pytest.mark.slow
