@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..trials import Prompt, Scores, Trial
+from . import tuning
 from .arrays import Floats, Mask
 from .checks import check_scores
 
@@ -80,6 +81,11 @@ class Table:
     @property
     def squares(self) -> Floats:
         return np.asarray(self.sums[2])
+
+    @property
+    def is_flaky(self) -> bool:
+        """Whether the repeats of any cell disagree."""
+        return bool((variances(self.sums[:3]) > tuning.FLAKY_VARIANCE).any())
 
     @property
     def failures(self) -> Floats:

@@ -167,6 +167,9 @@ QUICK_DROP = 0.1
 NEARLY_PERFECT = 0.95
 """It does not run the good prompt on a case where the bad one scores so much."""
 
+OVERRUN = 0.3
+"""Where some cases are flaky, the calls after one run of the suite usually exceed the plan by this share."""
+
 # --- The search: rounds ---
 
 SCREEN_CASES = 500

@@ -122,4 +122,5 @@ def likely_gate_calls(rules: GateRules, earlier: Scores = ()) -> int:
         # The good prompt is run where the bad one scores low, which a graded score does more often than a pass.
         means, noise = standing.model.means[1], standing.model.noise[1]
         return rules.n_cases + round(float(np.minimum((1 - means) ** 2 * means / noise, 1).sum()))
-    return Policy(standing).calls_left
+    planned = Policy(standing).calls_left
+    return planned + round(tuning.OVERRUN * stored.is_flaky * max(planned - rules.n_cases, 0))

@@ -47,6 +47,7 @@ class Standing:
     ) -> None:
         self.prompts, self.rules, self.evidence = tuple(prompts), rules, evidence
         self.counts, self.means = fresh.of(fresh.count, prompts), fresh.means(prompts)
+        self._steady = (self.counts > 1) & (not fresh.is_flaky)
         self.missing: Mask = np.logical_or(*fresh.given_up(prompts))
         self.drop: Floats = self.means[0] - self.means[1]
         evidence.leave_out(self.missing)
@@ -148,7 +149,7 @@ class Standing:
         model, weights = self.model, self.forecast.weights / self.size
         # A suite that always gave the same scores must read as exactly that.
         seen = np.where(self.counts > 0, self.means, model.means.round())
-        guesses = np.where(np.abs(seen - model.means) < tuning.CLOSE_GUESS, seen, model.means)
+        guesses = np.where(self._steady | (np.abs(seen - model.means) < tuning.CLOSE_GUESS), seen, model.means)
         whole = sum(move.weight for _, move in self.evidence.rounds)
         means, variances, guessed = np.zeros((3, *guesses.shape))
         for batch, move in self.evidence.rounds:
