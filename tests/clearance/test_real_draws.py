@@ -82,7 +82,7 @@ def greet():
 """
     shop.write('[system_message("bad.md"), greet(), generate()]', code=code, extra="epochs=2", cases=2, bad=HARMLESS)
     provider.answer = shop.clerk
-    result = cli(*GATE).json
+    result = cli(*GATE, "--min-drop", "0.1").json  # More calls than two prompts, cases and epochs make.
     assert (result["passed"], result["cost"]["failed"], result["calls"] > 8) == (True, 0, True)
     assert {request["messages"][1]["content"].split()[0] for request in provider.requests} == {"Hello.", "Hail."}
 

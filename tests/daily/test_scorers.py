@@ -41,9 +41,10 @@ def test_every_scorer_is_checked_on_shared_draws_and_the_next_step_aims_at_the_o
     assert (run.json["scorer"], run.json["delta"]["estimate"], run.json["alpha"]) == ("rudeness", -4, 0.4)
     assert "as scored by rudeness" in cli("report", run.json["dir"]).stdout
 
-    alone = cli("compare", "good.md", "bad.md", *EVAL, *LAX[2:], "--alpha", "0.2", "--scorer", "includes", "--json")
+    by_itself = ["compare", "good.md", "bad.md", *EVAL, *LAX[2:], "--alpha", "0.2", "--no-store", "--json", "--scorer"]
+    alone, other = cli(*by_itself, "includes"), cli(*by_itself, "rudeness", *RUDENESS)
     assert (alone.exit_code, alone.json["notes"]) == (0, ["The gate did not check rudeness."])
-    assert run.json["calls"] < 2 * alone.json["calls"]
+    assert run.json["calls"] < alone.json["calls"] + other.json["calls"]
 
     found = cli(*run.json["commands"][0]["words"][1:], *shop.QUICK, "--json").json
     assert (found["scorer"], found["revert"]) == ("rudeness", [3])
