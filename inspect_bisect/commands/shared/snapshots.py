@@ -25,7 +25,7 @@ def snapshot_of(active: ActiveRun, home: Home, scores: Sequence[Sequence[float]]
         own = prompt.generate.keys() - settings.generate.keys()
         model["generate"] = {name: value for name, value in model["generate"].items() if name not in own}
     snapshot = Snapshot(
-        recorded=datetime.now(UTC).isoformat(timespec="seconds"),
+        recorded=datetime.now(UTC).isoformat(timespec="milliseconds"),
         path=home.path,
         task=str(settings.task or active.experiment.choice.task),
         model=suite.model,
