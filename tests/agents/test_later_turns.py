@@ -165,7 +165,7 @@ def test_a_folder_whose_changed_files_come_later_and_its_replay(cli):
         ("prompts/counting.md", "Guess if you can.")
     ]
 
-    result = cli("run", "old/counting.md", "prompts/counting.md", *TASK, *QUICK).json
+    result = cli("run", "old/counting.md", "prompts/counting.md", *TASK, *QUICK, "--no-store").json
     (replay,) = [command["words"] for command in result["commands"] if command["label"] == "Replay"]
     subprocess.run([*replay, "--log-dir", "replay"], check=True, capture_output=True)
     log = inspect_ai.log.read_eval_log(next(Path("replay").glob("*.eval")))
