@@ -63,6 +63,7 @@ runs:
           echo "::error::${2:-The prompt gate did not pass. The summary of this job says why.}"
           exit 1
         }
+        called_no_model() { [ "$(jq .calls ".bisect/gate-$id/result.json")" = 0 ]; }
         broken="The prompt gate could not run. The log of its job says why."
 
         if [ -z "$GATE_BASE" ]; then
@@ -79,13 +80,6 @@ runs:
           finish error "The checkout does not hold the pull request, so there is nothing to test. Check out its head."
         fi
         [ -e "$GATE_PROMPT" ] || finish error "The prompt gate cannot find its prompt. Check the prompt input."
-        if [[ $GITHUB_EVENT_NAME = pull_request* ]] &&
-          [[ $GATE_SOURCE != "$GITHUB_REPOSITORY" || $GITHUB_ACTOR = "dependabot[bot]" ]]; then
-          task=${GATE_TASK%%@*}
-          git --literal-pathspecs diff --quiet "$base" -- "$GATE_PROMPT" ${task:+"$task"} inspect-bisect.toml ||
-            finish fork "The eval changed, but this pull request gets no API key. To test it, open it from a branch of this repository."
-          finish unchanged "The prompt, the task and the config have not changed. Without an API key, nothing else was tested."
-        fi
         # A pull request must not set the terms of its own gate.
         words=(--markdown --dir ".bisect/gate-$id" --config-from "$base" --prompt "$GATE_PROMPT")
         [ -z "$GATE_TASK" ] || words+=(--task "$GATE_TASK")
@@ -95,6 +89,17 @@ runs:
           [[ $name = --*=* && $value ]] && name="$name $value" && value=""
           words+=(${name:+"$name"} ${value:+"$value"})
         done <<< "$GATE_OPTIONS"
+        if [[ $GITHUB_EVENT_NAME = pull_request* ]] &&
+          [[ $GATE_SOURCE != "$GITHUB_REPOSITORY" || $GITHUB_ACTOR = "dependabot[bot]" ]]; then
+          # Loading the eval shows whether the change reaches it. For that, the empty keys must hold something.
+          for name in $(compgen -e); do [[ ${!name} || $name != *_KEY ]] || export "$name=none"; done
+          # The other events have secrets, so they must not run a stranger's code.
+          if [ "$GITHUB_EVENT_NAME" = pull_request ] && git --literal-pathspecs diff --quiet "$base" -- "$GATE_PROMPT" &&
+            inspect-bisect compare "${words[@]}" --max-calls 1 -- "$base" > "$comment" && called_no_model; then
+            finish unchanged
+          fi
+          finish fork "This change may reach the eval, but its pull request gets no API key. To test it, open it from a branch of this repository."
+        fi
         code=0
         log="$RUNNER_TEMP/prompt-gate-$id.log"
         { inspect-bisect compare "${words[@]}" -- "$base" 2>&1 > "$comment" | tee "$log" >&2; } || code=$?
@@ -104,7 +109,7 @@ runs:
         fi
         case $code in
           0)
-            if [ "$(jq .calls ".bisect/gate-$id/result.json")" = 0 ]; then finish unchanged; fi
+            if called_no_model; then finish unchanged; fi
             finish passed
             ;;
           1) finish failed ;;

@@ -114,11 +114,28 @@ def test_a_comment_that_cannot_be_posted_leaves_the_verdict(runner):
     assert (done.ended, done.written, "::warning::" in done.log.stdout) == ((0, "passed"), None, True)
 
 
-def test_a_fork_fails_if_it_changes_the_prompt_and_only_then(runner):
-    changed = runner(0, source="stranger/app")
-    assert (changed.ended, changed.words) == ((1, "fork"), None)
-    unchanged = runner(source="stranger/app", prompt="good.md")
-    assert (unchanged.ended, unchanged.written) == ((0, "unchanged"), None)
+def test_a_fork_fails_if_it_changes_the_prompt(runner):
+    done = runner(0, source="stranger/app")
+    assert (done.ended, done.words) == ((1, "fork"), None)
+
+
+def test_a_forks_code_is_not_run_where_there_are_secrets(runner):
+    target = {"GITHUB_EVENT_NAME": "pull_request_target"}
+    done = runner(0, source="stranger/app", prompt="good.md", base="HEAD^", environment=target)
+    assert (done.ended, done.words) == ((1, "fork"), None)
+
+
+@pytest.mark.slow
+def test_a_fork_succeeds_only_if_the_eval_reads_nothing_that_it_changed(runner, provider, git):
+    fork = {"source": "stranger/app", "prompt": "good.md", "environment": {"LOOP_API_KEY": ""}}
+    assert runner(task="shop.py", model=shop.MODEL, **fork).ended == (1, "fork")
+    Path("billing.py").write_text("RATE = 2\n")
+    git("add", "billing.py")
+    git("commit", "-qm", "Add billing")
+    shutil.rmtree(".bisect")  # Each job starts from a fresh checkout.
+    unread = runner(task="shop.py", model=shop.MODEL, **fork)
+    assert (unread.ended, unread.written) == ((0, "unchanged"), None)
+    assert runner(command="cat good.md", **fork).ended == (1, "fork")
 
 
 def test_a_wrong_set_up_never_passes(runner):
